@@ -1,0 +1,67 @@
+"""Binds kernels with numba. Nothing else on the device side imports it."""
+
+import inspect
+import zlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any, get_args
+
+import numba
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from edge.kernel import HELPERS, compile_listeners
+
+# Without numba's runtime, a kernel that allocates does not compile, and none pays for reference counts.
+OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def numba_type(annotation: Any) -> Any:
+    scalars = {int: numba.int64, float: numba.float64, None: numba.void}
+    if annotation in scalars:
+        return scalars[annotation]
+    layout = get_args(annotation)[1]
+    return numba.types.Array(getattr(numba, layout.dtype), layout.ndim, "C", readonly=layout.readonly)
+
+
+def signature(source: Callable[..., Any]) -> Any:
+    declared = inspect.signature(source)
+    arguments = [numba_type(parameter.annotation) for parameter in declared.parameters.values()]
+    return numba_type(declared.return_annotation)(*arguments)
+
+
+@cache
+def register_helpers(source: Callable[..., Any]) -> int:
+    """Make the helpers that `source` reaches known to numba, and return a checksum of their code."""
+    checksum = 0
+    for name in source.__code__.co_names:
+        called = source.__globals__.get(name)
+        if inspect.isfunction(called) and called in HELPERS:
+            checksum = zlib.crc32(f"{_register(called)} {register_helpers(called)}".encode(), checksum)
+    return checksum
+
+
+@cache
+def _register(helper: Callable[..., Any]) -> str:
+    register_jitable(forceinline=True, **OPTIONS)(helper)
+    return inspect.getsource(helper)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        for listener in compile_listeners:
+            listener()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def compile_kernel(source: Callable[..., Any]) -> Any:
+    with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
+        # numba's cache watches only the kernel's own file, so the helpers' checksum goes into its name.
+        source.__qualname__ = f"{source.__name__}_{register_helpers(source):08x}"
+        try:
+            return numba.njit(signature(source), nogil=True, cache=True, **OPTIONS)(source)
+        except (OSError, RuntimeError):  # No cache folder can be written, or its disk is full.
+            return numba.njit(signature(source), nogil=True, **OPTIONS)(source)

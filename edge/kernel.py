@@ -1,0 +1,77 @@
+"""How kernels are declared. docs/architecture.md gives the rules that they keep.
+
+A kernel's annotations are its one signature, so its arguments are `int`, `float` or an alias below.
+"""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Generic, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Layout(NamedTuple):
+    """A C-contiguous array argument."""
+
+    dtype: str
+    ndim: int
+    readonly: bool = False
+
+
+Pixels = Annotated[NDArray[np.uint8], Layout("uint8", 2, readonly=True)]
+U8_1D = Annotated[NDArray[np.uint8], Layout("uint8", 1)]
+U8_2D = Annotated[NDArray[np.uint8], Layout("uint8", 2)]
+I8_2D = Annotated[NDArray[np.int8], Layout("int8", 2)]
+U16_1D = Annotated[NDArray[np.uint16], Layout("uint16", 1)]
+U16_2D = Annotated[NDArray[np.uint16], Layout("uint16", 2)]
+I16_1D = Annotated[NDArray[np.int16], Layout("int16", 1)]
+I16_2D = Annotated[NDArray[np.int16], Layout("int16", 2)]
+I16_3D = Annotated[NDArray[np.int16], Layout("int16", 3)]
+I32_1D = Annotated[NDArray[np.int32], Layout("int32", 1)]
+I32_2D = Annotated[NDArray[np.int32], Layout("int32", 2)]
+I32_3D = Annotated[NDArray[np.int32], Layout("int32", 3)]
+I64_1D = Annotated[NDArray[np.int64], Layout("int64", 1)]
+F32_1D = Annotated[NDArray[np.float32], Layout("float32", 1)]
+F64_1D = Annotated[NDArray[np.float64], Layout("float64", 1)]
+F64_2D = Annotated[NDArray[np.float64], Layout("float64", 2)]
+
+KERNELS: list["Kernel[..., Any]"] = []
+HELPERS: set[Callable[..., Any]] = set()
+
+# Called before a kernel is really compiled, as opposed to loaded from the cache.
+compile_listeners: list[Callable[[], None]] = []
+
+
+class Kernel(Generic[P, R]):
+    """A function that becomes machine code at its first call. Use it as a decorator."""
+
+    def __init__(self, source: Callable[P, R]) -> None:
+        self.source = source
+        self._code: Callable[P, R] | None = None
+        KERNELS.append(self)
+
+    def bind(self) -> Callable[P, R]:
+        """The machine code, compiled or loaded now if it was not yet."""
+        if self._code is None:
+            from edge.jit import compile_kernel
+
+            self._code = compile_kernel(self.source)
+        return self._code
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return (self._code or self.bind())(*args, **kwargs)
+
+
+def helper(source: Callable[P, R]) -> Callable[P, R]:
+    """Let kernels call `source`. It is compiled into them, for whatever types they pass."""
+    HELPERS.add(source)
+    return source
+
+
+@helper
+def at(index: Any) -> Any:
+    """An index known not to be negative. Without this, numba's wrap-around test stops vectorisation."""
+    return np.uint64(index)

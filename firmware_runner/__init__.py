@@ -1,0 +1,1 @@
+"""The headless loop: sources, sinks and the FPS log."""
