@@ -1,0 +1,66 @@
+"""Reads a video as upright frames with true times."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from av import VideoFrame
+from numpy.typing import NDArray
+
+from firmware_runner.clock import Clock
+from firmware_runner.decoder import Decoder
+from firmware_runner.pictures import Converter
+
+# Seconds that a seek must land ahead of a range, as the first frames after it can have odd timestamps.
+RUN_UP = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """`image` is uint8, BGR (H, W, 3) or grey (H, W). `time` is in seconds from the source's first frame."""
+
+    image: NDArray[np.uint8]
+    time: float
+
+
+def read_frames(
+    source: str | os.PathLike[str], *, grey: bool = False, start: float = 0.0, end: float = math.inf
+) -> Iterator[Frame]:
+    """The frames of a video file, or of standard input if `source` is "-", with start <= time < end.
+
+    Images are upright and C-contiguous, have square pixels and are the caller's to keep. Grey is full-range
+    BT.601. Times strictly increase. Damaged stretches are passed over. A source that gives no frame at all
+    raises `InputError` when the first is asked for.
+    """
+    with Decoder(source) as decoder:
+        converter = Converter(decoder, grey)
+        for picture, time in _timed_pictures(decoder, start):
+            if time >= end:
+                return
+            if time >= start:
+                yield Frame(converter.convert(picture), time)
+
+
+def _timed_pictures(decoder: Decoder, start: float) -> Iterator[tuple[VideoFrame, float]]:
+    """Pictures with their times, from some point at or before `start`."""
+    lead = 2 * RUN_UP
+    if lead < start < math.inf and decoder.can_seek():
+        while lead < start:
+            clock = Clock(decoder.tick, decoder.claimed_rate, decoder.first_stamp)
+            for picture in decoder.pictures_from(start - lead):
+                if (stamp := decoder.stamp(picture)) is None:
+                    continue
+                if (time := clock.time(stamp)) > start - RUN_UP:
+                    break
+                if picture.key_frame:
+                    yield picture, time
+                    yield from ((later, clock.time(decoder.stamp(later))) for later in decoder.pictures)
+                    return
+            lead *= 4
+        decoder.rewind()
+    clock = Clock(decoder.tick, decoder.claimed_rate, decoder.first_stamp)
+    for picture in chain([decoder.first], decoder.pictures):
+        yield picture, clock.time(decoder.stamp(picture))
