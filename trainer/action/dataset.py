@@ -1,0 +1,326 @@
+"""Labelled clips from class folders, CSV files and KTH. No video is opened here."""
+
+import math
+import os
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edge.errors import InputError
+from edge.results import BACKGROUND, IDLE, UNKNOWN
+from trainer.action import kth
+from trainer.manifest import locate, parse_seconds, quote, read_manifest, refuse
+
+MAX_CLASSES = 256
+MAX_LABEL_LENGTH = 200
+MIN_GAP_SECONDS = 1.0
+
+VIDEO_SUFFIXES = frozenset(
+    ".264 .265 .3g2 .3gp .asf .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m1v .m2t .m2ts .m2v "  # noqa: SIM905
+    ".m4v .mjpeg .mjpg .mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogm .ogv .qt .rm .rmvb .tod .ts "
+    ".vob .webm .wmv .y4m".split()
+)
+_SYSTEM_FOLDERS = frozenset(
+    {
+        "__macosx",
+        "__pycache__",
+        "@eadir",
+        "#recycle",
+        "$recycle.bin",
+        "lost+found",
+        "system volume information",
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """The frames of a video with start <= time < end, in seconds from its first frame.
+
+    A `group` never stands on both sides of a split. An `optional` clip is a gap between labelled ranges: it
+    may prove empty once decoded, and that is no fault.
+    """
+
+    path: Path
+    label: str
+    group: str
+    start: float = 0.0
+    end: float = math.inf
+    optional: bool = False
+
+    def __str__(self) -> str:
+        if self.start == 0 and self.end == math.inf:
+            return str(self.path)
+        end = "the end" if self.end == math.inf else f"{self.end:.10g} s"
+        return f"{self.path} ({self.start:.10g} s to {end})"
+
+
+class _Entry(NamedTuple):
+    """A clip, whose group may still be blank, and the file or line that gave it."""
+
+    clip: Clip
+    where: str
+
+
+def load_clips(sources: Sequence[Path], negatives: Path | None = None, gaps: bool = False) -> list[Clip]:
+    """The clips of every source: a folder per class, a CSV file, or KTH's folder.
+
+    Videos under `negatives` are background, and with `gaps` so is the time around a recording's ranges.
+    Paths are absolute. Clips are ordered by source, then by path within it, then by time. Every problem
+    found is reported in one InputError.
+    """
+    if not sources:
+        raise InputError("No data given. Give a folder with a folder per class, or a CSV file.")
+    problems: list[str] = []
+    readers = [partial(_read_source, source, negatives) for source in sources]
+    if negatives is not None:
+        readers.append(partial(_read_negatives, negatives))
+
+    # Keyed by real path, so that links and other spellings of one file count as one recording.
+    recordings: dict[str, list[_Entry]] = defaultdict(list)
+    names: dict[str, str] = {}
+    for read in readers:
+        try:
+            entries = list(read(problems))
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        by_path = defaultdict(list)
+        for entry in entries:
+            by_path[entry.clip.path].append(entry)
+        for name, path in _portable_names(list(by_path)):
+            real = os.path.realpath(path)
+            recordings[real] += by_path[path]
+            names.setdefault(real, name)
+
+    entries = [entry for recording in recordings.values() for entry in recording]
+    problems += _case_clashes(entries, "label")
+    problems += _case_clashes(entries, "group")
+    taken = Counter({entry.clip.group for entry in entries})
+    clips: list[Clip] = []
+    for real, recording in recordings.items():
+        merged = _merge(recording, _unique(names[real], taken), problems)
+        clips += _with_gaps(merged) if gaps else merged
+    refuse(problems)
+    return clips
+
+
+def check_trainable(clips: Sequence[Clip]) -> None:
+    """Refuse clips with too few or too many classes to train on. Evaluation needs no such check."""
+    labels = {clip.label for clip in clips}
+    if len(labels) < 2:
+        found = f"only the class {min(labels)!r}" if labels else "no clips"
+        fix = "Add clips of an action."
+        if labels - {BACKGROUND}:
+            fix = f"Add another class, or clips of nothing of interest as {BACKGROUND!r} (--negatives)."
+        raise InputError(f"The data has {found}, and training needs two classes. {fix}")
+    if len(labels) > MAX_CLASSES:
+        raise InputError(
+            f"The data has {len(labels):,} classes, and a model holds at most {MAX_CLASSES}. "
+            "Merge or remove some."
+        )
+
+
+def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:
+    try:
+        if source.is_dir():
+            yield from _read_folder(source.absolute(), negatives, problems)
+        elif not source.exists():
+            raise InputError(f"{source}: not found. Give a folder with a folder per class, or a CSV file.")
+        elif _is_video(source):
+            raise InputError(
+                f"{source}: a single video. Give a folder with a folder per class, or a CSV file."
+            )
+        else:
+            yield from _read_csv(source, problems)
+    except OSError as error:
+        raise InputError(_unreadable(error)) from None
+
+
+def _read_folder(folder: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:
+    children = sorted(child for child in folder.iterdir() if not _is_clutter(child.name))
+    problems += [_broken_link(child) for child in children if not child.exists()]
+    classes = {
+        child: _find_videos(child, problems)
+        for child in children
+        if child.is_dir() and not (negatives and os.path.realpath(child) == os.path.realpath(negatives))
+    }
+    problems += [
+        f"{child}: the class {quote(child.name)} has no videos. Add some, or remove the folder."
+        for child, videos in classes.items()
+        if not videos
+    ]
+    loose = [child for child in children if _is_video(child) and child.is_file()]
+    if (folder / kth.LISTING).is_file() and (classes or loose):
+        # KTH's archives hold no folders, and its file names hold the class.
+        videos = loose + [video for videos in classes.values() for video in videos]
+        for sequence in kth.read_sequences(folder / kth.LISTING, videos, problems):
+            yield _Entry(Clip(*sequence), str(sequence[0]))
+        return
+    if not classes:
+        raise InputError(
+            f"{folder}: {'videos but no class folders' if loose else 'no class folders'}. Put each class's "
+            "videos in a folder named after it (wave/1.mp4, walk/1.mp4), or give a CSV file with path,label."
+        )
+    for child, videos in classes.items():
+        try:
+            label = _label(child.name)
+        except InputError as error:
+            problems.append(f"{folder}: {error}")
+        else:
+            yield from (_Entry(Clip(video, label, ""), str(video)) for video in videos)
+
+
+def _read_negatives(folder: Path, problems: list[str]) -> Iterator[_Entry]:
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises where a parent cannot be read)
+        raise InputError(f"{folder}: not a folder. Give --negatives a folder of videos.")
+    videos = _find_videos(folder.absolute(), problems)
+    if not videos:
+        raise InputError(f"{folder}: no videos to use as negatives. Add some, or leave the option out.")
+    return (_Entry(Clip(video, BACKGROUND, ""), str(video)) for video in videos)
+
+
+def _read_csv(path: Path, problems: list[str]) -> Iterator[_Entry]:
+    manifest = read_manifest(path, ("path", "label"), ("group", "start", "end"), problems)
+    mark = manifest.decimal_mark(("start", "end"))
+    parsers: dict[str, Callable[[str], object]] = {
+        "path": cache(partial(locate, folder=path.absolute().parent)),
+        "label": cache(_label),
+        "group": partial(unicodedata.normalize, "NFC"),
+        "start": lambda cell: parse_seconds(cell, mark) if cell else 0.0,
+        "end": lambda cell: parse_seconds(cell, mark) if cell else math.inf,
+    }
+    for row in manifest.rows:
+        where = f"{path}, line {row.line}"
+        fields: dict[str, Any] = {}
+        for column, parse in parsers.items():
+            try:
+                fields[column] = parse(row.cells[column])
+            except InputError as error:
+                problems.append(f"{where}: {error}")
+        if fields.get("end", math.inf) <= fields.get("start", 0):
+            problems.append(
+                f"{where}: the end ({fields['end']:.10g} s) is not after the start. "
+                "Give both in seconds from the file's start."
+            )
+        elif len(fields) == len(parsers):
+            yield _Entry(Clip(**fields), where)
+
+
+def _label(text: str) -> str:
+    label = unicodedata.normalize("NFC", text).strip()
+    if not label:
+        raise InputError(f"the label is blank. Name the action, or use {BACKGROUND!r}.")
+    if len(label) > MAX_LABEL_LENGTH:
+        raise InputError(f"the label {quote(label)} is over {MAX_LABEL_LENGTH} characters long. Shorten it.")
+    # Cs: the bytes of a folder name that is not UTF-8, which no bundle could store.
+    if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in label):
+        raise InputError(f"the label {quote(label)} holds a control character or a stray byte. Retype it.")
+    if label.casefold() in (IDLE, UNKNOWN):
+        raise InputError(f"the label {label!r} is reserved for results. Use {BACKGROUND!r} instead.")
+    return BACKGROUND if label.casefold() == BACKGROUND else label
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.casefold() in _SYSTEM_FOLDERS
+
+
+def _is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def _unreadable(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}. Check the path and its permissions."
+
+
+def _broken_link(path: Path) -> str:
+    return f"{path}: leads to no file or folder. Mend the link, or remove it."
+
+
+def _find_videos(folder: Path, problems: list[str]) -> list[Path]:
+    """The videos at any depth. Links are followed, but no folder is entered twice."""
+    videos, seen = [], set()
+    walk = os.walk(folder, onerror=lambda error: problems.append(_unreadable(error)), followlinks=True)
+    for parent, folders, files in walk:
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        for path in (Path(parent, name) for name in sorted(files) if not _is_clutter(name)):
+            if _is_video(path) and path.is_file():
+                videos.append(path)
+            elif _is_video(path):
+                problems.append(_broken_link(path))
+    return videos
+
+
+def _portable_names(paths: Sequence[Path]) -> list[tuple[str, Path]]:
+    """Each path, named from the deepest folder that holds them all, in the order of those names."""
+    parts = [Path(os.path.normpath(path)).parts for path in paths]
+    levels = zip(*(each[:-1] for each in parts), strict=False)
+    depth = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, levels))
+    names = (unicodedata.normalize("NFC", "/".join(each[depth:])) for each in parts)
+    # Group names are written to reports, which cannot hold the stray bytes that a file name can.
+    return sorted(zip((name.encode(errors="replace").decode() for name in names), paths, strict=True))
+
+
+def _unique(name: str, taken: Counter[str]) -> str:
+    """`name`, numbered if another file or a named group has it."""
+    while taken[name]:
+        taken[name] += 1
+        name = f"{name} ({taken[name]})"
+    taken[name] = 1
+    return name
+
+
+def _case_clashes(entries: Sequence[_Entry], field: str) -> Iterator[str]:
+    """A problem for each further spelling of a label or group, which may or may not be meant as the same."""
+    places: dict[str, str] = {}
+    for entry in entries:
+        places.setdefault(getattr(entry.clip, field), entry.where)
+    spellings: dict[str, str] = {}
+    for text, where in places.items():
+        if (first := spellings.setdefault(text.casefold(), text)) != text:
+            yield (
+                f"{where}: the {field} {quote(text)} differs only in case from {quote(first)} "
+                f"({places[first]}). Spell them alike, or rename one."
+            )
+
+
+def _merge(recording: Sequence[_Entry], file_group: str, problems: list[str]) -> list[Clip]:
+    """One file's clips in order of time, each once and each with a group."""
+    groups = {entry.clip.group for entry in recording} - {""}
+    path, default_group = recording[0].clip.path, min(groups, default=file_group)
+    ranges: dict[tuple[float, float], _Entry] = {}
+    for clip, where in recording:
+        if not clip.group and len(groups) > 1:
+            problems.append(f"{where}: no group, while this file has several. Name the group.")
+            continue
+        clip = replace(clip, path=path, group=clip.group or default_group)
+        first = ranges.setdefault((clip.start, clip.end), _Entry(clip, where))
+        for field in ("label", "group"):
+            if (this := getattr(clip, field)) != (other := getattr(first.clip, field)):
+                problems.append(
+                    f"{where}: the same clip has the {field} {quote(this)} here and {quote(other)} at "
+                    f"{first.where}. Keep one."
+                )
+    return [ranges[key].clip for key in sorted(ranges)]
+
+
+def _with_gaps(clips: Sequence[Clip]) -> Iterator[Clip]:
+    """One file's sorted clips, and background wherever none reaches, in the group of the clip before."""
+    covered, before = 0.0, None
+    for clip in clips:
+        if round(clip.start - covered, 9) >= MIN_GAP_SECONDS:
+            yield Clip(clip.path, BACKGROUND, (before or clip).group, covered, clip.start, optional=True)
+        yield clip
+        if clip.end > covered:
+            covered, before = clip.end, clip
+    if before and covered < math.inf:
+        yield Clip(before.path, BACKGROUND, before.group, covered, optional=True)

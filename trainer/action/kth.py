@@ -1,0 +1,56 @@
+"""The KTH actions data set as it is downloaded: videos, and a list of the frames that hold each action."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from edge.errors import InputError
+
+LISTING = "00sequences.txt"
+RATE = 25
+
+_ROW = re.compile(
+    r"(person\d+_[a-z]+_d\d)\s+(?:\*missing\*|frames\s+(\d{1,9}-\d{1,9}(?:\s*,\s*\d{1,9}-\d{1,9})*))"
+)
+
+
+def read_listing(listing: Path, problems: list[str]) -> dict[str, list[tuple[float, float]]]:
+    """Each recording's ranges in seconds, by a name such as person01_boxing_d1.
+
+    Edges lie half a frame early, so that start <= time < end picks exactly the listed frames however times
+    are rounded. The published list has ranges that overlap or are out of order; they are kept as they are,
+    since published scores count all 2,391.
+    """
+    try:
+        lines = listing.read_text(encoding="utf-8-sig").splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{listing}: cannot be read ({error}). Download it again.") from None
+    ranges = {}
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line.startswith("person"):
+            continue
+        row = _ROW.fullmatch(line)
+        frames = [(int(a), int(b)) for a, b in re.findall(r"(\d+)-(\d+)", row[2] or "")] if row else []
+        if row and all(1 <= first <= last for first, last in frames):
+            ranges[row[1]] = [(max(first - 1.5, 0) / RATE, (last - 0.5) / RATE) for first, last in frames]
+        else:
+            problems.append(
+                f"{listing}, line {number}: not a name with rising frame ranges. "
+                "Write it as: person01_boxing_d1 frames 1-95, 96-185"
+            )
+    return ranges
+
+
+def read_sequences(
+    listing: Path, videos: Iterable[Path], problems: list[str]
+) -> Iterator[tuple[Path, str, str, float, float]]:
+    """Video, action, person, start and end (seconds) of each range. Listed videos may be absent."""
+    ranges = read_listing(listing, problems)
+    for video in videos:
+        name = video.stem.lower().removesuffix("_uncomp")
+        if name not in ranges:
+            problems.append(f"{video}: not listed in {LISTING}. Add its frames there, or move it away.")
+            continue
+        person, action, _ = name.split("_")
+        for start, end in ranges[name]:
+            yield video, action, person, start, end

@@ -1,0 +1,209 @@
+"""CSV lists of labelled files, read as spreadsheets save them and people type them."""
+
+import csv
+import io
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+
+from edge.errors import InputError
+
+MAX_BYTES = 256_000_000
+MAX_ROWS = 1_000_000
+MAX_TITLE_LINES = 100
+MAX_PROBLEMS = 20
+
+_FILLED_LINE = re.compile(r'[^\s,;"][^\r\n]*')
+_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
+_NUMBER = re.compile(r"\+?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3}(?!\1)[.,]\d+|([ '])\d{3}(?:[.,]\d+)?)")
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """The stripped cells of the wanted columns ("" where absent). `line` counts from 1."""
+
+    line: int
+    cells: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """The rows under a CSV file's header."""
+
+    rows: list[Row]
+    separator: str
+
+    def decimal_mark(self, columns: Sequence[str]) -> str:
+        """The mark, "." or ",", that these columns use. It settles what 1,234 means."""
+        marks = set()
+        for cell in (row.cells[name] for row in self.rows for name in columns):
+            if not _MAYBE_THOUSANDS.fullmatch(cell):
+                marks.update(re.findall("[.,]", cell)[-1:])
+            elif "," in cell and self.separator == ";":
+                marks.add(",")  # Spreadsheets separate by semicolons where the comma is the decimal mark.
+        return "," if marks == {","} else "."
+
+
+def read_manifest(
+    path: Path, required: Sequence[str], optional: Sequence[str], problems: list[str]
+) -> Manifest:
+    """Read the named columns (given in lower case), and ignore the others.
+
+    A row that cannot be read safely is left out and described in `problems`, so that the caller can add its
+    own before `refuse`. A file that cannot be used at all raises InputError.
+    """
+    text = _read_text(path)
+    offset, header_line, separator = _find_header(path, text, required)
+    filled_lines = islice(_FILLED_LINE.finditer(text, offset), 1, MAX_ROWS + 2)
+    if sum(1 for _ in filled_lines) > MAX_ROWS:
+        raise InputError(f"{path}: more than {MAX_ROWS:,} rows. Train on a part of them.")
+    (_, header), *records = _split(path, text[offset:], header_line, separator)
+    columns = _find_columns(f"{path}, line {header_line}", header, [*required, *optional])
+    if not records:
+        raise InputError(f"{path}: no rows under the header. Add a row for each file.")
+
+    named = max(index for index, name in enumerate(header) if name) + 1
+    # Some programs end every row with a separator, which shifts nothing.
+    width = max(len(header), min(len(cells) for _, cells in records))
+    rows = []
+    for line, cells in records:
+        spills = len(cells) > len(header) or any(cells[named:])
+        if len(cells) > width or any(cells[len(header) :]) or (spills and _splits_a_number(cells, separator)):
+            problems.append(
+                f"{path}, line {line}: {len(cells)} cells under {named} column names, so the cells may have "
+                f"shifted. Write decimals as 1.5, put quotes round a cell that holds {separator!r}, "
+                "and remove spare separators."
+            )
+        elif cells != header:  # Files joined end to end repeat their header.
+            found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
+            rows.append(Row(line, {name: found.get(name, "") for name in (*required, *optional)}))
+    return Manifest(rows, separator)
+
+
+def locate(cell: str, folder: Path) -> Path:
+    """The file that a `path` cell names, absolute or relative to `folder`."""
+    if not cell:
+        raise InputError("the path is blank. Fill it in, or delete the row.")
+    slashed = cell.replace("\\", "/")
+    # A copy to or from macOS may change how the accents in a name are composed.
+    for spelling in (cell, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))):
+        if os.path.isfile(folder / spelling):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+            return folder / spelling
+    raise InputError(f"no file {quote(cell)}. Give a path that is absolute or relative to the CSV.")
+
+
+def parse_seconds(cell: str, decimal_mark: str) -> float:
+    """Seconds from 12.5, 12,5, 0:12.5 or 1:02:03.5. `decimal_mark` is the one the rest of the file uses."""
+    text = unicodedata.normalize("NFKC", cell)
+    if grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1] or grouped[2], "")
+    if (match := _MAYBE_THOUSANDS.fullmatch(text)) and match[1] != decimal_mark:
+        whole, fraction = text.replace(match[1], ""), text.replace(match[1], decimal_mark)
+        raise InputError(f"the time {cell!r} is ambiguous. Write {whole} or {fraction}.")
+    text = text.replace(",", ".")
+    seconds = math.nan
+    if clock := _CLOCK.fullmatch(text):
+        # Rounded, so that 1:01.1 and 61.1 are the same number.
+        seconds = round(float(clock[1] or 0) * 3600 + float(clock[2]) * 60 + float(clock[3]), 9)
+    elif _NUMBER.fullmatch(text):
+        seconds = float(text)
+    if not math.isfinite(seconds):
+        cause = "is negative" if text[:1] == "-" and _NUMBER.fullmatch(text[1:]) else "is not a time"
+        raise InputError(
+            f"{quote(cell)} {cause}. Write seconds from the file's start, as 12.5, 0:12.5 or 1:02:03.5, "
+            "or leave it blank."
+        )
+    return seconds
+
+
+def quote(cell: str) -> str:
+    """A cell as a message shows it: on one line, and cut if long."""
+    return repr(cell if len(cell) <= 120 else f"{cell[:60]}...{cell[-57:]}")
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise one InputError with a line per problem, if there are any."""
+    lines = list(problems[:MAX_PROBLEMS])
+    if len(problems) > MAX_PROBLEMS:
+        lines.append(f"... and {len(problems) - MAX_PROBLEMS:,} more.")
+    if lines:
+        raise InputError("\n".join(lines))
+
+
+def _read_text(path: Path) -> str:
+    not_text = f'{path}: not UTF-8 text. Save it from the spreadsheet as "CSV UTF-8".'
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB. Remove columns or rows.")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(not_text) from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give a CSV file that can be read.") from None
+    if "\0" in text:
+        raise InputError(not_text)
+    return text
+
+
+def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, int, str]:
+    """The header's offset in `text`, its line number and its separator."""
+    declared = re.match(r'"?sep=([^"\n])', text, re.IGNORECASE)
+    separators = (declared[1] if declared else "") + ",;\t"
+    for number, line in enumerate(islice(re.finditer(r".*\n?", text), MAX_TITLE_LINES + 1), 1):
+        for separator in separators:
+            names = {cell.strip().strip('"').strip().casefold() for cell in line[0].split(separator)}
+            if names.issuperset(required):
+                return line.start(), number, separator
+    raise InputError(
+        f"{path}: no header with the columns {' and '.join(required)}. "
+        f"Start the file with a line such as {','.join(required)}"
+    )
+
+
+def _split(path: Path, text: str, line: int, separator: str) -> list[tuple[int, list[str]]]:
+    """The first line number and the stripped cells of every record that is not empty."""
+    # Strict, or a quote left open would swallow the rows after it. Spaces after a closing quote are harmless.
+    text = re.sub(rf'(?<!")" +(?=[{re.escape(separator)}\n]|\Z)', '"', text)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    first, records = line, []
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                records.append((line, [cell.strip() for cell in cells]))
+            line = first + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: cannot be split into cells ({error}). "
+            "Close the quote, and double any quote inside a quoted cell."
+        ) from None
+    return records
+
+
+def _find_columns(where: str, header: Iterable[str], wanted: Sequence[str]) -> dict[str, int]:
+    """The index of each wanted column that the header has."""
+    names = [name.casefold() for name in header]
+    for name in wanted:
+        if names.count(name) > 1:
+            raise InputError(f"{where}: the column {name!r} is repeated. Delete or rename all but one.")
+        # To ignore "Start (s)" or "group_id" would train on whole files, or leak a person, without a word.
+        near = re.compile(rf"{name}[\W_]*(time|frame|id|s|secs?|seconds|ms)\W*")
+        if name not in names and (other := next(filter(near.fullmatch, names), None)):
+            raise InputError(
+                f"{where}: the column {quote(other)} would be ignored. Name it {name!r} to use it "
+                "(times are in seconds), or delete it."
+            )
+    return {name: names.index(name) for name in wanted if name in names}
+
+
+def _splits_a_number(cells: Sequence[str], separator: str) -> bool:
+    """Whether two neighbouring cells could be the halves of 12,5 or 0:12,5."""
+    return separator == "," and any(
+        left.replace(":", "").isdecimal() and right.isdecimal() for left, right in pairwise(cells)
+    )
