@@ -154,15 +154,16 @@ def _read_text(path: Path) -> str:
 
 def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, int, str]:
     """The header's offset in `text`, its line number and its separator."""
-    declared = re.match(r'"?sep=([^"\n])', text, re.IGNORECASE)
+    declared = re.match(r'"?sep=([^"\s])', text, re.IGNORECASE)
     separators = (declared[1] if declared else "") + ",;\t"
     for number, line in enumerate(islice(re.finditer(r".*\n?", text), MAX_TITLE_LINES + 1), 1):
         for separator in separators:
-            names = {cell.strip().strip('"').strip().casefold() for cell in line[0].split(separator)}
-            if names.issuperset(required):
+            start = line[0][: csv.field_size_limit()]
+            cells = next(csv.reader([start], delimiter=separator, skipinitialspace=True))
+            if {cell.strip().casefold() for cell in cells}.issuperset(required):
                 return line.start(), number, separator
     raise InputError(
-        f"{path}: no header with the columns {' and '.join(required)}. "
+        f"{path}: no header with the columns {' and '.join(required)}, each in a cell of its own. "
         f"Start the file with a line such as {','.join(required)}"
     )
 

@@ -74,8 +74,6 @@ def load_clips(sources: Sequence[Path], negatives: Path | None = None, gaps: boo
     Paths are absolute. Clips are ordered by source, then by path within it, then by time. Every problem
     found is reported in one InputError.
     """
-    if not sources:
-        raise InputError("No data given. Give a folder with a folder per class, or a CSV file.")
     problems: list[str] = []
     readers = [partial(_read_source, source, negatives) for source in sources]
     if negatives is not None:
@@ -107,6 +105,8 @@ def load_clips(sources: Sequence[Path], negatives: Path | None = None, gaps: boo
         merged = _merge(recording, _unique(names[real], taken), problems)
         clips += _with_gaps(merged) if gaps else merged
     refuse(problems)
+    if not clips:
+        raise InputError("No clips in the data. Give a folder with a folder per class, or a CSV file.")
     return clips
 
 
