@@ -1,0 +1,68 @@
+"""A stream of small grey frames to interest points, and the voxels round them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.action.motion import AT_REST, Motion
+from edge.action.settings import FeatureSettings
+from edge.action.vfast import RADIUS, Vfast
+from edge.kernel import I32_1D, I32_2D, Kernel
+from edge.timing import Lap, no_lap
+
+
+@Kernel
+def locate(points: I32_2D, count: int, shift: int, stride: int, origin: int, out: I32_1D) -> None:
+    """Each point's place in the flat voxel ring, whose planes are 2**shift times smaller than the frame."""
+    for i in range(count):
+        out[i] = origin + (points[i, 1] >> shift) * stride + (points[i, 0] >> shift)
+
+
+class PointStream:
+    """After `advance`, `points[:count]` are those of the frame three back.
+
+    `voxels` is a flat ring of (frame, plane, row, column) with a resting margin round each plane. The
+    voxels of point i are `voxels[places[i] + offsets(...)]`; a negative sum wraps round, as in Python.
+    """
+
+    def __init__(self, settings: FeatureSettings, size: tuple[int, int], lap: Lap = no_lap) -> None:
+        rows, columns = size
+        self._lap = lap
+        self._margin = margin = settings.reach
+        self._shift = 1 if settings.motion_planes else 0
+        rest = AT_REST if settings.motion_planes else (0,)
+        plane = ((rows >> self._shift) + 2 * margin, (columns >> self._shift) + 2 * margin)
+        self._ring = np.empty((settings.history + RADIUS + 1, len(rest), *plane), np.uint8)
+        self._ring[:] = np.array(rest, np.uint8)[:, None, None]
+        self._motion = Motion(rows, columns)
+        self._moving = np.zeros((RADIUS + 1, rows // 2, columns // 2), np.uint8)
+        # A model that reads grey voxels still needs the mask that comes with the motion planes.
+        self._unread = None if settings.motion_planes else np.zeros((3, rows // 2, columns // 2), np.uint8)
+        self._vfast = Vfast(rows, columns, (settings.space_threshold, settings.time_threshold), settings.points)
+        self._seen = 0
+        self.voxels = self._ring.reshape(-1)
+        self.points = self._vfast.points
+        self.places = np.zeros(settings.points, np.int32)
+        self.count = 0
+
+    def offsets(self, voxels: NDArray[np.integer]) -> NDArray[np.int32]:
+        """Voxels (..., 4) given as (plane, dx, dy, dt) from a point, as offsets from its place."""
+        plane, dx, dy, dt = np.moveaxis(voxels.astype(np.int32), -1, 0)
+        per_frame, per_plane, per_row, _ = self._ring.strides
+        offsets: NDArray[np.int32] = (dt - RADIUS) * per_frame + plane * per_plane + dy * per_row + dx
+        return offsets
+
+    def advance(self, frame: NDArray[np.uint8]) -> None:
+        seen, margin = self._seen, self._margin
+        slot, moving = seen % len(self._ring), self._moving[seen % len(self._moving)]
+        if self._unread is None:
+            self._motion.measure(frame, self._ring[slot], margin, moving)
+        else:
+            self._motion.measure(frame, self._unread, 0, moving)
+            self._ring[slot if seen else slice(None), 0, margin:-margin, margin:-margin] = frame
+        self._lap("motion")
+        self._seen = seen + 1
+        self.count = self._vfast.advance(frame, self._moving[(seen - RADIUS) % len(self._moving)])
+        per_frame, _, per_row, _ = self._ring.strides
+        origin = slot * per_frame + margin * per_row + margin
+        locate(self.points, self.count, self._shift, per_row, origin, self.places)
+        self._lap("vfast")

@@ -1,0 +1,42 @@
+"""The numbers that fix how an action model sees video. They travel in its bundle."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from edge.fields import Fields
+
+
+def _between(low: int, high: int) -> Any:
+    return field(metadata={"range": (low, high)})
+
+
+@dataclass(frozen=True)
+class FeatureSettings:
+    """Times are in frames at `rate`, and lengths in pixels at `rows`. docs/bundle-format.md explains each."""
+
+    rate: int = _between(5, 60)
+    rows: int = _between(32, 480)
+    space_threshold: int = _between(0, 254)
+    time_threshold: int = _between(0, 254)
+    points: int = _between(1, 256)
+    motion_planes: int = _between(0, 1)
+    reach: int = _between(1, 64)
+    history: int = _between(0, 64)
+    snippet: int = _between(5, 240)
+    hop: int = _between(1, 60)
+    least_points: int = _between(1, 10_000)
+    least_frames: int = _between(1, 240)
+    prior_points: int = _between(0, 10_000)
+    pair_points: int = _between(1, 16)
+    pair_trees: int = _between(1, 64)
+    pair_depth: int = _between(1, 5)
+    overlap: int = _between(1, 240)
+    before: int = _between(1, 240)
+    near: int = _between(1, 1000)
+    far: int = _between(1, 1000)
+
+    @classmethod
+    def read(cls, section: Fields) -> "FeatureSettings":
+        settings = cls(**{each.name: section.integer(each.name, *each.metadata["range"]) for each in fields(cls)})
+        section.require(settings.rows % 2 == 0, "needs an even number of `rows`")
+        return settings

@@ -1,0 +1,98 @@
+"""Frames to the two histograms of each snippet. Training, scoring and the device all go this way."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.action.bost import Bag
+from edge.action.hsrm import Pairs
+from edge.action.points import PointStream
+from edge.action.resample import Resampler
+from edge.action.settings import FeatureSettings
+from edge.action.textons import Textons
+from edge.timing import Lap, no_lap
+from edge.trees import walk
+
+Features = tuple[NDArray[np.uint8], NDArray[np.uint8]]  # BOST, then HSRM.
+
+
+class Window:
+    """The latest snippet of small grey frames. Each frame is detected and encoded once."""
+
+    def __init__(
+        self,
+        settings: FeatureSettings,
+        textons: Textons,
+        distinct_pairs: bool,
+        size: tuple[int, int],
+        lap: Lap = no_lap,
+    ) -> None:
+        self._settings, self._forest, self._lap = settings, textons.forest, lap
+        self._points = PointStream(settings, size, lap)
+        self._taps = textons.taps(self._points)
+        self._leaves = np.zeros((textons.forest.trees, settings.points), np.int32)
+        self._bag = Bag(textons.forest, settings.snippet, settings.points)
+        self._pairs = Pairs(settings, textons.codes(settings.pair_depth), distinct_pairs)
+        self._first_due = min(settings.snippet, settings.rate)
+        self._seen = 0
+        self.pending = False  # Whether a frame has come since the last `describe`.
+
+    def advance(self, frame: NDArray[np.uint8]) -> bool:
+        """Take a frame. True when a result is due: within the first second, and then at every hop."""
+        stream, forest, slot = self._points, self._forest, self._seen % self._settings.snippet
+        stream.advance(frame)
+        walk(forest.nodes, forest.roots, self._taps, stream.voxels, stream.places, stream.count, self._leaves)
+        self._bag.slide(self._leaves, stream.count, slot)
+        self._lap("textons")
+        self._pairs.slide(stream.points, self._leaves, stream.count, slot)
+        self._lap("hsrm")
+        self._seen += 1
+        self.pending = True
+        late = self._seen - self._first_due
+        return late >= 0 and late % self._settings.hop == 0
+
+    def describe(self) -> Features | None:
+        """The snippet's features, valid until the next call, or None if too little moved.
+
+        Motion must last `least_frames` frames (or a third of a shorter clip), which a flash does not.
+        """
+        self.pending = False
+        settings, counts = self._settings, self._bag.counts
+        points, frames = int(counts.sum()), np.count_nonzero(counts)
+        if points < settings.least_points or frames < min(settings.least_frames, self._seen // 3):
+            return None
+        self._bag.describe(points + settings.prior_points)
+        self._pairs.describe()
+        return self._bag.features, self._pairs.features
+
+
+class Snippets:
+    """Yields each snippet's end time and its features, which are None when idle.
+
+    A gap, a step back in time or a change of the picture's proportions ends the stream and starts another.
+    """
+
+    def __init__(self, settings: FeatureSettings, textons: Textons, distinct_pairs: bool, lap: Lap = no_lap) -> None:
+        self._settings, self._textons, self._distinct_pairs, self._lap = settings, textons, distinct_pairs, lap
+        self._stream: tuple[Resampler, Window] | None = None
+        self._time = 0.0
+
+    def push(self, image: NDArray[np.uint8], time: float) -> Iterator[tuple[float, Features | None]]:
+        if self._stream is None or not self._stream[0].continues(image.shape, time):
+            yield from self.flush()
+            resampler = Resampler(self._settings.rate, self._settings.rows, image.shape, time)
+            window = Window(self._settings, self._textons, self._distinct_pairs, resampler.size, self._lap)
+            self._stream = resampler, window
+        resampler, window = self._stream
+        for frame, tick in resampler.push(image, time):
+            self._time = tick
+            self._lap("resample")
+            if window.advance(frame):
+                yield self._time, window.describe()
+        self._lap("resample")
+
+    def flush(self) -> Iterator[tuple[float, Features | None]]:
+        stream, self._stream = self._stream, None
+        if stream is not None and stream[1].pending:
+            yield self._time, stream[1].describe()

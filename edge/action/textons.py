@@ -1,0 +1,50 @@
+"""The semantic texton forest: voxel tests that turn a point into one codeword a tree."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.action.motion import AT_REST
+from edge.action.points import PointStream
+from edge.action.settings import FeatureSettings
+from edge.action.vfast import RADIUS
+from edge.fields import Fields
+from edge.trees import Forest
+
+MAX_TREES = 64
+MAX_NODES = 16_384  # Two histogram bins a node, and a head's tree table numbers its features in int16.
+
+
+@dataclass(frozen=True)
+class Textons:
+    """Feature f of `forest` is the weighted sum of two voxels: `probes[f]` (2, 5), as plane, dx, dy, dt, weight."""
+
+    forest: Forest
+    probes: NDArray[np.int8]
+
+    @classmethod
+    def read(cls, fields: Fields, settings: FeatureSettings) -> "Textons":
+        probes = fields.array("probes", np.int8, None, 2, 5)
+        fields.within(probes[..., 0], 0, len(AT_REST) - 1 if settings.motion_planes else 0, "a plane")
+        fields.within(probes[..., 1:3], -settings.reach, settings.reach, "a voxel offset")
+        fields.within(probes[..., 3], -settings.history, RADIUS, "a frame offset")
+        forest = Forest.read(fields, len(probes), MAX_TREES)
+        fields.require(max(len(forest.nodes), len(probes)) <= MAX_NODES, f"has over {MAX_NODES} nodes or probes")
+        fields.require(forest.trees >= settings.pair_trees, "has fewer trees than `pair_trees`")
+        return cls(forest, probes)
+
+    def taps(self, stream: PointStream) -> NDArray[np.int32]:
+        """The probes as `edge.trees.walk` takes them, for this stream's voxels."""
+        return np.stack([stream.offsets(self.probes[..., :4]), self.probes[..., 4]], axis=-1).reshape(-1, 4)
+
+    def codes(self, depth: int) -> NDArray[np.uint8]:
+        """Each leaf's codeword when its tree is cut at `depth`: the first turns on its path, as bits."""
+        children = self.forest.children()
+        code = np.zeros(len(children) + self.forest.leaves, np.uint8)
+        level, bit = self.forest.roots[:-1], (1 << depth) >> 1
+        while level.size:
+            code[children[level]] = code[level, None] + np.array([0, bit])
+            level, bit = children[level].ravel(), bit >> 1
+            level = level[level < len(children)]
+        return code[len(children) :]

@@ -1,0 +1,42 @@
+"""A bundle, checked in full: a model for each task that it holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edge.action.model import ActionModel
+from edge.container import BUNDLE, damaged, read_container
+from edge.errors import InputError
+from edge.fields import Fields
+
+# In order of preference, for a caller that names no task.
+MODELS = {"action": ActionModel}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str  # For messages.
+    models: dict[str, ActionModel]
+    provenance: dict[str, Any]
+
+    @classmethod
+    def load(cls, path: Path) -> "Bundle":
+        return cls.check(read_container(path, BUNDLE), str(path))
+
+    @classmethod
+    def check(cls, content: dict[str, Any], name: str) -> "Bundle":
+        tasks = content["tasks"]
+        if foreign := [task for task in tasks if task not in MODELS]:
+            raise InputError(f"{name} holds the task {foreign[0]!r}, which this release lacks. Upgrade kinegrove.")
+        if not tasks:
+            raise damaged(name, "it holds no task")
+        try:
+            models = {task: model(Fields(tasks[task], task)) for task, model in MODELS.items() if task in tasks}
+        except InputError as error:
+            raise damaged(name, error) from None
+        return cls(name, models, content["provenance"])
+
+    def model(self, task: str) -> ActionModel:
+        if task not in self.models:
+            raise InputError(f"{self.name} has no task {task!r}. Choose from: {', '.join(self.models)}.")
+        return self.models[task]

@@ -1,0 +1,89 @@
+"""The flat table that holds every forest, and the walk down it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.fields import Fields
+from edge.kernel import I16_2D, I32_1D, I32_2D, U8_1D, Kernel, at
+
+FEATURE, THRESHOLD, LEFT, RIGHT = range(4)
+MAX_DEPTH = 64
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Binary trees, end to end.
+
+    `nodes` (n, 4) holds feature, threshold, left and right; a value over the threshold goes right. Tree t is
+    `nodes[roots[t]:roots[t + 1]]`. A child c >= 0 is that tree's node c, and lies after its parent; c < 0 is
+    its leaf ~c. A tree has one more leaf than nodes, so that leaf is number `roots[t] + t + ~c` of the forest.
+    """
+
+    nodes: NDArray[np.int16]
+    roots: NDArray[np.int32]
+
+    @property
+    def trees(self) -> int:
+        return len(self.roots) - 1
+
+    @property
+    def leaves(self) -> int:
+        return len(self.nodes) + self.trees
+
+    def children(self) -> NDArray[np.int32]:
+        """(n, 2) children, numbered through the forest: node i is i, and leaf j is n + j."""
+        tree = np.repeat(np.arange(self.trees), np.diff(self.roots))[:, None]
+        child = self.nodes[:, LEFT:].astype(np.int32)
+        numbers = self.roots[tree] + np.where(child >= 0, child, len(self.nodes) + tree + ~child)
+        return np.ascontiguousarray(numbers, np.int32)
+
+    @classmethod
+    def read(cls, fields: Fields, features: int, max_trees: int) -> "Forest":
+        """Check that the table holds real trees, on features below `features`."""
+        nodes, roots = fields.array("nodes", np.int16, None, 4), fields.array("roots", np.int32, None)
+        sizes = np.diff(roots.astype(np.int64))
+        fields.require(1 <= len(sizes) <= max_trees, f"must have 1 to {max_trees} trees")
+        fields.require(roots[0] == 0 and roots[-1] == len(nodes) and sizes.min() > 0, "has roots out of order")
+        fields.within(nodes[:, FEATURE], 0, features - 1, "a feature")
+        for tree in np.split(nodes[:, LEFT:], roots[1:-1]):
+            count = len(tree)
+            each_once = np.array_equal(np.sort(tree, axis=None), np.r_[-count - 1 : 0, 1:count])
+            forwards = ((tree < 0) | (tree > np.arange(count)[:, None])).all()
+            fields.require(each_once and forwards, "has children that do not form a tree")
+        forest = cls(nodes, roots)
+        children, level = forest.children(), roots[:-1]
+        for _ in range(MAX_DEPTH):
+            level = children[level].ravel()
+            level = level[level < len(nodes)]
+        fields.require(not level.size, f"has a tree more than {MAX_DEPTH} deep")
+        return forest
+
+
+@Kernel
+def walk(
+    nodes: I16_2D, roots: I32_1D, taps: I32_2D, data: U8_1D, places: I32_1D, count: int, leaves: I32_2D
+) -> None:
+    """`leaves[t, i]` gets the forest's number of the leaf that sample i < `count` reaches in tree t.
+
+    Feature f of sample i is `w1 * data[places[i] + o1] + w2 * data[places[i] + o2]`, where `taps[f]` is
+    (o1, w1, o2, w2). All samples step down a level together and without branches, so their loads overlap.
+    """
+    for tree in range(len(roots) - 1):
+        first, state = roots[tree], leaves[tree]
+        for i in range(count):
+            state[i] = 0
+        done = 0 if count else -1
+        while done >= 0:
+            done = -1
+            for i in range(count):
+                here = state[i]
+                node = at(first + max(here, 0))
+                f = at(nodes[node, FEATURE])
+                value = taps[f, 1] * data[places[i] + taps[f, 0]] + taps[f, 3] * data[places[i] + taps[f, 2]]
+                child = nodes[node, at(LEFT + (value > nodes[node, THRESHOLD]))]
+                state[i] = here = child if here >= 0 else here
+                done &= here
+        for i in range(count):
+            state[i] = first + tree + ~state[i]

@@ -1,0 +1,53 @@
+"""Run folders to a bundle."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from edge.bundle import Bundle
+from edge.container import BUNDLE, damaged, unpack_container
+from edge.errors import InputError
+from edge.fields import Fields
+from export.container import pack_container, replace_file
+from export.quantise import QUANTISERS
+from export.run_folder import FILE, load_run
+
+
+def quantised(checkpoint: dict[str, Any], name: str) -> dict[str, Any]:
+    """A checkpoint's content as a bundle holds it, checked as a device will check it."""
+    try:
+        tasks = {
+            task: QUANTISERS[task](Fields(section, task)) if task in QUANTISERS else section
+            for task, section in checkpoint["tasks"].items()
+        }
+    except InputError as error:
+        raise damaged(name, error) from None
+    content = {"provenance": checkpoint["provenance"], "tasks": tasks}
+    Bundle.check(content, name)
+    return content
+
+
+def as_shipped(checkpoint: dict[str, Any], name: str) -> Bundle:
+    """What a device would load, through the very bytes of the file."""
+    packed = pack_container(quantised(checkpoint, name), BUNDLE)
+    return Bundle.check(unpack_container(packed, BUNDLE, name), name)
+
+
+def load_model(path: Path) -> Bundle:
+    """A bundle, or the one that a run folder would give."""
+    return as_shipped(load_run(path), str(path)) if path.is_dir() else Bundle.load(path)
+
+
+def export_bundle(runs: Sequence[Path], output: Path) -> None:
+    if not runs:
+        raise InputError("Name at least one run folder to export.")
+    merged: dict[str, Any] = {"provenance": {}, "tasks": {}}
+    for run in runs:
+        content = quantised(load_run(run), str(run))
+        if output.resolve() == (run / FILE).resolve():
+            raise InputError(f"{output} is the run's own checkpoint. Choose another output path.")
+        if twice := merged["tasks"].keys() & content["tasks"].keys():
+            raise InputError(f"{run} is a second {min(twice)} run, and a bundle holds one a task. Leave one out.")
+        for key in merged:
+            merged[key] |= content[key]
+    replace_file(output, pack_container(merged, BUNDLE))
