@@ -9,17 +9,17 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import dropwhile, pairwise
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import av
 from av.container import InputContainer
-from av.format import Flags
 from av.stream import Disposition
 
 from edge.errors import InputError
 
 MAX_SIDE = 8192
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.
+NO_TIMESTAMPS, TIMESTAMPS_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS and AVFMT_TS_DISCONT.
 TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal's screen.
 
 
@@ -59,13 +59,13 @@ class Decoder:
 
     def can_seek(self) -> bool:
         """Whether a timestamp alone tells how far into the video a picture is."""
-        status, flags = self._status, cast(int, self._container.format.flags)
+        status, flags = self._status, self._container.format.flags
         if status is None or not stat.S_ISREG(status.st_mode):
             return False
-        if self.first_stamp is None or flags & Flags.no_timestamps.value:
+        if self.first_stamp is None or flags & NO_TIMESTAMPS:
             return False
         version = (status.st_size, status.st_mtime_ns)
-        return not flags & Flags.ts_discont.value or _never_goes_back(self._url, self.stream.index, version)
+        return not flags & TIMESTAMPS_MAY_JUMP or _never_goes_back(self._url, self.stream.index, version)
 
     def pictures_from(self, time: float) -> Iterator[av.VideoFrame]:
         """Move `pictures` to a key frame near `time` (seconds), and return it. It is empty if that fails."""

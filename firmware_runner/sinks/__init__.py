@@ -1,0 +1,18 @@
+"""Where results go. Each sink has a module of its own, so that only those in use are imported."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from edge.results import ActionResult
+from firmware_runner.video import Frame
+
+
+class Sink(Protocol):
+    """Touches no file until it is opened."""
+
+    def open(self) -> None: ...
+
+    def write(self, frame: Frame | None, results: Sequence[ActionResult]) -> None:
+        """Take a frame and its results, often none. `frame` is None for those that end the stream."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,125 @@
+"""A copy of the video with the latest result drawn on each frame."""
+
+import math
+import os
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from edge.results import IDLE, ActionResult
+from firmware_runner.output_files import create
+from firmware_runner.video import Frame
+
+TICK = Fraction(1, 1000)  # As fine as the times in the results.
+MIN_WIDTH, MIN_HEIGHT = 160, 64  # Smaller frames are enlarged, to leave room for a caption.
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+class AnnotatedVideoSink:
+    """Writes an MP4 to `path`, at the size of the first frame and the true times of all."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = path
+
+    def open(self) -> None:
+        create(self._path).close()  # FFmpeg would find a bad path only at the first packet.
+        self._container = av.open(f"file:{Path(self._path).absolute()}", "w", format="mp4")
+        self._stream: av.VideoStream | None = None
+        self._reformatter = VideoReformatter()
+        self._held: Frame | None = None
+        self._caption = ""
+        self._pts, self._interval = -1, 40
+
+    def write(self, frame: Frame | None, results: Sequence[ActionResult]) -> None:
+        # Each frame waits for the next, so that the last can show a result that ends the stream.
+        if frame is not None:
+            self._encode_held()
+            self._held = frame
+        if results:
+            latest = results[-1]
+            self._caption = IDLE if latest.label == IDLE else f"{latest.label} {latest.confidence:.0%}"
+
+    def close(self) -> None:
+        with self._container:
+            self._encode_held()
+            if self._stream is not None:
+                self._mux(self._stream, None)
+
+    def _encode_held(self) -> None:
+        frame, self._held = self._held, None
+        if frame is None:
+            return
+        stream = self._stream = self._stream or self._add_stream(frame.image)
+        canvas = letterbox(frame.image, stream.width, stream.height)
+        if self._caption:
+            draw_caption(canvas, self._caption)
+        picture = av.VideoFrame.from_ndarray(canvas, format="bgr24")
+        picture = self._reformatter.reformat(picture, format="yuv420p", dst_color_range="MPEG", threads=1)
+        pts = max(round(frame.time / TICK), self._pts + 1)
+        if self._pts >= 0:
+            self._interval = pts - self._pts
+        self._pts = picture.pts = pts
+        picture.time_base = TICK
+        self._mux(stream, picture)
+
+    def _mux(self, stream: av.VideoStream, picture: av.VideoFrame | None) -> None:
+        for packet in stream.encode(picture):
+            packet.duration = self._interval  # Without one, players leave out the last frame.
+            self._container.mux(packet)
+
+    def _add_stream(self, image: NDArray[np.uint8]) -> av.VideoStream:
+        if "libx264" in av.codecs_available:
+            stream = self._container.add_stream("h264", options={"preset": "veryfast", "tune": "zerolatency"})
+        else:
+            stream = self._container.add_stream("mpeg4", options={"qmax": "4"})
+        height, width = image.shape[:2]
+        zoom = math.ceil(min(MIN_WIDTH / width, MIN_WIDTH / height))
+        # 4:2:0 needs even sides.
+        stream.width = max(MIN_WIDTH, zoom * width) // 2 * 2
+        stream.height = max(MIN_HEIGHT, zoom * height) // 2 * 2
+        stream.pix_fmt = "yuv420p"
+        encoder = stream.codec_context
+        encoder.time_base, encoder.thread_count = TICK, 1
+        encoder.colorspace = 6  # BT.601. Players take untagged HD video for BT.709.
+        return stream
+
+
+def letterbox(image: NDArray[Any], width: int, height: int) -> NDArray[np.uint8]:
+    """A new BGR image (height, width, 3) with `image`, grey or BGR, scaled to fit in its middle."""
+    scale = min(width / image.shape[1], height / image.shape[0])
+    rows, columns = (max(1, round(side * scale)) for side in image.shape[:2])
+    top, left = (height - rows) // 2, (width - columns) // 2
+    canvas = np.zeros((height, width, 3), np.uint8)
+    scaled = cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
+    canvas[top : top + rows, left : left + columns] = scaled.reshape(rows, columns, -1)
+    return canvas
+
+
+def draw_caption(canvas: NDArray[np.uint8], text: str) -> None:
+    """Write white on black in the top left corner, smaller if the text would not fit."""
+    text = "".join(map(_drawable, text.encode(errors="backslashreplace").decode()))
+    height, width = canvas.shape[:2]
+    (unit_width, _), _ = cv2.getTextSize(text, FONT, 1.0, 1)
+    scale = min(max(0.5, height / 500), 0.9 * width / max(unit_width, 1))
+    thickness, margin = max(1, round(1.5 * scale)), math.ceil(6 * scale)
+    (text_width, ascent), descent = cv2.getTextSize(text, FONT, scale, thickness)
+    canvas[: ascent + descent + 2 * margin, : text_width + 2 * margin] = 0
+    cv2.putText(canvas, text, (margin, margin + ascent), FONT, scale, (255, 255, 255), thickness, cv2.LINE_AA)
+
+
+@cache
+def _drawable(character: str) -> str:
+    """`character`, or its escape if the font would draw "?", which would make labels look alike."""
+    drawn, missing = (
+        cv2.putText(np.zeros((40, 40), np.uint8), text, (4, 30), FONT, 1.0, (255,))
+        for text in (character, "?")
+    )
+    return ascii(character)[1:-1] if np.array_equal(drawn, missing) else character

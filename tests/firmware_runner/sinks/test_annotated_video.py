@@ -1,0 +1,64 @@
+import av
+import numpy as np
+import pytest
+
+from edge.results import ActionResult
+from firmware_runner.sinks.annotated_video import AnnotatedVideoSink, draw_caption
+from firmware_runner.video import Frame, read_frames
+
+WAVE = ActionResult(0.0, "wave", 0.93, {"wave": 0.93})
+
+
+def annotate(path, frames, results=None, last=()):
+    sink = AnnotatedVideoSink(path)
+    sink.open()
+    for index, frame in enumerate(frames):
+        sink.write(frame, (results or {}).get(index, []))
+    sink.write(None, last)
+    sink.close()
+    return list(read_frames(path))
+
+
+def has_caption(frame):
+    corner = frame.image[:20, :60]
+    return corner.min() < 30 and corner.max() > 200
+
+
+@pytest.mark.parametrize("codecs", [av.codecs_available, {"mpeg4"}], ids=["h264", "mpeg4"])
+def test_frames_keep_their_times_and_colours_and_show_the_latest_label(tmp_path, monkeypatch, codecs):
+    monkeypatch.setattr(av, "codecs_available", codecs)
+    image, times = np.full((144, 180, 3), (160, 100, 60), np.uint8), [0, 0.02, 0.04, 0.5, 0.58]
+    written = annotate(tmp_path / "out.mp4", [Frame(image, time) for time in times], {2: [WAVE]})
+    assert [frame.time for frame in written] == times
+    assert [has_caption(frame) for frame in written] == [False, False, True, True, True]
+    assert written[-1].image[100, 100].tolist() == pytest.approx([160, 100, 60], abs=4)
+    assert (image == (160, 100, 60)).all()
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_result_at_the_end_is_drawn_on_the_last_frame(tmp_path, count):
+    frames = [Frame(np.full((144, 180), 100, np.uint8), index / 25) for index in range(count)]
+    written = annotate(tmp_path / "out.mp4", frames, last=[WAVE])
+    assert [has_caption(frame) for frame in written] == [False] * (count - 1) + [True]
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [((145, 181), (144, 180)), ((1, 1), (160, 160)), ((24, 32), (120, 160)), ((3, 500), (64, 500))],
+)
+def test_later_frames_are_fitted_to_the_first(tmp_path, size, expected):
+    frames = [Frame(np.full(size, 100, np.uint8), 0), Frame(np.full((301, 77, 3), 200, np.uint8), 0.0001)]
+    first, second = (frame.image for frame in annotate(tmp_path / "out.mp4", frames))
+    assert first.shape == second.shape == (*expected, 3)
+    row = second[expected[0] // 2, :, 1].astype(int)
+    assert (row[0], row[expected[1] // 2]) == pytest.approx((0, 200), abs=5)
+
+
+def test_labels_outside_ascii_look_different_and_long_ones_fit():
+    drawn = set()
+    for label in ("手を振る", "歩いてる", "Tür", "Tör", "T\udcfcr", "long " * 8):
+        canvas = np.full((144, 180, 3), 100, np.uint8)
+        draw_caption(canvas, label)
+        assert (canvas[:, -1] <= 100).all()
+        drawn.add(canvas.tobytes())
+    assert len(drawn) == 6

@@ -1,0 +1,38 @@
+import io
+import json
+import sys
+
+import pytest
+
+from edge.results import ActionResult
+from firmware_runner.sinks.json_lines import JsonLinesSink
+
+
+def test_the_file_is_replaced_and_lines_are_there_at_once(tmp_path):
+    path = tmp_path / "results.jsonl"
+    path.write_text("earlier\n" * 100)
+    results = [ActionResult(0.2, label, 0.9, {label: 0.9}) for label in ("手を振る", "T\udcfcr")]
+    sink = JsonLinesSink(path)
+    sink.open()
+    sink.write(None, results)
+    assert [json.loads(line) for line in path.read_bytes().splitlines()] == [r.to_dict() for r in results]
+    sink.close()
+
+
+def test_standard_output_is_utf8_in_any_locale_and_stays_open(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), encoding="ascii"))
+    sink = JsonLinesSink()
+    sink.open()
+    sink.write(None, [ActionResult(0.2, "Tür", 0.5, {})])
+    sink.close()
+    expected = '{"type": "action", "time": 0.2, "label": "Tür", "confidence": 0.5, "scores": {}}\n'
+    assert written.getvalue() == expected.encode()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_reported_with_the_path():
+    sink = JsonLinesSink("/dev/full")
+    sink.open()
+    with pytest.raises(OSError, match=r"No space left.*/dev/full"):
+        sink.write(None, [ActionResult(0.2, "wave", 0.5, {})])
+    sink.close()
