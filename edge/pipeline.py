@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from edge.action.recogniser import Recogniser
 from edge.bundle import Bundle
 from edge.errors import InputError
+from edge.kernel import KERNELS
 from edge.results import ActionResult
 from edge.timing import Lap, no_lap
 
@@ -43,6 +44,8 @@ class Pipeline:
     def __init__(self, bundle: Bundle, tasks: Sequence[str] | None = None, lap: Lap = no_lap) -> None:
         chosen = [tasks] if isinstance(tasks, str) else tasks or list(bundle.models)[:1]
         self._tasks = [Recogniser(bundle.model(task), lap) for task in dict.fromkeys(chosen)]
+        for kernel in KERNELS:  # Now, so that no frame waits for one.
+            kernel.bind()
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[ActionResult]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""

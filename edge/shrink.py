@@ -22,7 +22,13 @@ def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
 
 @Kernel
 def shrink(
-    image: Pixels, channels: int, row_taps: I32_2D, halvings: int, column_taps: I32_2D, work: U16_2D, out: U8_2D
+    image: Pixels,
+    channels: int,
+    row_taps: I32_2D,
+    halvings: int,
+    column_taps: I32_2D,
+    work: U16_2D,
+    out: U8_2D,
 ) -> None:
     """`image` (height, width * channels), grey or BGR, to `out` (rows, columns).
 

@@ -62,9 +62,7 @@ class Forest:
 
 
 @Kernel
-def walk(
-    nodes: I16_2D, roots: I32_1D, taps: I32_2D, data: U8_1D, places: I32_1D, count: int, leaves: I32_2D
-) -> None:
+def walk(nodes: I16_2D, roots: I32_1D, taps: I32_2D, data: U8_1D, places: I32_1D, count: int, leaves: I32_2D) -> None:
     """`leaves[t, i]` gets the forest's number of the leaf that sample i < `count` reaches in tree t.
 
     Feature f of sample i is `w1 * data[places[i] + o1] + w2 * data[places[i] + o2]`, where `taps[f]` is

@@ -25,9 +25,7 @@ class Clock:
             if self._origin is None or (last is not None and stamp - self._origin < last - 1.5 * self._step):
                 self._origin = stamp - now  # The timestamps begin, or begin again as in joined recordings.
             elif last is not None and stamp - self._origin <= last:
-                now = last + min(
-                    self._step / 4, self._second / 1000
-                )  # Repeated or swapped: no lasting shift.
+                now = last + min(self._step / 4, self._second / 1000)  # Repeated or swapped: no lasting shift.
             else:
                 now = stamp - self._origin
                 if last is not None and now - last <= self._second:  # Anything longer is a gap, not a rate.

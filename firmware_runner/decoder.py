@@ -16,8 +16,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from edge.errors import InputError
+from edge.pipeline import MAX_SIDE
 
-MAX_SIDE = 8192
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.
 NO_TIMESTAMPS, TIMESTAMPS_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS and AVFMT_TS_DISCONT.
 TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal's screen.

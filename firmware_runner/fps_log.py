@@ -97,8 +97,7 @@ class FpsLog:
             "fps": _rate(frames, now.time - since.time),
             "compute_fps": _rate(frames, now.compute - since.compute),
             "latency_ms": {
-                f"p{percent}": _bin_ms(int(latencies.searchsorted(frames * percent / 100)))
-                for percent in (50, 99)
+                f"p{percent}": _bin_ms(int(latencies.searchsorted(frames * percent / 100))) for percent in (50, 99)
             },
             "stages_ms": {
                 stage: round(1000 * (seconds - since.stages.get(stage, 0.0)) / max(frames, 1), 4)

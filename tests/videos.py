@@ -6,9 +6,7 @@ from pathlib import Path
 import av
 
 
-def write_video(
-    path, images, rate=25, *, codec="libx264", pix_fmt="yuv420p", times=None, options=None, prepare=None
-):
+def write_video(path, images, rate=25, *, codec="libx264", pix_fmt="yuv420p", times=None, options=None, prepare=None):
     """Encode uint8 images, BGR (H, W, 3) or grey (H, W), in the container that the suffix names.
 
     `times` are seconds, in place of even steps at `rate`. `options` go to the encoder. `prepare(container,

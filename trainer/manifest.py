@@ -51,9 +51,7 @@ class Manifest:
         return "," if marks == {","} else "."
 
 
-def read_manifest(
-    path: Path, required: Sequence[str], optional: Sequence[str], problems: list[str]
-) -> Manifest:
+def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], problems: list[str]) -> Manifest:
     """Read the named columns (given in lower case), and ignore the others.
 
     A row that cannot be read safely is left out and described in `problems`, so that the caller can add its

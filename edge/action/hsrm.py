@@ -15,9 +15,7 @@ NEITHER = AFTER
 
 
 @helper
-def _count_pairs(
-    ring: I32_3D, counts: I32_1D, slot: int, sign: int, rules: I32_1D, words: int, tally: I32_2D
-) -> None:
+def _count_pairs(ring: I32_3D, counts: I32_1D, slot: int, sign: int, rules: I32_1D, words: int, tally: I32_2D) -> None:
     """Add (`sign` 1) the pairs of the newest frame, or take away (-1) those of the oldest."""
     frames, trees = len(ring), ring.shape[2] - 2
     overlap, before, near, far = rules[0], rules[1], rules[2], rules[3]
@@ -121,7 +119,16 @@ class Pairs:
 
     def slide(self, points: I32_2D, leaves: I32_2D, count: int, slot: int) -> None:
         slide_pairs(
-            points, leaves, count, self._codes, self._words, self._rules, slot, self._ring, self._counts, self._tally
+            points,
+            leaves,
+            count,
+            self._codes,
+            self._words,
+            self._rules,
+            slot,
+            self._ring,
+            self._counts,
+            self._tally,
         )
 
     def describe(self) -> None:

@@ -1,5 +1,7 @@
 """The action section of a bundle."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,26 +29,50 @@ def read_head(fields: Fields, kind: str, settings: FeatureSettings, features: in
 
 
 class ActionModel:
-    """Everything learned. The heads hold scratch, so one model serves one thread."""
+    """Everything learned. Streams and classifiers are made from it, and hold all that changes."""
 
     def __init__(self, fields: Fields) -> None:
         self.classes = fields.names("classes", 2, MAX_CLASSES)
         fields.require(not {IDLE, UNKNOWN} & set(self.classes), "has a class with a reserved name")
-        self.settings = settings = FeatureSettings.read(fields.section("settings"))
-        self.textons = Textons.read(fields.section("textons"), settings)
-        bost, hsrm, classes = fields.section("bost"), fields.section("hsrm"), len(self.classes)
-        self.bost_kind = bost.choice("kind", ("linear", "forest"))
-        self.hsrm_kind = hsrm.choice("kind", ("linear", "kmeans"))
-        self._bost = read_head(bost, self.bost_kind, settings, 2 * len(self.textons.forest.nodes), classes)
-        self._hsrm = read_head(hsrm, self.hsrm_kind, settings, len(pair_bins(settings, distinct=True)), classes)
-        self.fusion = Fusion.read(fields.section("fusion"), classes)
+        self.settings = FeatureSettings.read(fields.section("settings"))
+        self.textons = Textons.read(fields.section("textons"), self.settings)
+        self.bost, self.hsrm = fields.section("bost"), fields.section("hsrm")
+        self.bost_kind = self.bost.choice("kind", ("linear", "forest"))
+        self.hsrm_kind = self.hsrm.choice("kind", ("linear", "kmeans"))
+        self.fusion = Fusion.read(fields.section("fusion"), len(self.classes))
+        Classifier(self)  # Checks the heads.
 
     def snippets(self, lap: Lap = no_lap) -> Snippets:
         """A new stream of the features that this model reads."""
         return Snippets(self.settings, self.textons, self.hsrm_kind == "linear", lap)
 
-    def score(self, features: Features, out: NDArray[np.float64]) -> None:
-        """Fill `out` (3, classes) with the probabilities from BOST, from HSRM, and fused."""
-        self._bost(features[0], out[0])
-        self._hsrm(features[1], out[1])
-        out[2] = self.fusion(out[0], out[1])
+    def describe(self) -> dict[str, Any]:
+        """What `kinegrove inspect` shows."""
+        return {
+            "classes": self.classes,
+            "frame_rate": self.settings.rate,
+            "snippet_seconds": self.settings.snippet / self.settings.rate,
+            "texton_trees": self.textons.forest.trees,
+            "heads": {"bost": self.bost_kind, "hsrm": self.hsrm_kind},
+            "unknown_below": round(self.fusion.threshold, 4),
+        }
+
+
+class Classifier:
+    """Both heads and their fusion, for one thread."""
+
+    def __init__(self, model: ActionModel) -> None:
+        settings, classes = model.settings, len(model.classes)
+        bost_bins, hsrm_bins = 2 * len(model.textons.forest.nodes), len(pair_bins(settings, distinct=True))
+        self._bost = read_head(model.bost, model.bost_kind, settings, bost_bins, classes)
+        self._hsrm = read_head(model.hsrm, model.hsrm_kind, settings, hsrm_bins, classes)
+        self._fusion = model.fusion
+        self._scores = np.zeros((3, classes))
+
+    def __call__(self, features: Features) -> NDArray[np.float64]:
+        """(3, classes) probabilities from BOST, from HSRM and fused, valid until the next call."""
+        bost, hsrm, fused = self._scores
+        self._bost(features[0], bost)
+        self._hsrm(features[1], hsrm)
+        fused[:] = self._fusion(bost, hsrm)
+        return self._scores

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.model import ActionModel
+from edge.action.model import ActionModel, Classifier
 from edge.action.snippets import Features
 from edge.results import IDLE, UNKNOWN, ActionResult
 from edge.timing import Lap
@@ -13,7 +13,7 @@ class Recogniser:
     def __init__(self, model: ActionModel, lap: Lap) -> None:
         self._model, self._lap = model, lap
         self._snippets = model.snippets(lap)
-        self._scores = np.zeros((3, len(model.classes)))
+        self._classify = Classifier(model)
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[ActionResult]:
         return [self._answer(*snippet) for snippet in self._snippets.push(image, time)]
@@ -24,8 +24,7 @@ class Recogniser:
     def _answer(self, time: float, features: Features | None) -> ActionResult:
         result = ActionResult(time, IDLE, 0.0, {})
         if features is not None:
-            self._model.score(features, self._scores)
-            scores = dict(zip(self._model.classes, self._scores[2].tolist(), strict=True))
+            scores = dict(zip(self._model.classes, self._classify(features)[-1].tolist(), strict=True))
             best = max(scores, key=scores.__getitem__)
             label = best if scores[best] >= self._model.fusion.threshold else UNKNOWN
             result = ActionResult(time, label, scores[best], scores)

@@ -74,7 +74,12 @@ class Snippets:
     """
 
     def __init__(self, settings: FeatureSettings, textons: Textons, distinct_pairs: bool, lap: Lap = no_lap) -> None:
-        self._settings, self._textons, self._distinct_pairs, self._lap = settings, textons, distinct_pairs, lap
+        self._settings, self._textons, self._distinct_pairs, self._lap = (
+            settings,
+            textons,
+            distinct_pairs,
+            lap,
+        )
         self._stream: tuple[Resampler, Window] | None = None
         self._time = 0.0
 

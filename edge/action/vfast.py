@@ -63,7 +63,24 @@ def _circle(v: U8_1D, o: Any, i: int, flip: int) -> Any:
 def _score_plane(volume: U8_1D, c: I32_1D, start: int, threshold: int, scores: U8_1D) -> None:
     """By how much an arc is all brighter, or all darker, than its centre; 0 unless over `threshold`."""
     # A tuple stays in registers. The table might be overwritten through `scores`, for all LLVM knows.
-    offsets = (c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7], c[8], c[9], c[10], c[11], c[12], c[13], c[14], c[15])
+    offsets = (
+        c[0],
+        c[1],
+        c[2],
+        c[3],
+        c[4],
+        c[5],
+        c[6],
+        c[7],
+        c[8],
+        c[9],
+        c[10],
+        c[11],
+        c[12],
+        c[13],
+        c[14],
+        c[15],
+    )
     centres, least = volume[c[16] + start :], np.uint8(threshold)
     shifted = volume[start:]
     for i in range(scores.size):
@@ -123,7 +140,12 @@ def find_points(
     for plane in range(3):
         threshold = time_threshold if plane else space_threshold
         _score_plane(volume, circles[plane], start, threshold, scores[plane, start:stop])
-    xy, xt, yt, run = scores[0, start:stop], scores[1, start:stop], scores[2, start:stop], saliency[start:stop]
+    xy, xt, yt, run = (
+        scores[0, start:stop],
+        scores[1, start:stop],
+        scores[2, start:stop],
+        saliency[start:stop],
+    )
     for i in range(run.size):
         a, b, c = xy[i], xt[i], yt[i]
         run[i] = a * a + b * b + c * c if _high(_low(a, b), _low(_high(a, b), c)) else 0
@@ -185,5 +207,11 @@ class Vfast:
         self._frames[slot if self._seen else ...] = frame
         self._seen += 1
         return find_points(
-            self._volume, self._circles[slot], moving, *self._thresholds, self._scores, self._saliency, self.points
+            self._volume,
+            self._circles[slot],
+            moving,
+            *self._thresholds,
+            self._scores,
+            self._saliency,
+            self.points,
         )

@@ -119,7 +119,6 @@ def draw_caption(canvas: NDArray[np.uint8], text: str) -> None:
 def _drawable(character: str) -> str:
     """`character`, or its escape if the font would draw "?", which would make labels look alike."""
     drawn, missing = (
-        cv2.putText(np.zeros((40, 40), np.uint8), text, (4, 30), FONT, 1.0, (255,))
-        for text in (character, "?")
+        cv2.putText(np.zeros((40, 40), np.uint8), text, (4, 30), FONT, 1.0, (255,)) for text in (character, "?")
     )
     return ascii(character)[1:-1] if np.array_equal(drawn, missing) else character

@@ -49,9 +49,7 @@ def test_pixel_formats(tmp_path, codec, pix_fmt, options, size):
         stream.codec_context.colorspace = 1 if "colorspace" in options else 2
 
     image = colours(*size)
-    assert_reads_as(
-        write_video(tmp_path / "a.mkv", [image], codec=codec, pix_fmt=pix_fmt, prepare=tag), image
-    )
+    assert_reads_as(write_video(tmp_path / "a.mkv", [image], codec=codec, pix_fmt=pix_fmt, prepare=tag), image)
 
 
 def test_grey_video_keeps_its_values(tmp_path):

@@ -35,9 +35,7 @@ def test_idle_is_a_still_person_and_mild_noise():
 
 @pytest.mark.parametrize("person", [0, 3])
 def test_each_action_moves_in_its_own_way(person):
-    wave, jump, walk, squat = (
-        np.ptp(boxes(draw_clip(name, person, 1.6, rate=12)), axis=0) for name in ACTIONS
-    )
+    wave, jump, walk, squat = (np.ptp(boxes(draw_clip(name, person, 1.6, rate=12)), axis=0) for name in ACTIONS)
     assert wave[0] > 15 and wave[3] <= 1
     assert jump[0] < 4 and jump[3] > 20
     assert walk[0] > 60 and walk[1] < 10

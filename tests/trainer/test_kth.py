@@ -26,8 +26,7 @@ def test_ranges_pick_exactly_the_listed_frames(tmp_path, folders):
     videos = folders[0] + "person01_boxing_d1_uncomp.avi", folders[1] + "person02_running_d4.mp4"
     clips = load_clips([download(tmp_path, TEXT, *videos)])
     assert [
-        (clip.label, clip.group, [n for n in range(1, 400) if clip.start <= (n - 1) / 25 < clip.end])
-        for clip in clips
+        (clip.label, clip.group, [n for n in range(1, 400) if clip.start <= (n - 1) / 25 < clip.end]) for clip in clips
     ] == [
         ("boxing", "person01", [*range(1, 96)]),
         ("boxing", "person01", [*range(96, 186)]),

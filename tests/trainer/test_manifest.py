@@ -96,9 +96,7 @@ def test_times(cell, seconds):
     assert parse_seconds(cell, ".") == seconds
 
 
-@pytest.mark.parametrize(
-    "cell", ["nan", "inf", "1e999", "-1", "1:75", "1:75:00", "0:00:01:12", "1_0", "1.234.5"]
-)
+@pytest.mark.parametrize("cell", ["nan", "inf", "1e999", "-1", "1:75", "1:75:00", "0:00:01:12", "1_0", "1.234.5"])
 def test_bad_times(cell):
     with pytest.raises(InputError, match=r"is negative|is not a time"):
         parse_seconds(cell, ".")
@@ -150,9 +148,7 @@ words = st.text("ab 1ü手,;\t\"'\\\n", max_size=8).map(lambda text: f"x{text}x"
     mark=st.sampled_from(".,"),
     clock=st.booleans(),
 )
-def test_what_a_spreadsheet_writes_is_read_back(
-    read, rows, order, separator, ending, quoting, top, mark, clock
-):
+def test_what_a_spreadsheet_writes_is_read_back(read, rows, order, separator, ending, quoting, top, mark, clock):
     lines = [("Path", " LABEL ", "start", "notes")]
     for path, label, hundredths in rows:
         minutes, rest = divmod(hundredths, 6000)
@@ -163,9 +159,9 @@ def test_what_a_spreadsheet_writes_is_read_back(
     writer.writerows([line[index] for index in order] for line in lines)
     table = read(top.format(separator) + text.getvalue())
     found = [row.cells for row in table.rows]
-    assert [
-        (c["path"], c["label"], parse_seconds(c["start"], table.decimal_mark(["start"]))) for c in found
-    ] == [(path, label, hundredths / 100) for path, label, hundredths in rows]
+    assert [(c["path"], c["label"], parse_seconds(c["start"], table.decimal_mark(["start"]))) for c in found] == [
+        (path, label, hundredths / 100) for path, label, hundredths in rows
+    ]
 
 
 @given(st.text('a1,;:." \n\r\t-', max_size=40))

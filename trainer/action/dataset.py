@@ -11,12 +11,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from edge.action.model import MAX_CLASSES
 from edge.errors import InputError
 from edge.results import BACKGROUND, IDLE, UNKNOWN
 from trainer.action import kth
 from trainer.manifest import locate, parse_seconds, quote, read_manifest, refuse
 
-MAX_CLASSES = 256
 MAX_LABEL_LENGTH = 200
 MIN_GAP_SECONDS = 1.0
 
@@ -121,8 +121,7 @@ def check_trainable(clips: Sequence[Clip]) -> None:
         raise InputError(f"The data has {found}, and training needs two classes. {fix}")
     if len(labels) > MAX_CLASSES:
         raise InputError(
-            f"The data has {len(labels):,} classes, and a model holds at most {MAX_CLASSES}. "
-            "Merge or remove some."
+            f"The data has {len(labels):,} classes, and a model holds at most {MAX_CLASSES}. Merge or remove some."
         )
 
 
@@ -133,9 +132,7 @@ def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> I
         elif not source.exists():
             raise InputError(f"{source}: not found. Give a folder with a folder per class, or a CSV file.")
         elif _is_video(source):
-            raise InputError(
-                f"{source}: a single video. Give a folder with a folder per class, or a CSV file."
-            )
+            raise InputError(f"{source}: a single video. Give a folder with a folder per class, or a CSV file.")
         else:
             yield from _read_csv(source, problems)
     except OSError as error:

@@ -83,9 +83,7 @@ def _encode(path: Path, images: Iterable[Image]) -> None:
         container.mux(stream.encode())
 
 
-def _film(
-    script: Sequence[tuple[str, float]], person: int, size: tuple[int, int], rate: float
-) -> Iterator[Image]:
+def _film(script: Sequence[tuple[str, float]], person: int, size: tuple[int, int], rate: float) -> Iterator[Image]:
     """One take of (action, seconds) steps. Between steps, the person eases to standing and back."""
     width, height = size
     rng = np.random.default_rng(person)

@@ -9,9 +9,7 @@ from edge.errors import InputError
 LISTING = "00sequences.txt"
 RATE = 25
 
-_ROW = re.compile(
-    r"(person\d+_[a-z]+_d\d)\s+(?:\*missing\*|frames\s+(\d{1,9}-\d{1,9}(?:\s*,\s*\d{1,9}-\d{1,9})*))"
-)
+_ROW = re.compile(r"(person\d+_[a-z]+_d\d)\s+(?:\*missing\*|frames\s+(\d{1,9}-\d{1,9}(?:\s*,\s*\d{1,9}-\d{1,9})*))")
 
 
 def read_listing(listing: Path, problems: list[str]) -> dict[str, list[tuple[float, float]]]:

@@ -1,0 +1,152 @@
+"""The command line: its arguments, and its exit codes."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from kinegrove import InputError, __version__
+from kinegrove._runtime import STARTER
+from kinegrove._workstation import TASKS
+
+DATA_HELP = "a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", type=Path, default=STARTER, help="a bundle (default: the starter bundle)")
+
+
+def _add_gaps(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--gaps", action="store_true", help="the time outside a recording's ranges is background")
+
+
+def _add_training(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("task", choices=TASKS)
+    add("data", type=Path, nargs="+", metavar="DATA", help=DATA_HELP)
+    add("--preset", choices=("default", "paper"), default="default", help="paper: the method as published")
+    add("--config", type=Path, metavar="FILE.toml", help="settings: mirror, zoom, snippet_seconds, trees")
+    add(
+        "--negatives",
+        type=Path,
+        metavar="DIR",
+        help="videos of nothing of interest, for the class background",
+    )
+    _add_gaps(parser)
+    add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model (default: 0)")
+    add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    # An abbreviation that works today would stop working when a later flag shares its start.
+    parser = _Parser(prog="kinegrove", description="Teach a small computer what to watch for.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"kinegrove {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        own.set_defaults(handler=handler)
+        return own
+
+    demo = command("demo", "_workstation_commands.demo", "train, export and run on drawn figures")
+    demo.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("kinegrove-demo"),
+        metavar="DIR",
+        help="default: kinegrove-demo",
+    )
+
+    train = command("train", "_workstation_commands.train", "fit a model, and save it in a run folder")
+    _add_training(train)
+    train.add_argument("-o", "--output", type=Path, required=True, metavar="RUN", help="the run folder")
+
+    crossval = command("crossval", "_workstation_commands.crossval", "measure accuracy on held-out groups")
+    _add_training(crossval)
+    crossval.add_argument("--folds", type=int, metavar="N", help="default: one a group, or 5 if there are over 25")
+    _add_json(crossval)
+
+    evaluate = command("eval", "_workstation_commands.evaluate", "score a model on labelled data")
+    evaluate.add_argument("model", type=Path, metavar="MODEL", help="a run folder or a bundle")
+    evaluate.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
+    evaluate.add_argument("--task", choices=TASKS, help="default: the model's first")
+    _add_gaps(evaluate)
+    _add_json(evaluate)
+
+    export = command("export", "_workstation_commands.export", "make a bundle from run folders")
+    export.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a run folder for each task")
+    export.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.kgb", help="the bundle")
+
+    inspect = command("inspect", "_device_commands.inspect", "check a bundle, and show what it holds")
+    inspect.add_argument(
+        "model",
+        type=Path,
+        nargs="?",
+        default=STARTER,
+        metavar="MODEL.kgb",
+        help="default: the starter bundle",
+    )
+    _add_json(inspect)
+
+    run = command("run", "_device_commands.run", "recognise actions in a video")
+    run.add_argument("source", metavar="SOURCE", help="a video file, or - for standard input")
+    _add_model(run)
+    run.add_argument("--tasks", type=_names, metavar="TASK,...", help="default: the bundle's first")
+    run.add_argument("-o", "--output", type=Path, metavar="RESULTS.jsonl", help="default: standard output")
+    run.add_argument("--log", type=Path, metavar="FPS.jsonl", help="default: readable lines on standard error")
+    run.add_argument("--save-video", type=Path, metavar="OUT.mp4", help="also write the video with its labels")
+
+    bench = command("bench", "_device_commands.bench", "measure speed and memory on this machine")
+    bench.add_argument("source", nargs="?", metavar="SOURCE", help="a video (default: a drawn figure at 640x480)")
+    _add_model(bench)
+    _add_json(bench)
+    return parser
+
+
+def _fail(message: object, code: int) -> int:
+    print(f"kinegrove: {message}", file=sys.stderr)
+    return code
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """0 is success, 2 wrong usage or bad input, 130 Ctrl-C, and 1 any other failure."""
+    options = vars(build_parser().parse_args(arguments))
+    module, function = options.pop("handler").split(".")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack a label's characters.
+    try:
+        getattr(import_module(f"kinegrove.{module}"), function)(**options)
+        sys.stdout.flush()
+    except InputError as error:
+        return _fail(error, 2)
+    except KeyboardInterrupt:
+        # Worker threads may be deep in a kernel or in BLAS, where an orderly exit would wait or crash.
+        os._exit(_fail("interrupted.", 130))
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()  # Or Python tries the failed write again as it exits.
+        if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has had enough.
+            return 1
+        return _fail(f"{error.filename or 'output'}: {error.strerror or error}.", 1)
+    except MemoryError:
+        return _fail("out of memory. Close other programs, or train with fewer --jobs.", 1)
+    return 0

@@ -1,0 +1,81 @@
+"""The commands that need only a bundle: run, bench and inspect."""
+
+import json
+import os
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from edge.bundle import Bundle
+from edge.container import VERSION
+from edge.errors import InputError
+from edge.pipeline import Pipeline
+from firmware_runner import loop
+from firmware_runner.bench import looped, star_jumps
+from firmware_runner.fps_log import FpsLog, readable
+from firmware_runner.sinks import Sink
+from firmware_runner.sinks.json_lines import JsonLinesSink
+from firmware_runner.video import read_frames
+
+
+def _refuse_overwriting(*given: Path | None) -> None:
+    """The inputs and outputs of a run must be different files. Devices such as /dev/null may repeat."""
+    for first, second in combinations(filter(None, given), 2):
+        exist = os.path.isfile(first) and os.path.isfile(second)  # noqa: PTH113 (Path.is_file can raise)
+        new = not os.path.exists(first) and os.path.realpath(first) == os.path.realpath(second)  # noqa: PTH110
+        if new or (exist and first.samefile(second)):
+            raise InputError(f"{second} is named twice, and would be overwritten. Give each output its own path.")
+
+
+def run(
+    source: str,
+    model: Path,
+    tasks: list[str] | None,
+    output: Path | None,
+    log: Path | None,
+    save_video: Path | None,
+) -> None:
+    _refuse_overwriting(None if source == "-" else Path(source), model, output, log, save_video)
+    fps_log = FpsLog(log)
+    pipeline = Pipeline(Bundle.load(model), tasks, fps_log.timer.lap)
+    sinks: list[Sink] = [JsonLinesSink(output)]
+    if save_video:
+        from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
+
+        sinks.append(AnnotatedVideoSink(save_video))
+    loop.run(read_frames(source, grey=not save_video), pipeline, sinks, fps_log)
+
+
+def bench(source: str | None, model: Path, as_json: bool) -> None:
+    log = FpsLog(silent=True)
+    pipeline = Pipeline(Bundle.load(model), None, log.timer.lap)
+    if source is None:
+        frames = looped(star_jumps().copy)
+    else:
+        play = partial(read_frames, source, grey=True)
+        frames = looped(play) if Path(source).is_file() else play()  # A pipe can be read only once.
+    record = loop.run(frames, pipeline, [], log)
+    print(json.dumps(record) if as_json else readable(record).replace(" | ", "\n"))
+
+
+def _outline(record: dict[str, Any], indent: str = "") -> Iterator[str]:
+    for key, value in record.items():
+        if isinstance(value, dict) and len(indent) < 8 and any(isinstance(each, dict) for each in value.values()):
+            yield f"{indent}{key}:"
+            yield from _outline(value, indent + "  ")
+        elif key != "confusion":
+            yield f"{indent}{key}: {json.dumps(value, ensure_ascii=False)}"
+
+
+def inspect(model: Path, as_json: bool) -> None:
+    bundle = Bundle.load(model)
+    record = {
+        "path": str(model),
+        "bytes": model.stat().st_size,
+        "format_version": VERSION,
+        "tasks": {task: each.describe() for task, each in bundle.models.items()},
+        "provenance": bundle.provenance,
+    }
+    print(json.dumps(record) if as_json else "\n".join(_outline(record)))

@@ -1,0 +1,62 @@
+"""The public names that a device needs."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge import pipeline
+from edge.bundle import Bundle
+from edge.kernel import compile_listeners
+from edge.results import ActionResult
+
+if TYPE_CHECKING:
+    from firmware_runner.video import Frame
+
+PathLike = str | os.PathLike[str]
+
+STARTER = Path(__file__).with_name("starter.kgb")
+
+
+@cache
+def _announce_compiling() -> None:
+    print(
+        "Compiling kernels for this processor. It takes some seconds, and later runs reuse them.",
+        file=sys.stderr,
+    )
+
+
+compile_listeners.append(_announce_compiling)
+
+
+class Pipeline:
+    """Runs a bundle on one stream of frames, in fixed memory. Use one for each camera or thread.
+
+    Without `model`, the starter bundle is used. Without `tasks`, the bundle's first task is run.
+    """
+
+    def __init__(self, model: PathLike | None = None, tasks: Sequence[str] | None = None) -> None:
+        self._pipeline = pipeline.Pipeline(Bundle.load(STARTER if model is None else Path(model)), tasks)
+
+    def push(self, image: NDArray[np.uint8], time: float) -> list[ActionResult]:
+        """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""
+        return self._pipeline.push(image, time)
+
+    def flush(self) -> list[ActionResult]:
+        """End the stream: return what is pending, and be ready for another."""
+        return self._pipeline.flush()
+
+
+def read_frames(source: PathLike, *, grey: bool = False) -> Iterator["Frame"]:
+    """The frames of a video file, or of standard input for "-", each with an upright `image` and a `time`.
+
+    Images are uint8 BGR. `grey=True` is faster, and is how `kinegrove run` reads for actions.
+    """
+    from firmware_runner import video
+
+    return video.read_frames(source, grey=grey)

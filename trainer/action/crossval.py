@@ -1,0 +1,50 @@
+"""Cross-validation: a whole model is trained and exported for each fold."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from edge.action.model import ActionModel
+from edge.errors import InputError
+from export.bundle import as_shipped
+from trainer.action.dataset import Clip
+from trainer.action.fit import fit_action
+from trainer.action.recipe import Recipe
+from trainer.action.survey import survey_clips
+from trainer.manifest import refuse
+from trainer.splits import assign_folds
+from trainer.workers import Workers
+
+MOST_GROUPS_ONE_BY_ONE = 25  # KTH's people.
+FOLDS_OTHERWISE = 5
+
+
+def count_folds(clips: Sequence[Clip], asked: int | None) -> int:
+    groups: dict[str, set[str]] = {}
+    for clip in clips:
+        groups.setdefault(clip.label, set()).add(clip.group)
+    fix = "so it cannot be both learned and tested. Add clips from another person, day or camera."
+    refuse([f"The class {label!r} has only one group, {fix}" for label, own in groups.items() if len(own) < 2])
+    total = len({clip.group for clip in clips})
+    if asked is None:
+        return total if total <= MOST_GROUPS_ONE_BY_ONE else FOLDS_OTHERWISE
+    if not 2 <= asked <= total:
+        raise InputError(f"--folds is {asked}, but the data has {total} groups. Give 2 to {total}.")
+    return asked
+
+
+def fold_models(
+    clips: Sequence[Clip], folds: int, recipe: Recipe, seed: int, workers: Workers
+) -> Iterator[tuple[ActionModel, list[Clip]]]:
+    """For each fold, its clips and the exported model that was trained without them."""
+    classes = sorted({clip.label for clip in clips})
+    # The survey learns nothing, and treats each clip alone, so the folds can share it.
+    survey = survey_clips(clips, recipe, seed, workers)
+    assigned = assign_folds(
+        [each.clip.label for each in survey.clips], [each.clip.group for each in survey.clips], folds
+    )
+    for fold in range(folds):
+        name = f"Fold {fold + 1} of {folds}"
+        known = [each for each, own in zip(survey.clips, assigned, strict=True) if own != fold]
+        checkpoint = fit_action(replace(survey, clips=known), classes, recipe, seed, workers.within(f"{name}: "))
+        held_out = [each.clip for each, own in zip(survey.clips, assigned, strict=True) if own == fold]
+        yield as_shipped(checkpoint, name).model("action"), held_out

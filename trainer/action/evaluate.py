@@ -1,0 +1,53 @@
+"""Scores a bundle on labelled clips, through the code that a device runs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from edge.action.model import ActionModel, Classifier
+from edge.action.snippets import Features
+from edge.errors import InputError
+from firmware_runner.video import Frame
+from trainer.action.accuracy import ClipTally
+from trainer.action.dataset import Clip
+from trainer.action.survey import empty_range
+from trainer.action.views import read_clip
+from trainer.manifest import refuse
+from trainer.workers import Workers
+
+Reader = Callable[[Clip], Iterable[Frame]]
+
+
+def _snippets(model: ActionModel, frames: Iterable[Frame]) -> Iterator[tuple[float, Features | None]]:
+    stream = model.snippets()
+    for frame in frames:
+        yield from stream.push(frame.image, frame.time)
+    yield from stream.flush()
+
+
+def _score_clip(model: ActionModel, clip: Clip, read: Reader) -> ClipTally | str | None:
+    """The tally of a clip, or what is wrong with it, or None for an empty gap."""
+    tally = ClipTally(model.classes.index(clip.label), len(model.classes))
+    classify = Classifier(model)
+    try:
+        for _, features in _snippets(model, read(clip)):
+            if features is None:
+                tally.idle += 1
+            else:
+                tally.add(classify(features), model.fusion.threshold)
+    except InputError as error:
+        return str(error)
+    if tally.idle or tally.votes.any():
+        return tally
+    return None if clip.optional else empty_range(clip)
+
+
+def score_clips(
+    model: ActionModel, clips: Sequence[Clip], workers: Workers, read: Reader = read_clip
+) -> list[ClipTally]:
+    if foreign := sorted({clip.label for clip in clips} - set(model.classes)):
+        raise InputError(
+            f"The data has classes that the model lacks: {', '.join(foreign[:20])}. "
+            f"Rename or remove them; the model knows {', '.join(model.classes)}."
+        )
+    outcomes = workers.map("Scoring clips", _score_clip, [(model, clip, read) for clip in clips])
+    refuse(list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str))))
+    return [outcome for outcome in outcomes if isinstance(outcome, ClipTally)]

@@ -1,0 +1,78 @@
+"""Surveyed clips to a checkpoint."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.action.textons import Textons
+from edge.errors import InputError
+from edge.fields import Fields
+from edge.results import BACKGROUND
+from trainer.action.accuracy import ClipTally, summarise
+from trainer.action.encode import Examples, encode_clips
+from trainer.action.heads import Heads, fit_heads
+from trainer.action.recipe import Recipe
+from trainer.action.survey import Survey
+from trainer.action.textons import grow_textons
+from trainer.manifest import refuse
+from trainer.splits import assign_folds
+from trainer.workers import Workers
+
+FOLDS = 4
+
+
+def _refuse_still(labels: NDArray[np.intp], moving: NDArray[np.intp], classes: Sequence[str]) -> None:
+    """Every class among `labels` must be among the `moving` too, except that background may stand still."""
+    still = [classes[label] for label in np.setdiff1d(labels, moving) if classes[label] != BACKGROUND]
+    refuse([f"Too little moves in the clips of {name!r}. Film the action larger, or for longer." for name in still])
+    if not moving.size:
+        raise InputError("Nothing moves in the training clips. Add clips of an action.")
+
+
+def _held_out_summary(
+    examples: Examples, heads: Heads, labels: NDArray[np.intp], classes: Sequence[str]
+) -> dict[str, Any] | None:
+    tallies: dict[int, ClipTally] = {}
+    for row, scores in zip(heads.rows, heads.scores, strict=True):
+        if examples.plain[row]:
+            clip = examples.clips[row]
+            tally = tallies.setdefault(clip, ClipTally(labels[clip], len(classes)))
+            tally.add(scores, heads.sections["fusion"]["threshold"])
+    return summarise(list(tallies.values()), classes) if tallies else None
+
+
+def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, seed: int, workers: Workers) -> dict[str, Any]:
+    """The content of a checkpoint. Nothing in it depends on the time, the machine or where the data lies."""
+    rng = np.random.default_rng([seed, 1])
+    clips = [surveyed.clip for surveyed in survey.clips]
+    numbers = {name: number for number, name in enumerate(classes)}
+    labels = np.array([numbers[clip.label] for clip in clips])
+    cuboids = [surveyed.cuboids for surveyed in survey.clips]
+    _refuse_still(labels, labels[[len(each) > 0 for each in cuboids]], classes)
+
+    forest = grow_textons(cuboids, labels, survey.voxels, recipe, rng, workers)
+    textons = Textons.read(Fields(forest, "textons"), recipe.features)
+    examples = encode_clips(survey.clips, labels, recipe, textons, rng, workers)
+    _refuse_still(labels, labels[examples.clips], classes)
+
+    groups = [clip.group for clip in clips]
+    folds = assign_folds([clip.label for clip in clips], groups, FOLDS)
+    heads = fit_heads(examples, labels[examples.clips], folds[examples.clips], len(classes), recipe, rng, workers)
+    provenance = {
+        "preset": recipe.preset,
+        "seed": seed,
+        "augmentation": {"mirror": recipe.mirror, "zoom": list(recipe.zoom), "tempo": recipe.tempo},
+        "clips": dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True)),
+        "groups": len(set(groups)),
+        "held_out": _held_out_summary(examples, heads, labels, classes),
+    }
+    section = {
+        "classes": list(classes),
+        "settings": asdict(recipe.features),
+        "textons": forest,
+        **heads.sections,
+    }
+    return {"provenance": {"action": provenance}, "tasks": {"action": section}}

@@ -1,0 +1,137 @@
+"""What to train: the two presets, and the settings that a user may change."""
+
+import difflib
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from edge.action.settings import FeatureSettings
+from edge.errors import InputError
+
+
+@dataclass(frozen=True)
+class Recipe:
+    preset: str
+    features: FeatureSettings
+    trees: int
+    depth: int  # Tests on the way to a leaf.
+    linear_heads: bool
+    mirror: bool
+    zoom: tuple[float, float]  # The sizes at which people are shown, against their size in the clips.
+    tempo: float  # Clips are played up to this many times faster or slower.
+
+
+DEFAULT = Recipe(
+    preset="default",
+    features=FeatureSettings(
+        rate=25,
+        rows=120,
+        space_threshold=12,
+        time_threshold=12,
+        points=48,
+        motion_planes=1,
+        reach=20,
+        history=13,
+        snippet=25,
+        hop=4,
+        least_points=20,
+        least_frames=8,
+        prior_points=30,
+        pair_points=6,
+        pair_trees=4,
+        pair_depth=4,
+        overlap=4,
+        before=15,
+        near=15,
+        far=60,
+    ),
+    trees=15,
+    depth=7,
+    linear_heads=True,
+    mirror=True,
+    zoom=(0.55, 1.7),
+    tempo=1.15,
+)
+
+PAPER = Recipe(
+    preset="paper",
+    features=replace(
+        DEFAULT.features,
+        space_threshold=35,
+        time_threshold=50,
+        points=128,
+        motion_planes=0,
+        reach=4,
+        history=2,
+        snippet=25,
+        hop=5,
+        least_points=3,
+        least_frames=3,
+        prior_points=0,
+        pair_points=16,
+        pair_trees=15,
+        pair_depth=4,
+    ),
+    trees=15,
+    depth=7,
+    linear_heads=False,
+    mirror=False,
+    zoom=(1.0, 1.0),
+    tempo=1.0,
+)
+
+PRESETS = {recipe.preset: recipe for recipe in (DEFAULT, PAPER)}
+
+
+def _number(value: Any, low: float, high: float) -> bool:
+    return type(value) in (int, float) and low <= value <= high
+
+
+# Each setting's test, and what to say when it fails.
+SETTINGS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "mirror": (lambda value: isinstance(value, bool), "true or false"),
+    "zoom": (
+        lambda value: (
+            isinstance(value, list) and len(value) == 2 and _number(value[0], 0.3, 1) and _number(value[1], 1, 3)
+        ),
+        "two numbers, from 0.3 to 1 and from 1 to 3, such as [0.8, 1.2]",
+    ),
+    "snippet_seconds": (lambda value: _number(value, 0.5, 8), "a number from 0.5 to 8"),
+    "trees": (lambda value: type(value) is int and 1 <= value <= 64, "a whole number from 1 to 64"),
+}
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Write lines like `trees = 8`.") from None
+    for name, value in settings.items():
+        if name not in SETTINGS:
+            near = difflib.get_close_matches(name.lower(), SETTINGS, 1)
+            fix = f"Did you mean {near[0]!r}?" if near else f"The settings, in no table, are {', '.join(SETTINGS)}."
+            raise InputError(f"{path}: there is no setting {name!r}. {fix}")
+        if not SETTINGS[name][0](value):
+            raise InputError(f"{path}: {name} is {value!r}, but must be {SETTINGS[name][1]}.")
+    return settings
+
+
+def load_recipe(preset: str, config: Path | None) -> Recipe:
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    recipe = PRESETS[preset]
+    settings = _read_settings(config) if config else {}
+    features, trees = recipe.features, settings.get("trees", recipe.trees)
+    snippet = round(settings.get("snippet_seconds", features.snippet / features.rate) * features.rate)
+    low, high = settings.get("zoom", recipe.zoom)
+    return replace(
+        recipe,
+        features=replace(features, snippet=snippet, pair_trees=min(features.pair_trees, trees)),
+        trees=trees,
+        mirror=settings.get("mirror", recipe.mirror),
+        zoom=(float(low), float(high)),
+    )

@@ -1,0 +1,51 @@
+"""Augmentation: the ways in which one clip is shown to the model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.action.settings import FeatureSettings
+from firmware_runner.video import Frame, read_frames
+from trainer.action.dataset import Clip
+from trainer.action.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class View:
+    zoom: float = 1.0
+    mirrored: bool = False
+    tempo: float = 1.0
+
+    def settings(self, features: FeatureSettings) -> FeatureSettings:
+        """No feature knows the frame's size, so working at more rows is the same as a nearer person."""
+        return replace(features, rows=2 * round(features.rows * self.zoom / 2))
+
+
+def draw_views(recipe: Recipe, count: int, rng: np.random.Generator) -> list[View]:
+    """Up to `count` views: the clip as it is, then zooms spread evenly over the recipe's range.
+
+    Where only a mirror may change, there are at most two.
+    """
+    if recipe.zoom == (1, 1) and recipe.tempo == 1:
+        return [View(), View(mirrored=True)][: 1 + recipe.mirror]
+    low, high = recipe.zoom
+    shares = (np.arange(count - 1) + rng.random(count - 1)) / (count - 1)
+    mirrored = recipe.mirror & (rng.permutation(count - 1) % 2 == 0)
+    tempos = recipe.tempo ** rng.uniform(-1, 1, count - 1)
+    return [View(), *map(View, (low * (high / low) ** shares).tolist(), mirrored.tolist(), tempos.tolist())]
+
+
+def read_clip(clip: Clip) -> Iterator[Frame]:
+    return read_frames(clip.path, grey=True, start=clip.start, end=clip.end)
+
+
+def play(clip: Clip, views: Sequence[View]) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
+    """The view's number, grey image and time, for every view of every frame. The clip is decoded once."""
+    any_mirrored = any(view.mirrored for view in views)
+    for frame in read_clip(clip):
+        mirrored = np.asarray(cv2.flip(frame.image, 1), np.uint8) if any_mirrored else frame.image
+        for number, view in enumerate(views):
+            yield number, mirrored if view.mirrored else frame.image, frame.time / view.tempo
