@@ -5,7 +5,6 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
@@ -142,8 +141,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Worker threads may be deep in a kernel or in BLAS, where an orderly exit would wait or crash.
         os._exit(_fail("interrupted.", 130))
     except OSError as error:
-        with suppress(OSError):
-            sys.stdout.close()  # Or Python tries the failed write again as it exits.
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try again as it exits, and print a trace.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has had enough.
             return 1
         return _fail(f"{error.filename or 'output'}: {error.strerror or error}.", 1)

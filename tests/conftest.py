@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import kinegrove
+from kinegrove._cli import main
+from tests.scenes import write_scenes
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -15,3 +19,34 @@ def real_data():
     if not folder:
         pytest.skip("KINEGROVE_DATA does not name a folder of real data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """The manifest of three classes of swinging blocks."""
+    return write_scenes(tmp_path_factory.mktemp("clips"))
+
+
+@pytest.fixture(scope="session")
+def run_folder(clips, tmp_path_factory):
+    return kinegrove.train("action", clips, tmp_path_factory.mktemp("run"))
+
+
+@pytest.fixture(scope="session")
+def bundle(run_folder, tmp_path_factory):
+    return kinegrove.export_bundle(run_folder, tmp_path_factory.mktemp("bundle") / "model.kgb")
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command in this process, and returns its exit code, standard output and standard error."""
+
+    def call(*arguments):
+        capfd.readouterr()
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capfd.readouterr()
+
+    return call

@@ -17,6 +17,7 @@ STIFFNESS = 25.0 * 32 * 32  # Flow fades where the gradient is under 2 grey leve
 HALF_FLOW = 0.125  # Half a cell a frame reads as half of full scale.
 HALF_CHANGE = 25.0 * 4 * 6  # So does a mean change of 6 grey levels.
 LEAST_CHANGE = 25 * 3  # Under 0.75 grey levels, nothing moves.
+ONE_SIDED = 50  # What moves covers and uncovers. A lamp only brightens, or only darkens, by this ratio.
 
 
 @helper
@@ -72,7 +73,8 @@ def measure_motion(
     `planes` (3, rows / 2 + 2 margin, columns / 2 + 2 margin) gets the mean absolute change over 5x5 cells
     and Lucas-Kanade flow over the same window, each squashed by v / (|v| + half). `moving` (rows / 2,
     columns / 2) gets 1 where the change is over 2.5 times the frame's median. That bar rises for cells
-    brighter than the median, as a change of light or exposure changes those most.
+    brighter than the median, as a change of light or exposure changes those most. If nearly all
+    that changes goes one way, it is a lamp, and the mask is empty.
 
     The 2x2 solve is in float32, without fused or reordered steps, which every processor rounds alike.
     """
@@ -117,6 +119,7 @@ def measure_motion(
         change[i] = np.int32(np.float32(255) * amount / (amount + np.float32(HALF_CHANGE)))
         light[i] = (amount > bar) & (amount > bar_per_light * np.float32(light[i]))
 
+    brighter = darker = np.int32(0)
     for y in range(rows):
         start = (y + BORDER) * stride + BORDER
         for plane, source in enumerate((change, xt, yt)):
@@ -125,6 +128,11 @@ def measure_motion(
                 target[at(x + margin)] = source[at(start + x)]
         for x in range(columns):
             moving[y, x] = light[at(start + x)]
+        for x in range(columns):
+            step = np.int32(light[at(start + x)] * (new[at(start + x)] - old[at(start + x)]))
+            brighter, darker = np.int32(brighter + max(step, 0)), np.int32(darker + max(-step, 0))
+    if ONE_SIDED * min(brighter, darker) < max(brighter, darker):
+        moving[:] = 0
 
 
 class Motion:

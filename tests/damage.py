@@ -1,0 +1,90 @@
+"""Generated damage under a valid checksum. Run as a program, with numba's bounds checks on.
+
+Every damaged bundle must be refused with InputError, or else give sound results without one bad index.
+"""
+
+import copy
+import math
+import sys
+import zlib
+from collections import Counter
+from pathlib import Path
+
+import msgpack
+import numpy as np
+
+from edge.bundle import Bundle
+from edge.container import BUNDLE, unpack_container
+from edge.errors import InputError
+from edge.pipeline import Pipeline
+from tests.scenes import play, scene
+
+ODD_VALUES = [None, True, -1, 0, 1, 2, 3, 33, 64, 255, 2**31, 2**64 - 1, 0.0, 1.0, math.nan, math.inf, "", "linear"]
+ODD_VALUES += ["forest", "kmeans", "|u1", "<f4", "|O", b"", b"x", [], [-1], [0, 4], [2**40, 2**40], [[]], {}, {b"k": 1}]
+
+
+def sealed(content, version=1):
+    """The bytes of a bundle with any content, packed or not, and a true checksum."""
+    packed = content if isinstance(content, bytes) else msgpack.packb(content)
+    return msgpack.packb({"format": BUNDLE, "version": version, "crc32": zlib.crc32(packed), "content": packed})
+
+
+def content_of(path):
+    return msgpack.unpackb(msgpack.unpackb(Path(path).read_bytes())["content"])
+
+
+def slots(holder):
+    for key, value in list(holder.items() if isinstance(holder, dict) else enumerate(holder)):
+        yield holder, key
+        if isinstance(value, dict | list):
+            yield from slots(value)
+
+
+def damage(content, rng):
+    content, kind = copy.deepcopy(content), rng.integers(6)
+    places = list(slots(content["tasks"] if rng.random() < 0.9 else content))
+    holder, key = places[rng.integers(len(places))]
+    if kind == 0:
+        holder[key] = copy.deepcopy(ODD_VALUES[rng.integers(len(ODD_VALUES))])
+    elif kind == 1:
+        del holder[key]
+    elif kind == 2:
+        settings = content["tasks"]["action"]["settings"]
+        for name in rng.choice(list(settings), 2):
+            settings[name] = int(rng.choice([0, 1, 2, 5, 16, 32, 64, settings[name] - 1, settings[name] + 1]))
+    elif kind == 3:
+        packed = bytearray(msgpack.packb(content))
+        packed[rng.integers(len(packed))] = rng.integers(256)
+        return bytes(packed[: rng.choice([len(packed), rng.integers(len(packed))], p=[0.9, 0.1])])
+    else:
+        arrays = [holder for holder, key in places if key == "data"]
+        array = arrays[rng.integers(len(arrays))]
+        values = np.frombuffer(array["data"], array["dtype"]).reshape(array["shape"]).copy()
+        if kind == 4:
+            extreme = np.finfo(values.dtype) if values.dtype.kind == "f" else np.iinfo(values.dtype)
+            odd = np.array([extreme.min, extreme.max, 0, 1, 3, 4, rng.choice(values.ravel())], values.dtype)
+            values.flat[rng.integers(values.size)] = rng.choice(odd)
+        else:
+            values = [values[:-1], values[1:], values[:0], np.concatenate([values, values]), values.T][rng.integers(5)]
+        array.update(data=values.tobytes(), shape=list(values.shape))
+    return content
+
+
+def main(paths, rounds=1500):
+    images, rng, outcomes = scene("slant", 14), np.random.default_rng(0), Counter()
+    for path in paths:
+        content = content_of(path)
+        for _ in range(rounds):
+            try:
+                bundle = Bundle.check(unpack_container(sealed(damage(content, rng)), BUNDLE, "file"), "file")
+            except InputError:
+                outcomes["refused"] += 1
+                continue
+            outcomes["ran"] += 1
+            for result in play(Pipeline(bundle), images):
+                assert not result.scores or math.isclose(sum(result.scores.values()), 1), result
+    print(outcomes["refused"], outcomes["ran"])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

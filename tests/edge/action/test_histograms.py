@@ -1,0 +1,71 @@
+"""The sliding histograms against ones counted afresh from the snippet's points."""
+
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import given
+
+from edge.action.bost import Bag
+from edge.action.hsrm import Pairs
+from edge.action.textons import Textons
+from edge.trees import Forest
+from tests import naive
+from tests.seeds import rngs
+from trainer.action.recipe import DEFAULT
+from trainer.trees import forest_table
+
+
+def random_forest(rng):
+    return Forest(**forest_table([naive.random_tree(rng, rng.integers(1, 20), 6) for _ in range(2)]))
+
+
+def random_frame(rng, forest):
+    """For up to five points, their paths down each tree, and the `leaves` array that `walk` would give."""
+    samples = rng.integers(-60, 200, (rng.integers(6), 6))
+    paths = [[naive.path(forest, tree, values.__getitem__) for tree in range(2)] for values in samples]
+    leaves = np.zeros((2, 5), np.int32)
+    for point, own in enumerate(paths):
+        leaves[:, point] = [leaf for _, leaf in own]
+    return paths, leaves
+
+
+@given(rngs)
+def test_the_bag_counts_every_branch_taken_in_the_snippet(rng):
+    forest, history = random_forest(rng), []
+    bag = Bag(forest, 5, 5)
+    for now in range(rng.integers(1, 14)):
+        paths, leaves = random_frame(rng, forest)
+        history.append(paths)
+        bag.slide(leaves, len(paths), now % 5)
+        bag.describe(30)
+    counts = np.zeros((len(forest.nodes), 2))
+    for step in (step for paths in history[-5:] for own in paths for steps, _ in own for step in steps):
+        counts[step] += 1
+    assert np.abs(bag.features - 255 * np.sqrt(counts.ravel() / 30)).max() < 0.501
+
+
+@given(rngs)
+def test_pairs_count_all_seven_relations_in_the_snippet(rng):
+    depth = int(rng.integers(1, 4))
+    rules = {"overlap": 2, "before": 6, "near": 6, "far": 14}
+    settings = replace(DEFAULT.features, snippet=8, pair_points=3, pair_trees=2, pair_depth=depth, **rules)
+    forest, history = random_forest(rng), []
+    codes = Textons(forest, None).codes(depth)
+    full, distinct = Pairs(settings, codes, distinct=False), Pairs(settings, codes, distinct=True)
+    for now in range(rng.integers(1, 25)):
+        (paths, leaves), points = random_frame(rng, forest), rng.integers(0, 20, (5, 3), np.int32)
+        turns = [["".join(str(side) for _, side in steps) for steps, _ in own] for own in paths]
+        words = [[int(each.ljust(depth, "0")[:depth], 2) for each in own] for own in turns]
+        kept = min(len(paths), 3)
+        history.append([(*points[i, :2], now, words[i]) for i in (k * len(paths) // kept for k in range(kept))])
+        for pairs in (full, distinct):
+            pairs.slide(points, leaves, len(paths), now % 8)
+            pairs.describe()
+    snippet = [point for frame in history[-8:] for point in frame]
+    shares = naive.pair_histogram(snippet, settings) / max(len(snippet) * (len(snippet) - 1), 1)
+    assert np.abs(full.features - np.minimum(512 * np.sqrt(shares.ravel()), 255)).max() < 0.501
+
+    upper = np.triu_indices(1 << depth)
+    blocks = full.features.reshape(shares.shape)
+    once = [tree[r].ravel() if r == 1 else tree[r][upper] for tree in blocks for r in (0, 1, 3, 4, 5, 6)]
+    assert np.array_equal(distinct.features, np.concatenate(once))

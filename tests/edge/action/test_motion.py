@@ -1,0 +1,43 @@
+import numpy as np
+from hypothesis import given
+from scipy import ndimage
+
+from edge.action.motion import AT_REST, Motion
+from tests import naive
+from tests.seeds import rngs
+
+
+def measured(*frames):
+    rows, columns = frames[0].shape
+    motion, moving = Motion(rows, columns), np.zeros((rows // 2, columns // 2), np.uint8)
+    planes = np.full((len(AT_REST), rows // 2 + 4, columns // 2 + 4), 7, np.uint8)
+    for frame in frames:
+        motion.measure(frame, planes, 2, moving)
+    inner = planes[:, 2:-2, 2:-2].copy()
+    planes[:, 2:-2, 2:-2] = 7
+    assert (planes == 7).all()
+    return inner, moving
+
+
+@given(rngs)
+def test_planes_and_mask_match_their_definition(rng):
+    before, earlier = rng.integers(0, 256, (2, 2 * rng.integers(8, 24), 2 * rng.integers(8, 24)), np.uint8)
+    later = earlier ^ rng.integers(0, 4, earlier.shape, np.uint8)
+    later[4:12, 2:10] = rng.choice([0, 255])
+    planes, moving = measured(before, earlier, later)
+    expected_planes, expected_moving = naive.motion(earlier, later)
+    assert np.abs(planes - expected_planes).max() < 1.01
+    assert np.array_equal(moving, expected_moving)
+
+
+def test_flow_points_the_way_that_the_picture_moves():
+    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 400, (60, 60)), 3).clip(0, 255)
+    planes, _ = measured(texture.astype(np.uint8), np.roll(texture, (-1, 1), (0, 1)).astype(np.uint8))
+    assert 170 < np.median(planes[1]) < 200
+    assert 56 < np.median(planes[2]) < 86
+
+
+def test_a_first_frame_is_at_rest():
+    planes, moving = measured(np.random.default_rng(0).integers(0, 256, (20, 20), np.uint8))
+    assert (planes == np.array(AT_REST)[:, None, None]).all()
+    assert not moving.any()

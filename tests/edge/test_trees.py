@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from hypothesis import given
+
+from edge.errors import InputError
+from edge.fields import Fields
+from edge.trees import Forest, walk
+from tests import naive
+from tests.seeds import rngs
+from trainer.trees import forest_table
+
+
+def read(trees, features=9):
+    return Forest.read(Fields(forest_table(trees), "forest"), features, max_trees=8)
+
+
+@given(rngs)
+def test_walk_reaches_the_leaves_of_a_plain_descent(rng):
+    forest = read([naive.random_tree(rng, rng.integers(1, 30), 9) for _ in range(3)])
+    data, count = rng.integers(0, 256, 100, np.uint8), rng.integers(8)
+    taps = rng.integers([-99, -3, -99, -3], [1, 4, 1, 4], (9, 4), np.int32)
+    places, leaves = rng.integers(100, size=8, dtype=np.int32), np.full((3, 8), -7, np.int32)
+    walk(forest.nodes, forest.roots, taps, data, places, count, leaves)
+    for sample in range(count):
+        values = taps[:, 1] * data[places[sample] + taps[:, 0]] + taps[:, 3] * data[places[sample] + taps[:, 2]]
+        assert leaves[:, sample].tolist() == [naive.path(forest, tree, values.__getitem__)[1] for tree in range(3)]
+    assert (leaves[:, count:] == -7).all()
+
+
+@pytest.mark.parametrize(
+    ("tree", "fault"),
+    [
+        ([[0, 0, 0, -1]], "do not form a tree"),
+        ([[0, 0, -1, -1]], "do not form a tree"),
+        ([[0, 0, -1, -3]], "do not form a tree"),
+        ([[0, 0, -1, -2], [0, 0, 2, -3], [0, 0, 1, -4]], "do not form a tree"),
+        ([[9, 0, -1, -2]], "a feature outside 0 to 8"),
+        ([[0, 0, ~n, n + 1 if n < 69 else ~70] for n in range(70)], "more than 64 deep"),
+    ],
+)
+def test_what_is_no_tree_is_refused(tree, fault):
+    with pytest.raises(InputError, match=fault):
+        read([tree])

@@ -1,0 +1,52 @@
+import errno
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from edge.container import BUNDLE, read_container
+from export.run_folder import FILE, load_run, save_run
+from kinegrove import InputError, export_bundle
+
+
+def test_quantised_weights_are_within_half_a_step(run_folder, bundle):
+    exact = load_run(run_folder)["tasks"]["action"]["bost"]["weights"]
+    head = read_container(bundle, BUNDLE)["tasks"]["action"]["bost"]
+    assert np.abs(exact / head["scales"][:, None] - head["weights"]).max() < 0.501
+    assert np.abs(head["weights"]).max(axis=1).tolist() == [127] * 3
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
+def test_a_failed_write_leaves_the_earlier_files_alone(run_folder, tmp_path, monkeypatch, failure):
+    def fail(_):
+        raise failure
+
+    earlier = [tmp_path / FILE, tmp_path / "model.kgb"]
+    for path in earlier:
+        path.write_bytes(b"earlier")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(type(failure)):
+        export_bundle(run_folder, earlier[1])
+    with pytest.raises(type(failure)):
+        save_run(tmp_path, load_run(run_folder))
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == dict.fromkeys(earlier, b"earlier")
+
+
+def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
+    copy, model = shutil.copytree(run_folder, tmp_path / "run"), tmp_path / "model.kgb"
+    for runs, output, message in [
+        ([tmp_path], model, "not a run folder"),
+        ([run_folder, copy], model, "second action run"),
+        ([copy], copy / FILE, "own checkpoint"),
+        ([copy], copy, "not a file"),
+        ([copy], copy / FILE / "model.kgb", "cannot be written"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            export_bundle(runs, output)
+    content = load_run(copy)
+    content["tasks"]["action"]["textons"]["nodes"][0, 2] = 0
+    save_run(copy, content)
+    with pytest.raises(InputError, match=r"action\.textons has children that do not form a tree"):
+        export_bundle(copy, model)
+    assert not model.exists()

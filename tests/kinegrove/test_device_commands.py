@@ -1,0 +1,109 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from firmware_runner import bench
+from kinegrove import Pipeline, read_frames
+from tests.scenes import play, scene
+from tests.videos import write_video
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("video") / "clip.mkv", scene("bounce", seed=9))
+
+
+def records(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def through_python(bundle, video, grey):
+    frames = list(read_frames(video, grey=grey))
+    return play(Pipeline(bundle), [frame.image for frame in frames], [frame.time for frame in frames])
+
+
+def test_run_writes_what_the_python_api_gives_and_logs_its_speed(cli, bundle, video, tmp_path):
+    outputs = "-o", tmp_path / "results.jsonl", "--log", tmp_path / "fps.jsonl"
+    assert cli("run", video, "--model", bundle, "--tasks", "action", *outputs)[:2] == (0, "")
+    lines = records((tmp_path / "results.jsonl").read_text())
+    assert lines == [result.to_dict() for result in through_python(bundle, video, grey=True)]
+    assert [line["label"] for line in lines] == [result.label for result in through_python(bundle, video, grey=False)]
+    assert {line["label"] for line in lines} == {"bounce"}
+    last = records((tmp_path / "fps.jsonl").read_text())[-1]
+    assert (last["final"], last["frames"]) == (True, 50)
+    assert {"decode", "resample", "motion", "vfast", "textons", "hsrm", "classify"} <= set(last["stages_ms"])
+
+
+def test_run_reads_a_pipe(cli, bundle, video):
+    command = [sys.executable, "-m", "kinegrove", "run", "-", "--model", bundle]
+    done = subprocess.run(command, input=video.read_bytes(), capture_output=True, check=True)
+    assert done.stdout.decode() == cli("run", video, "--model", bundle)[1]
+    assert b"50 frames" in done.stderr
+
+
+def test_run_never_overwrites_its_inputs(cli, bundle, video, tmp_path):
+    before, new = (video.read_bytes(), bundle.read_bytes()), tmp_path / "new"
+    for options in (["-o", video], ["--save-video", video], ["--log", bundle], ["-o", new, "--log", new]):
+        code, _, error = cli("run", video, "--model", bundle, *options)
+        assert (code, "named twice" in error) == (2, True)
+    assert (video.read_bytes(), bundle.read_bytes()) == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_exit_1_and_one_line(cli, bundle, video):
+    assert cli("run", video, "--model", bundle, "-o", "/dev/full") == (
+        1,
+        "",
+        "kinegrove: /dev/full: No space left on device.\n",
+    )
+
+
+@pytest.mark.parametrize(
+    "arguments", [[], ["run"], ["run", "missing.mp4"], ["train", "pose", "x", "-o", "y"], ["inspect", "--js"]]
+)
+def test_wrong_usage_is_exit_2_and_at_most_two_lines(cli, arguments):
+    code, out, error = cli(*arguments)
+    assert (code, out) == (2, "")
+    assert 1 <= error.count("\n") <= 2
+
+
+def test_bench_times_every_stage_with_or_without_a_source(cli, video, monkeypatch):
+    monkeypatch.setattr(bench, "SECONDS", 0.2)
+    for source in ([], [video]):
+        record = json.loads(cli("bench", *source, "--json")[1])
+        assert record["compute_fps"] >= record["fps"] > 0
+        assert record["stages_ms"]["vfast"] > 0
+
+
+def test_the_bench_figure_gives_the_model_work_to_do():
+    results = play(Pipeline(), [frame.image for frame in bench.star_jumps()] * 3)
+    assert all(result.scores for result in results)
+
+
+def test_inspect_shows_the_classes_and_how_they_were_learned(cli, bundle):
+    record = json.loads(cli("inspect", bundle, "--json")[1])
+    assert (record["format_version"], record["bytes"]) == (1, bundle.stat().st_size)
+    assert record["tasks"]["action"]["classes"] == ["bounce", "slant", "sweep"]
+    assert record["provenance"]["action"]["clips"] == {"bounce": 3, "slant": 3, "sweep": 3}
+    assert '"bounce", "slant", "sweep"' in cli("inspect", bundle)[1]
+
+
+def test_an_install_where_nothing_can_be_cached_still_runs(cli, bundle, video, tmp_path):
+    # Files stand where the cache folders would go, which stops the superuser too.
+    for package in ("edge", "firmware_runner", "kinegrove"):
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
+    for init in list(tmp_path.rglob("__init__.py")):
+        init.with_name("__pycache__").touch()
+    blocked = str(tmp_path / "edge/__pycache__")
+    environment = {**os.environ, "HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": blocked}
+    command = [sys.executable, "-m", "kinegrove", "run", video, "--model", bundle]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == cli("run", video, "--model", bundle)[:2]
+    assert done.stderr.count("Compiling kernels") == 1

@@ -1,0 +1,165 @@
+"""What `Pipeline` promises: timely and honest answers, for any frames, in fixed memory."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import kinegrove
+from kinegrove import InputError, Pipeline
+from tests.scenes import clip_label, play, scene, wall
+
+
+@pytest.fixture
+def pipeline(bundle):
+    return Pipeline(bundle)
+
+
+def test_the_public_names():
+    assert kinegrove.__all__ == ["InputError", "Pipeline", "export_bundle", "read_frames", "train"]
+
+
+@pytest.mark.parametrize("move", ["sweep", "bounce", "slant"])
+def test_an_unseen_block_is_recognised(pipeline, move):
+    results = play(pipeline, scene(move, seed=9))
+    assert {result.label for result in results} == {move}
+    line = results[0].to_dict()
+    assert list(line) == ["type", "time", "label", "confidence", "scores"]
+    assert line["confidence"] == max(line["scores"].values())
+    assert sum(line["scores"].values()) == pytest.approx(1, abs=1e-3)
+
+
+@pytest.mark.parametrize("rate", [8, 15, 25, 30, 60, 240])
+def test_results_come_early_and_often_at_any_frame_rate(pipeline, rate):
+    results = play(pipeline, scene("sweep", 3 * rate, seed=9, rate=rate), 1e9 + np.arange(3 * rate) / rate)
+    times = np.array([result.time for result in results]) - 1e9
+    assert times[0] <= 1
+    assert 0 < np.diff(times).min() <= np.diff(times).max() <= 0.2
+    assert times[-1] > 3 - 1 / rate - 0.04
+    assert clip_label(results) == "sweep"
+
+
+@pytest.mark.parametrize(("frames", "label"), [(1, "idle"), (15, "bounce")])
+def test_a_clip_shorter_than_a_snippet_gets_one_result(pipeline, frames, label):
+    assert [result.label for result in play(pipeline, scene("bounce", frames, seed=9))] == [label]
+    assert pipeline.flush() == []
+
+
+def test_flush_a_gap_and_a_step_back_all_forget_the_past(pipeline):
+    images = scene("sweep", 30)
+    alone = [result.scores for result in play(pipeline, images)]
+    for start in (3600, -5):
+        times = np.r_[np.arange(30) / 25, start + np.arange(30) / 25]
+        assert [result.scores for result in play(pipeline, images * 2, times)] == alone * 2
+
+
+def test_size_colour_and_memory_layout_change_nothing(pipeline):
+    images = scene("slant", 30)
+    doubled = [image.repeat(2, 0).repeat(2, 1) for image in images]
+    expected = play(pipeline, images)
+    assert play(pipeline, images[:12] + doubled[12:]) == expected
+    assert play(pipeline, [np.dstack([image] * 4)[..., :3] for image in doubled]) == expected
+    assert play(pipeline, [np.asfortranarray(image)[..., None] for image in images]) == expected
+    assert play(pipeline, [np.frombuffer(image.tobytes(), np.uint8).reshape(120, 160) for image in images]) == expected
+
+
+def lit(gains, region=np.s_[:]):
+    for gain in gains:
+        image = wall().astype(float)
+        image[20:50, 100:140], image[80:, :30] = 240, 20
+        image[region] *= gain
+        yield image
+
+
+def noisy(sigma, level=1.0):
+    return (image + np.random.default_rng(n).normal(0, sigma, image.shape) for n, image in enumerate(lit([level] * 75)))
+
+
+EMPTY_SCENES = {
+    "still": lambda: lit([1] * 75),
+    "mild noise": lambda: noisy(3),
+    "heavy noise": lambda: noisy(25),
+    "noise in the dark": lambda: noisy(12, level=0.1),
+    "snow": lambda: np.random.default_rng(0).integers(0, 256, (75, 120, 160)),
+    "light on": lambda: lit([0.2] * 30 + [1] * 45),
+    "light on at the start": lambda: lit([0.2] * 3 + [1] * 8),
+    "light on, then exposure settles": lambda: lit([0.2] * 20 + list(np.linspace(1.6, 1, 25)) + [1] * 30),
+    "a lamp in one corner": lambda: lit([0.4] * 30 + [1] * 45, np.s_[:60, 90:]),
+    "a lamp fades up in one corner": lambda: lit(
+        [0.3] * 20 + list(np.linspace(0.3, 1, 15)) + [1] * 40, np.s_[:60, 90:]
+    ),
+    "flicker": lambda: lit(1 + 0.2 * np.sin(np.arange(75))),
+}
+
+
+@pytest.mark.parametrize("name", EMPTY_SCENES)
+def test_an_empty_scene_is_idle(pipeline, name):
+    results = play(pipeline, [np.clip(image, 0, 255).astype(np.uint8) for image in EMPTY_SCENES[name]()])
+    assert {(result.label, result.confidence, len(result.scores)) for result in results} == {("idle", 0, 0)}
+
+
+def test_noise_does_not_hide_an_action(pipeline):
+    noise = np.random.default_rng(0).normal(0, 8, (50, 120, 160))
+    assert clip_label(play(pipeline, np.clip(scene("sweep", seed=9) + noise, 0, 255).astype(np.uint8))) == "sweep"
+
+
+def test_two_actions_at_once_are_unknown(pipeline):
+    halves = zip(scene("sweep", seed=9), scene("bounce", seed=9), strict=True)
+    results = play(pipeline, [np.hstack(pair) for pair in halves])
+    unknown = [result for result in results if result.label == "unknown"]
+    assert len(unknown) > len(results) / 2
+    assert all(result.confidence == max(result.scores.values()) for result in unknown)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 8192), (8192, 2, 3), (121, 7)])
+def test_odd_shapes_are_accepted(pipeline, shape):
+    assert len(play(pipeline, np.random.default_rng(0).integers(0, 256, (10, *shape), np.uint8))) == 1
+
+
+@pytest.mark.parametrize(
+    ("image", "time", "message"),
+    [
+        (None, 0, "numpy array"),
+        (np.zeros((9, 9)), 0, "float64"),
+        (np.zeros((9, 9, 4), np.uint8), 0, r"\(9, 9, 4\)"),
+        (np.zeros((0, 9), np.uint8), 0, "1 to 8192"),
+        (np.zeros((1, 8193), np.uint8), 0, "1 to 8192"),
+        (np.zeros((9, 9), np.uint8), float("nan"), "finite"),
+        (np.zeros((9, 9), np.uint8), "1", "finite"),
+    ],
+)
+def test_a_bad_frame_is_refused_and_loses_nothing(pipeline, image, time, message):
+    images = scene("sweep", 20)
+    expected = play(pipeline, images)
+    for number in range(19):
+        pipeline.push(images[number], number / 25)
+    with pytest.raises(InputError, match=message):
+        pipeline.push(image, time)
+    assert play(pipeline, images[19:], [19 / 25]) == expected
+
+
+def test_a_task_that_the_bundle_lacks_is_named(bundle):
+    with pytest.raises(InputError, match=r"no task 'pose'\. Choose from: action"):
+        Pipeline(bundle, tasks=["pose"])
+
+
+def test_frames_leave_no_memory_behind(pipeline):
+    images = scene("sweep", 100)
+    pipeline.push(images[0], 0)
+    tracemalloc.start()
+    for number in range(1, 5000):
+        pipeline.push(images[number % 100], number / 25)
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 10_000
+    assert peak < 20_000
+
+
+def test_the_runtime_loads_no_workstation_library():
+    program = (
+        "import sys, numpy, kinegrove; kinegrove.Pipeline().push(numpy.zeros((9, 9), 'uint8'), 0);"
+        "print({'av', 'cv2', 'sklearn', 'rich', 'joblib', 'trainer', 'export'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

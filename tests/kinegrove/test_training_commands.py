@@ -1,0 +1,128 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from export.run_folder import FILE
+from kinegrove import Pipeline, export_bundle, read_frames, train
+from tests.scenes import clip_label, play, scene, write_scenes
+from tests.videos import write_video
+from trainer.action import crossval
+
+
+def test_the_bundle_depends_on_the_seed_but_not_on_jobs_or_where_the_data_lies(clips, bundle, tmp_path):
+    moved = shutil.copytree(clips.parent, tmp_path / "elsewhere") / clips.name
+
+    def made(**options):
+        return export_bundle(train("action", moved, tmp_path / "run", **options), tmp_path / "m.kgb").read_bytes()
+
+    assert made(jobs=1) == made(jobs=3) == bundle.read_bytes()
+    assert made(seed=1) != bundle.read_bytes()
+
+
+def test_train_reports_each_head_and_prints_nothing_to_standard_output(cli, clips, tmp_path):
+    code, out, error = cli("train", "action", clips.parent, "-o", tmp_path / "a/b", "--preset", "paper")
+    assert (code, out) == (0, "")
+    assert all(text in error for text in ("BOST", "HSRM", "by clip (9)", "by snippet", "kinegrove export"))
+    cli("export", tmp_path / "a/b", "-o", tmp_path / "paper.kgb")
+    assert json.loads(cli("inspect", tmp_path / "paper.kgb", "--json")[1])["tasks"]["action"]["heads"] == {
+        "bost": "forest",
+        "hsrm": "kmeans",
+    }
+
+
+def test_eval_gives_the_same_for_a_run_folder_and_its_bundle(cli, clips, run_folder, bundle):
+    summary = json.loads(cli("eval", bundle, clips, "--json")[1])
+    assert summary == json.loads(cli("eval", run_folder, clips, "--json")[1])
+    assert summary["confusion"]["counts"] == [[3, 0, 0, 0], [0, 3, 0, 0], [0, 0, 3, 0]]
+
+
+def test_eval_names_a_class_that_the_model_lacks(cli, bundle, tmp_path):
+    write_video(tmp_path / "juggle/a.mp4", scene("sweep", 5))
+    code, _, error = cli("eval", bundle, tmp_path)
+    assert code == 2
+    assert "lacks: juggle" in error
+
+
+def test_crossval_never_trains_on_the_group_that_it_tests(cli, clips, monkeypatch):
+    def fit(survey, *rest):
+        trained.append({each.clip.group for each in survey.clips})
+        return real(survey, *rest)
+
+    trained, real = [], crossval.fit_action
+    monkeypatch.setattr(crossval, "fit_action", fit)
+    summary = json.loads(cli("crossval", "action", clips, "--json")[1])
+    assert trained == [{"block1", "block2"}, {"block0", "block2"}, {"block0", "block1"}]
+    assert (summary["folds"], summary["clips"], summary["clip_accuracy"]["fused"]) == (3, 9, 1)
+    assert "3 groups" in cli("crossval", "action", clips, "--folds", 4)[2]
+
+
+def test_one_gesture_in_long_recordings_with_gaps_as_background(cli, tmp_path):
+    for seed in range(2):
+        write_video(tmp_path / f"{seed}.mkv", scene("bounce", 50, seed) + scene("sweep", 50, seed))
+    (tmp_path / "ranges.csv").write_text("path,label,start,end\n0.mkv,<b>手</b>,2,4\n1.mkv,<b>手</b>,2,4", "utf-8")
+    assert "only the class" in cli("train", "action", tmp_path / "ranges.csv", "-o", tmp_path / "run")[2]
+    assert cli("train", "action", tmp_path / "ranges.csv", "--gaps", "-o", tmp_path / "run")[0] == 0
+    pipeline = Pipeline(export_bundle(tmp_path / "run", tmp_path / "m.kgb"))
+    assert [clip_label(play(pipeline, scene(move, seed=9))) for move in ("sweep", "bounce")] == [
+        "<b>手</b>",
+        "background",
+    ]
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_still_negatives_and_a_lone_group_train_with_warnings(cli, tmp_path, preset):
+    write_video(tmp_path / "data/swipe_left/a.mp4", scene("sweep"))
+    write_video(tmp_path / "empty/a.mp4", scene("still"))
+    options = "--negatives", tmp_path / "empty", "--preset", preset, "-o", tmp_path / "run"
+    code, _, error = cli("train", "action", tmp_path / "data", *options)
+    assert code == 0
+    assert "nothing moves in the background clips" in error
+    assert "scores are not calibrated" in error
+    assert ("mirror = false" in error) == (preset == "default")
+
+
+def test_a_class_without_motion_is_refused_by_name(cli, tmp_path):
+    code, _, error = cli("train", "action", write_scenes(tmp_path, ("sweep", "still"), 1), "-o", tmp_path / "run")
+    assert code == 2
+    assert "Too little moves in the clips of 'still'" in error
+
+
+def test_all_unreadable_clips_are_named_before_anything_is_fitted(cli, clips, tmp_path):
+    for name in ("first.mp4", "second.avi"):
+        (tmp_path / name).write_text("not a video")
+    rows = f"path,label,start,end\nfirst.mp4,a\nsecond.avi,b\n{clips.parent / 'sweep/0.mp4'},b,60,70"
+    (tmp_path / "bad.csv").write_text(rows)
+    code, _, error = cli("train", "action", clips, tmp_path / "bad.csv", "-o", tmp_path / "run")
+    assert code == 2
+    assert all(text in error for text in ("first.mp4", "second.avi", "(60 s to 70 s)"))
+    assert "Growing" not in error
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_leaves_the_earlier_run_whole(clips, run_folder, tmp_path):
+    folder = shutil.copytree(run_folder, tmp_path / "run")
+    # A shell starts background jobs with SIGINT ignored, and children inherit that.
+    program = "import runpy, signal; signal.signal(2, signal.default_int_handler); runpy.run_module('kinegrove')"
+    command = [sys.executable, "-c", program, "train", "action", clips, "--seed", "5", "-o", folder]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "Growing" in line)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert [path.read_bytes() for path in folder.iterdir()] == [(run_folder / FILE).read_bytes()]
+
+
+def test_the_demo_recognises_its_show(cli, tmp_path):
+    assert cli("demo", "-o", tmp_path)[0] == 0
+    lines = [json.loads(line) for line in (tmp_path / "results.jsonl").read_text().splitlines()]
+    labels = [
+        next(line["label"] for line in lines if line["time"] >= time) for time in (1.5, 4.5, 9.5, 14.5, 19.5, 21.6)
+    ]
+    assert labels == ["idle", "wave", "jump", "walk", "squat", "idle"]
+    frames = json.loads((tmp_path / "fps.jsonl").read_text().splitlines()[-1])["frames"]
+    assert frames == sum(1 for _ in read_frames(tmp_path / "annotated.mp4")) == 550

@@ -1,0 +1,60 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from edge.action.settings import FeatureSettings
+from edge.errors import InputError
+from edge.fields import Fields
+from trainer.action.recipe import DEFAULT, PAPER, load_recipe
+from trainer.action.views import View, draw_views
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_text(text, preset="default"):
+        (tmp_path / "settings.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_recipe(preset, tmp_path / "settings.toml")
+
+    return from_text
+
+
+def test_settings_as_notepad_saves_them(load):
+    recipe = load("\ufeffmirror = false\r\nzoom = [1, 1.2]\r\nsnippet_seconds = 2\r\ntrees = 3\r\n")
+    assert (recipe.mirror, recipe.zoom, recipe.features.snippet, recipe.trees) == (False, (1.0, 1.2), 50, 3)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("text", ["trees = 1\nsnippet_seconds = 0.5", "trees = 64\nsnippet_seconds = 8"])
+def test_the_extremes_fit_in_a_bundle(load, preset, text):
+    recipe = load(text, preset)
+    assert FeatureSettings.read(Fields(asdict(recipe.features), "settings")) == recipe.features
+    assert recipe.features.pair_trees <= recipe.trees
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("miror = false", "Did you mean 'mirror'"),
+        ("[action]\ntrees = 3", "in no table"),
+        ('mirror = "no"', "must be true or false"),
+        ("trees = true", "whole number"),
+        ("zoom = [2, 1]", "two numbers"),
+        ("snippet_seconds = nan", "a number from"),
+        ("snippet_seconds = 1,5", "not valid TOML.*line 1"),
+        ("trees = 3".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_bad_setting_is_named(load, text, message):
+    with pytest.raises(InputError, match=f"settings.toml.*{message}"):
+        load(text)
+
+
+def test_views_cover_the_zoom_range_and_mirror_only_if_asked(load):
+    rng = np.random.default_rng(0)
+    plain, *views = draw_views(DEFAULT, 9, rng)
+    assert plain == View()
+    assert DEFAULT.zoom[0] <= views[0].zoom < 0.7 < 1.4 < views[-1].zoom <= DEFAULT.zoom[1]
+    assert sum(view.mirrored for view in views) == 4
+    assert not any(view.mirrored for view in draw_views(load("mirror = false"), 9, rng))
+    assert draw_views(PAPER, 9, rng) == [View()]
