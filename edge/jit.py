@@ -22,7 +22,8 @@ def numba_type(annotation: Any) -> Any:
     if annotation in scalars:
         return scalars[annotation]
     layout = get_args(annotation)[1]
-    return numba.types.Array(getattr(numba, layout.dtype), layout.ndim, "C", readonly=layout.readonly)
+    scalar = getattr(numba, layout.dtype)
+    return numba.types.Array(scalar, layout.ndim, "C", readonly=layout.readonly) if layout.ndim else scalar
 
 
 def signature(source: Callable[..., Any]) -> Any:

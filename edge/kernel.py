@@ -14,18 +14,23 @@ R = TypeVar("R")
 
 
 class Layout(NamedTuple):
-    """A C-contiguous array argument."""
+    """A C-contiguous array argument, or a scalar if `ndim` is 0."""
 
     dtype: str
     ndim: int
     readonly: bool = False
 
 
+# A vector loop that multiplies by a plain `int` gets 64-bit lanes, which NEON cannot multiply at all.
+U16 = Annotated[int, Layout("uint16", 0)]
+I32 = Annotated[int, Layout("int32", 0)]
+
 Pixels = Annotated[NDArray[np.uint8], Layout("uint8", 2, readonly=True)]
 U8_1D = Annotated[NDArray[np.uint8], Layout("uint8", 1)]
 U8_2D = Annotated[NDArray[np.uint8], Layout("uint8", 2)]
 U8_3D = Annotated[NDArray[np.uint8], Layout("uint8", 3)]
 I8_2D = Annotated[NDArray[np.int8], Layout("int8", 2)]
+U16_1D = Annotated[NDArray[np.uint16], Layout("uint16", 1)]
 U16_2D = Annotated[NDArray[np.uint16], Layout("uint16", 2)]
 I16_2D = Annotated[NDArray[np.int16], Layout("int16", 2)]
 I32_1D = Annotated[NDArray[np.int32], Layout("int32", 1)]

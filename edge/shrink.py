@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_2D, U8_2D, U16_2D, Kernel, Pixels, at
+from edge.kernel import I32_2D, U8_2D, U16_1D, U16_2D, Kernel, Pixels, at, helper
 
 
 def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
@@ -18,6 +18,18 @@ def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
     borders = first[:, None] + np.arange(max(int(np.ceil(width)) + 1, least) + 1)
     covered = np.rint(256 * np.clip((borders - left[:, None]) / width, 0, 1))
     return np.column_stack([first, np.diff(covered)]).astype(np.int32)
+
+
+@helper
+def _to_grey(row: U16_1D, out: U16_1D) -> None:
+    for x in range(out.size):
+        out[x] = (29 * row[at(3 * x)] + 150 * row[at(3 * x + 1)] + 77 * row[at(3 * x + 2)]) >> 8
+
+
+@helper
+def _halve(row: U16_1D, out: U16_1D) -> None:
+    for x in range(out.size):
+        out[x] = (row[at(2 * x)] + row[at(2 * x + 1)] + 1) >> 1
 
 
 @Kernel
@@ -37,28 +49,24 @@ def shrink(
     """
     columns = out.shape[1]
     for y in range(out.shape[0]):
-        row, spare = work[0], work[1]
-        length = image.shape[1]
+        length, level = image.shape[1], 0
+        row = work[0]
+        weight, source = np.uint16(row_taps[y, 1]), image[row_taps[y, 0]]
         for x in range(length):
-            row[x] = 0
-        for tap in range(1, row_taps.shape[1]):
-            weight = np.uint16(row_taps[y, tap])
+            row[x] = weight * source[x]
+        for tap in range(1, row_taps.shape[1] - 1):
+            weight = np.uint16(row_taps[y, tap + 1])
             if weight:
-                source = image[row_taps[y, 0] + tap - 1]
+                source = image[row_taps[y, 0] + tap]
                 for x in range(length):
                     row[x] += weight * source[x]
         if channels == 3:
-            length //= 3
-            for x in range(length):
-                blue, green, red = row[at(3 * x)], row[at(3 * x + 1)], row[at(3 * x + 2)]
-                spare[x] = np.uint32(29 * blue + 150 * green + 77 * red) >> 8
-            row, spare = spare, row
+            length, level = length // 3, 1
+            _to_grey(row, work[1, :length])
         for _ in range(halvings):
-            length //= 2
-            for x in range(length):
-                spare[x] = (row[at(2 * x)] + row[at(2 * x + 1)] + 1) >> 1
-            row, spare = spare, row
-        target = out[y]
+            length, level = length >> 1, level ^ 1
+            _halve(work[level ^ 1], work[level, :length])
+        row, target = work[level], out[y]
         if length == columns:
             for x in range(columns):
                 target[x] = (row[x] + 128) >> 8

@@ -7,7 +7,7 @@ from av import VideoFrame
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
-from edge.kernel import U8_2D, Kernel, Pixels, at
+from edge.kernel import I32, U8_2D, Kernel, Pixels, at
 from firmware_runner.decoder import Decoder
 
 # Formats with 8-bit planes and half-width chroma, and the shift from a luma row to its chroma row.
@@ -18,17 +18,17 @@ CHROMA_WEIGHTS = {1: (0.1016, 0.1961), 2: (0.0, 0.0), 5: (0.0, 0.0), 6: (0.0, 0.
 
 @Kernel
 def grey_of_yuv(
-    luma: Pixels, cb: Pixels, cr: Pixels, shift: int, gain: int, a: int, b: int, offset: int, out: U8_2D
+    luma: Pixels, cb: Pixels, cr: Pixels, shift: int, gain: I32, a: I32, b: I32, offset: I32, out: U8_2D
 ) -> None:
     """out = (gain Y + a Cb + b Cr + offset) / 4096, clipped. `out` has an even width; planes may be wider."""
     for y in range(out.shape[0]):
         row, blue, red, grey = luma[y], cb[y >> shift], cr[y >> shift], out[y]
         for x in range(out.shape[1] // 2):
-            rest = a * blue[at(x)] + b * red[at(x)] + offset
-            left = np.int32(gain * row[at(2 * x)] + rest) >> 12
-            right = np.int32(gain * row[at(2 * x + 1)] + rest) >> 12
-            grey[at(2 * x)] = min(max(left, 0), 255)
-            grey[at(2 * x + 1)] = min(max(right, 0), 255)
+            rest = np.int32(a * blue[at(x)] + b * red[at(x)] + offset)
+            left = np.int32(np.int32(gain * row[at(2 * x)] + rest) >> 12)
+            right = np.int32(np.int32(gain * row[at(2 * x + 1)] + rest) >> 12)
+            grey[at(2 * x)] = min(max(left, np.int32(0)), np.int32(255))
+            grey[at(2 * x + 1)] = min(max(right, np.int32(0)), np.int32(255))
 
 
 @Kernel

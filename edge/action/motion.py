@@ -130,7 +130,10 @@ def measure_motion(
             moving[y, x] = light[at(start + x)]
         for x in range(columns):
             step = np.int32(light[at(start + x)] * (new[at(start + x)] - old[at(start + x)]))
-            brighter, darker = np.int32(brighter + max(step, 0)), np.int32(darker + max(-step, 0))
+            brighter, darker = (
+                np.int32(brighter + np.maximum(step, np.int32(0))),
+                np.int32(darker - np.minimum(step, np.int32(0))),
+            )
     if ONE_SIDED * min(brighter, darker) < max(brighter, darker):
         moving[:] = 0
 

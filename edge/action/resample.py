@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import U8_2D, Kernel
+from edge.kernel import U8_2D, U16, Kernel
 from edge.shrink import Shrinker
 
 LONGEST_GAP = 1.5  # Seconds between frames that are still bridged.
@@ -15,9 +15,8 @@ SLACK = 0.125  # A frame within this share of a tick stands for it: timestamps a
 
 
 @Kernel
-def blend(earlier: U8_2D, later: U8_2D, share: int, out: U8_2D) -> None:
-    """`share` / 256 of `later`, and the rest of `earlier`."""
-    new, old = np.uint16(share), np.uint16(256 - share)
+def blend(earlier: U8_2D, old: U16, later: U8_2D, new: U16, out: U8_2D) -> None:
+    """The mean of two frames, with weights `old` and `new` that add up to 256."""
     for y in range(out.shape[0]):
         for x in range(out.shape[1]):
             out[y, x] = np.uint16(old * earlier[y, x] + new * later[y, x] + 128) >> 8
@@ -61,5 +60,6 @@ class Resampler:
             if tick >= now - SLACK:
                 yield self._later, time
             else:
-                blend(self._earlier, self._later, round(256 * (tick - before) / (now - before)), self._mixed)
+                share = round(256 * (tick - before) / (now - before))
+                blend(self._earlier, 256 - share, self._later, share, self._mixed)
                 yield self._mixed, self._start + tick / self._rate

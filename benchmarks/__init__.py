@@ -1,0 +1,1 @@
+"""The commands behind every figure in docs/benchmarks.md. Run each as `python -m benchmarks.NAME`."""
