@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.fields import Fields
-from edge.kernel import I16_2D, I32_1D, I32_2D, U8_1D, Kernel, at
+from edge.kernel import I16_2D, I32_1D, I32_2D, U8_1D, Kernel
 
 FEATURE, THRESHOLD, LEFT, RIGHT = range(4)
 MAX_DEPTH = 64
@@ -68,6 +68,7 @@ def walk(nodes: I16_2D, roots: I32_1D, taps: I32_2D, data: U8_1D, places: I32_1D
     Feature f of sample i is `w1 * data[places[i] + o1] + w2 * data[places[i] + o2]`, where `taps[f]` is
     (o1, w1, o2, w2). All samples step down a level together and without branches, so their loads overlap.
     """
+    table, tap = nodes.flat, taps.flat  # The row width is then a constant, not a multiplication.
     for tree in range(len(roots) - 1):
         first, state = roots[tree], leaves[tree]
         for i in range(count):
@@ -77,10 +78,10 @@ def walk(nodes: I16_2D, roots: I32_1D, taps: I32_2D, data: U8_1D, places: I32_1D
             done = -1
             for i in range(count):
                 here = state[i]
-                node = at(first + max(here, 0))
-                f = at(nodes[node, FEATURE])
-                value = taps[f, 1] * data[places[i] + taps[f, 0]] + taps[f, 3] * data[places[i] + taps[f, 2]]
-                child = nodes[node, at(LEFT + (value > nodes[node, THRESHOLD]))]
+                node, place = 4 * (first + max(here, 0)), places[i]
+                f = 4 * table[node + FEATURE]
+                value = tap[f + 1] * data[place + tap[f]] + tap[f + 3] * data[place + tap[f + 2]]
+                child = table[node + LEFT + (value > table[node + THRESHOLD])]
                 state[i] = here = child if here >= 0 else here
                 done &= here
         for i in range(count):

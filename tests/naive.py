@@ -42,11 +42,10 @@ def motion(earlier, later):
     flow = -4 * np.linalg.solve(normal.transpose(2, 3, 0, 1), pull)[..., 0].transpose(2, 0, 1)  # Cells a frame.
     change, light = window(abs(dt)), window(half(later))
     bar = 2.5 * median(change, 8)
-    moving = (change > max(bar, 75)) & (change > bar * light / (median(light, 128) + 128))
-    steps = dt[4:-4, 4:-4][moving]
-    sides = sorted([steps[steps > 0].sum(), -steps[steps < 0].sum()])
-    moving &= 50 * sides[0] >= sides[1]
-    return np.array([255 * change / (change + 600), *(128 + 127 * flow / (abs(flow) + 0.5))]), moving
+    moving = (change > max(bar, 100)) & (change > bar * light / (median(light, 128) + 128))
+    change, flow, steps = change * moving, flow * moving, dt[4:-4, 4:-4][moving]
+    planes = np.array([255 * change / (change + 600), *(128 + 127 * flow / (abs(flow) + 0.5))])
+    return planes, moving & (abs(steps.sum()) <= 0.96 * abs(steps).sum())
 
 
 def vfast(volume, moving, thresholds, most):

@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 
 from trainer.splits import balancing_weights
 
-PENALTY = 5e-5  # For features of unit mean norm and weights that add up to 1.
+PENALTY = 6e-5  # For features of unit mean norm and weights that add up to 1.
 LEAST_SPREAD = 2.0  # In steps of a feature. Keeps a bin that is almost always empty from being magnified.
 
 

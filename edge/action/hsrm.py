@@ -1,46 +1,63 @@
-"""Hierarchical spatiotemporal relationships: histograms of codeword pairs, by how their points lie."""
+"""Hierarchical spatiotemporal relationships: histograms of codeword pairs, by how their points lie.
+
+A pair is tallied from one end only: from the newer point when that arrives, and taken away from the older
+when that leaves. So a bin is the sum of two cells, (relation, a, b) and (its converse, b, a). Cells drift
+apart and may wrap round in int32, but their sum stays exact.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.action.settings import FeatureSettings
-from edge.kernel import I32_1D, I32_2D, I32_3D, U8_1D, Kernel, at, helper
+from edge.kernel import I32_1D, I32_2D, I32_3D, U8_1D, U16_1D, U16_2D, U16_3D, Kernel, at, helper
 
 OVERLAP, BEFORE, AFTER, NEAR_XY, NEAR_X, NEAR_Y, FAR = range(7)
 RELATIONS = 7
+CONVERSE = [OVERLAP, AFTER, BEFORE, NEAR_XY, NEAR_X, NEAR_Y, FAR]
+NEITHER = RELATIONS  # A spare row for the pairs that no rule holds for, which saves a branch.
 
-# A pair is counted once, as (older, newer), and the other order is filled in when the histogram is read.
-# So AFTER is never counted, and its cells take the pairs that no rule holds for, which saves a branch.
-NEITHER = AFTER
+LANES = 128  # One-hot rows are padded to a multiple of this, so that adding one is all vector steps.
 
 
 @helper
-def _count_pairs(ring: I32_3D, counts: I32_1D, slot: int, sign: int, rules: I32_1D, words: int, tally: I32_2D) -> None:
-    """Add (`sign` 1) the pairs of the newest frame, or take away (-1) those of the oldest."""
-    frames, trees = len(ring), ring.shape[2] - 2
+def _add(row: U16_1D, total: U16_1D) -> None:
+    for i in range(total.size):
+        total[i] += row[i]
+
+
+@helper
+def _tally_frame(
+    ring: I32_3D, hot: U16_3D, counts: I32_1D, slot: int, sign: int, rules: I32_1D, votes: U16_2D, tally: I32_3D
+) -> None:
+    """Add (`sign` 1) the pairs of the newest frame, or take away (-1) those of the oldest.
+
+    `votes[r]` counts the codewords of the other points that stand in relation r to the point in hand.
+    """
+    frames, trees, words = len(ring), ring.shape[2] - 2, tally.shape[2]
     overlap, before, near, far = rules[0], rules[1], rules[2], rules[3]
-    own_step, other_step = (1, words) if sign > 0 else (words, 1)
-    for gap in range(frames):
-        other_slot = (slot - sign * gap) % frames
-        in_time = tally[OVERLAP if gap < overlap else BEFORE]
-        timed = gap < overlap or overlap < gap < before
-        for i in range(counts[slot]):
-            own = ring[slot, i]
-            # Within a frame, the earlier point of a pair counts as the older.
-            first = i + 1 if gap == 0 and sign < 0 else 0
-            last = i if gap == 0 and sign > 0 else counts[other_slot]
-            for j in range(first, last):
-                other = ring[at(other_slot), at(j)]
-                dx, dy = abs(own[0] - other[0]), abs(own[1] - other[1])
+    votes[:] = 0
+    for gap in range(1, frames if counts[slot] else 0):
+        other = (slot - sign * gap) % frames
+        if gap < overlap or overlap < gap < before:
+            for j in range(counts[other]):
+                _add(hot[other, j], votes[OVERLAP if gap < overlap else AFTER if sign > 0 else BEFORE])
+
+    for i in range(counts[slot]):
+        own = ring[slot, i]
+        votes[NEAR_XY:] = 0
+        for other in range(frames):
+            for j in range(i if other == slot else counts[other]):
+                dx, dy = abs(own[0] - ring[other, j, 0]), abs(own[1] - ring[other, j, 1])
                 distant = FAR if max(dx, dy) < far else NEITHER
                 close = NEAR_XY if dy < near else NEAR_X
                 apart = NEAR_Y if dy < near else distant
-                in_space = tally[at(close if dx < near else apart)]
-                for tree in range(trees):
-                    cell = at(tree * words * words + own[at(2 + tree)] * own_step + other[at(2 + tree)] * other_step)
-                    in_space[cell] += sign
-                    if timed:
-                        in_time[cell] += sign
+                _add(hot[other, j], votes[at(close if dx < near else apart)])
+        for relation in range(RELATIONS):
+            for tree in range(trees):
+                row = tally[relation, at(tree * words + own[2 + tree])]
+                for word in range(words):
+                    row[word] += sign * votes[relation, at(tree * words + word)]
+        _add(hot[slot, i], votes[OVERLAP])
 
 
 @Kernel
@@ -49,27 +66,30 @@ def slide_pairs(
     leaves: I32_2D,
     count: int,
     codes: U8_1D,
-    words: int,
     rules: I32_1D,
     slot: int,
     ring: I32_3D,
+    hot: U16_3D,
     counts: I32_1D,
-    tally: I32_2D,
+    votes: U16_2D,
+    tally: I32_3D,
 ) -> None:
     """Replace the frame in `ring[slot]` with a subset of `points`, spread evenly over their ranks.
 
-    `ring` (frames, points, 2 + trees) holds x, y and codewords. `tally` (7, trees * words * words) counts pairs
-    by relation, tree, older codeword and newer codeword. `rules` is overlap, before, near and far.
+    `ring` (frames, points, 2 + trees) holds x, y and codewords, and `hot` the codewords again, one-hot.
+    `tally` is (relation, tree * words + own codeword, other codeword). `rules` is overlap, before, near, far.
     """
-    _count_pairs(ring, counts, slot, -1, rules, words, tally)
+    _tally_frame(ring, hot, counts, slot, -1, rules, votes, tally)
     kept = min(count, ring.shape[1])
     counts[slot] = kept
     for i in range(kept):
         source = i * count // kept
         ring[slot, i, 0], ring[slot, i, 1] = points[source, 0], points[source, 1]
+        hot[slot, i] = 0
         for tree in range(ring.shape[2] - 2):
-            ring[slot, i, 2 + tree] = codes[leaves[tree, source]]
-    _count_pairs(ring, counts, slot, 1, rules, words, tally)
+            ring[slot, i, 2 + tree] = code = codes[leaves[tree, source]]
+            hot[slot, i, tree * tally.shape[2] + code] = 1
+    _tally_frame(ring, hot, counts, slot, 1, rules, votes, tally)
 
 
 @Kernel
@@ -93,10 +113,7 @@ def pair_bins(settings: FeatureSettings, distinct: bool) -> NDArray[np.int32]:
     """
     trees, words = settings.pair_trees, 1 << settings.pair_depth
     cells = np.arange(RELATIONS * trees * words * words).reshape(RELATIONS, trees, words, words).swapaxes(0, 1)
-    bins = np.stack([cells, cells.swapaxes(2, 3)], axis=-1)
-    always_zero = cells.size
-    bins[:, BEFORE, ..., 1] = always_zero
-    bins[:, AFTER] = bins[:, BEFORE].swapaxes(1, 2)
+    bins = np.stack([cells, cells[:, CONVERSE].swapaxes(2, 3)], axis=-1)
     if distinct:
         _, relation, first, second = np.indices(cells.shape)
         bins = bins[(relation == BEFORE) | ((relation != AFTER) & (first <= second))]
@@ -107,29 +124,22 @@ class Pairs:
     """The relationship histograms of the last snippet. `codes` gives each leaf's codeword."""
 
     def __init__(self, settings: FeatureSettings, codes: NDArray[np.uint8], distinct: bool) -> None:
-        self._codes, self._words = codes, 1 << settings.pair_depth
+        trees, words, kept = settings.pair_trees, 1 << settings.pair_depth, (settings.snippet, settings.pair_points)
+        width = -(-trees * words // LANES) * LANES
+        self._codes = codes
         self._rules = np.array([settings.overlap, settings.before, settings.near, settings.far], np.int32)
-        self._ring = np.zeros((settings.snippet, settings.pair_points, 2 + settings.pair_trees), np.int32)
+        self._ring = np.zeros((*kept, 2 + trees), np.int32)
+        self._hot = np.zeros((*kept, width), np.uint16)
         self._counts = np.zeros(settings.snippet, np.int32)
-        self._cells = np.zeros(RELATIONS * settings.pair_trees * self._words**2 + 1, np.int32)
-        self._tally = self._cells[:-1].reshape(RELATIONS, -1)
+        self._votes = np.zeros((RELATIONS + 1, width), np.uint16)
+        self._tally = np.zeros((RELATIONS, trees * words, words), np.int32)
         self._bins = pair_bins(settings, distinct)
         self._sums = np.zeros(len(self._bins), np.int32)
         self.features = np.zeros(len(self._bins), np.uint8)
 
     def slide(self, points: I32_2D, leaves: I32_2D, count: int, slot: int) -> None:
-        slide_pairs(
-            points,
-            leaves,
-            count,
-            self._codes,
-            self._words,
-            self._rules,
-            slot,
-            self._ring,
-            self._counts,
-            self._tally,
-        )
+        state = self._ring, self._hot, self._counts, self._votes, self._tally
+        slide_pairs(points, leaves, count, self._codes, self._rules, slot, *state)
 
     def describe(self) -> None:
-        describe_pairs(self._cells, self._bins, self._counts, self._sums, self.features)
+        describe_pairs(self._tally.reshape(-1), self._bins, self._counts, self._sums, self.features)

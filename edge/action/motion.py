@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I16_2D, I32_1D, I32_2D, U8_2D, U8_3D, Kernel, at, helper
+from edge.kernel import I16_1D, I16_2D, I32_1D, I32_2D, U8_2D, U8_3D, Kernel, at, helper
 
 # What each plane holds where nothing moves: frame difference, flow to the right, flow downwards.
 AT_REST = (0, 128, 128)
@@ -16,8 +16,11 @@ BORDER = 4
 STIFFNESS = 25.0 * 32 * 32  # Flow fades where the gradient is under 2 grey levels a cell.
 HALF_FLOW = 0.125  # Half a cell a frame reads as half of full scale.
 HALF_CHANGE = 25.0 * 4 * 6  # So does a mean change of 6 grey levels.
-LEAST_CHANGE = 25 * 3  # Under 0.75 grey levels, nothing moves.
-ONE_SIDED = 50  # What moves covers and uncovers. A lamp only brightens, or only darkens, by this ratio.
+LEAST_CHANGE = 25 * 4  # Under one grey level, nothing moves.
+ONE_SIDED = 0.96  # What moves covers and uncovers. When this much of the change goes one way, it is a lamp.
+
+# Rows of the scratch array. The first three end up as the planes.
+CHANGE, XT, YT, XX, XY, YY, LIGHT, SPARE = range(8)
 
 
 @helper
@@ -57,85 +60,109 @@ def _median(sums: I32_1D, stride: int, shift: int, histogram: I32_1D) -> int:
     return level << shift
 
 
-@Kernel
-def measure_motion(
-    frame: U8_2D,
-    first: int,
-    smooth: I16_2D,
-    work: I32_2D,
-    histogram: I32_1D,
-    planes: U8_3D,
-    margin: int,
-    moving: U8_2D,
-) -> None:
-    """Compare `frame` with the last one, which `smooth` remembers; a `first` frame is compared with itself.
-
-    `planes` (3, rows / 2 + 2 margin, columns / 2 + 2 margin) gets the mean absolute change over 5x5 cells
-    and Lucas-Kanade flow over the same window, each squashed by v / (|v| + half). `moving` (rows / 2,
-    columns / 2) gets 1 where the change is over 2.5 times the frame's median. That bar rises for cells
-    brighter than the median, as a change of light or exposure changes those most. If nearly all
-    that changes goes one way, it is a lamp, and the mask is empty.
-
-    The 2x2 solve is in float32, without fused or reordered steps, which every processor rounds alike.
-    """
-    rows, columns = moving.shape
-    stride = columns + 2 * BORDER
-    old, new = smooth[0], smooth[1]
-    xx, xy, yy, xt, yt, change, light, spare = (
-        work[0], work[1], work[2], work[3], work[4], work[5], work[6], work[7]
-    )  # fmt: skip
-    size = spare.size
-
-    _halve(frame, light, stride)
-    for i in range(size - 2):
-        spare[at(i + 1)] = light[i] + 2 * light[at(i + 1)] + light[at(i + 2)]
-    for i in range(size - 2 * stride):
+@helper
+def _smooth(half: I32_1D, stride: int, first: int, spare: I32_1D, old: I16_1D, new: I16_1D) -> None:
+    """`new` moves to `old`, and gets `half` blurred by [1, 2, 1] both ways."""
+    for i in range(half.size - 2):
+        spare[at(i + 1)] = half[i] + 2 * half[at(i + 1)] + half[at(i + 2)]
+    for i in range(half.size - 2 * stride):
         value = np.int32(spare[i] + 2 * spare[at(i + stride)] + spare[at(i + 2 * stride)] + 8) >> 4
         old[at(i + stride)] = value if first else new[at(i + stride)]
         new[at(i + stride)] = value
 
-    for i in range(size - 2 * stride):
+
+@helper
+def _products(old: I16_1D, new: I16_1D, stride: int, work: I32_2D) -> None:
+    """What each cell adds to the window sums."""
+    xx, xy, yy, xt, yt, change = work[XX], work[XY], work[YY], work[XT], work[YT], work[CHANGE]
+    for i in range(new.size - 2 * stride):
         here, left, right, below = at(i + stride), at(i + stride - 1), at(i + stride + 1), at(i + 2 * stride)
         xt[here] = np.int16(new[right] + old[right] - new[left] - old[left])
         yt[here] = np.int16(new[below] + old[below] - new[i] - old[i])
-    for i in range(size):
+    for i in range(new.size):
         dx, dy, dt = xt[i], yt[i], np.int32(new[i] - old[i])
         xx[i], xy[i], yy[i], xt[i], yt[i], change[i] = dx * dx, dx * dy, dy * dy, dx * dt, dy * dt, abs(dt)
-    for k in range(7):
-        _sum_of_five(work[k], 1, spare)
-        _sum_of_five(spare, stride, work[k])
 
+
+@helper
+def _mask(change: I32_1D, light: I32_1D, stride: int, histogram: I32_1D, out: I32_1D) -> None:
+    """1 where the change is over 2.5 times the frame's median, which is taken for its noise.
+
+    The bar rises for cells brighter than the median, since a change of light or exposure changes those most.
+    """
     bar = np.float32(2.5 * _median(change, stride, 3, histogram))
     bar_per_light = bar / np.float32(_median(light, stride, 7, histogram) + 128)
     bar = max(bar, np.float32(LEAST_CHANGE))
-    for i in range(size):
-        a, b = np.float32(xx[i]) + np.float32(STIFFNESS), np.float32(xy[i])
-        d, p, q = np.float32(yy[i]) + np.float32(STIFFNESS), np.float32(xt[i]), np.float32(yt[i])
+    for i in range(out.size):
+        amount = np.float32(change[i])
+        out[i] = (amount > bar) & (amount > bar_per_light * np.float32(light[i]))
+
+
+@helper
+def _solve(work: I32_2D, mask: I32_1D) -> None:
+    """Turn the sums in CHANGE, XT and YT into the three planes. Outside the mask they rest."""
+    xx, xy, yy, xt, yt, change = work[XX], work[XY], work[YY], work[XT], work[YT], work[CHANGE]
+    for i in range(mask.size):
+        a, b, d = (
+            np.float32(xx[i]) + np.float32(STIFFNESS),
+            np.float32(xy[i]),
+            np.float32(yy[i]) + np.float32(STIFFNESS),
+        )
+        p, q = np.float32(np.int32(mask[i] * xt[i])), np.float32(np.int32(mask[i] * yt[i]))
         u, v, half = b * q - d * p, b * p - a * q, (a * d - b * b) * np.float32(HALF_FLOW)
         xt[i] = np.int32(np.float32(127) * u / (abs(u) + half) + np.float32(128.5))
         yt[i] = np.int32(np.float32(127) * v / (abs(v) + half) + np.float32(128.5))
-    for i in range(size):
-        amount = np.float32(change[i])
+    for i in range(mask.size):
+        amount = np.float32(np.int32(mask[i] * change[i]))
         change[i] = np.int32(np.float32(255) * amount / (amount + np.float32(HALF_CHANGE)))
-        light[i] = (amount > bar) & (amount > bar_per_light * np.float32(light[i]))
 
-    brighter = darker = np.int32(0)
-    for y in range(rows):
-        start = (y + BORDER) * stride + BORDER
-        for plane, source in enumerate((change, xt, yt)):
-            target = planes[plane, y + margin]
-            for x in range(columns):
-                target[at(x + margin)] = source[at(start + x)]
-        for x in range(columns):
-            moving[y, x] = light[at(start + x)]
-        for x in range(columns):
-            step = np.int32(light[at(start + x)] * (new[at(start + x)] - old[at(start + x)]))
-            brighter, darker = (
-                np.int32(brighter + np.maximum(step, np.int32(0))),
-                np.int32(darker - np.minimum(step, np.int32(0))),
-            )
-    if ONE_SIDED * min(brighter, darker) < max(brighter, darker):
-        moving[:] = 0
+
+@helper
+def _is_a_lamp(old: I16_1D, new: I16_1D, mask: I32_1D, stride: int) -> bool:
+    net = total = np.int32(0)
+    for start in range(BORDER * stride + BORDER, mask.size - BORDER * stride, stride):
+        for x in range(stride - 2 * BORDER):
+            step = np.int32(mask[at(start + x)] * (new[at(start + x)] - old[at(start + x)]))
+            net, total = np.int32(net + step), np.int32(total + abs(step))
+    return bool(abs(net) > ONE_SIDED * total)
+
+
+@helper
+def _crop(cells: I32_1D, stride: int, out: U8_2D, margin: int) -> None:
+    for y in range(len(out) - 2 * margin):
+        start, target = (y + BORDER) * stride + BORDER, out[y + margin]
+        for x in range(stride - 2 * BORDER):
+            target[at(x + margin)] = cells[at(start + x)]
+
+
+@Kernel
+def measure_motion(
+    frame: U8_2D, first: int, smooth: I16_2D, work: I32_2D, histogram: I32_1D, planes: U8_3D, margin: int, moving: U8_2D
+) -> None:
+    """Compare `frame` with the last one, which `smooth` remembers; a `first` frame is compared with itself.
+
+    `planes` (3, rows / 2 + 2 margin, columns / 2 + 2 margin) gets the mean absolute change over 5x5 cells
+    and Lucas-Kanade flow over the same window, each squashed by v / (|v| + half). Where nothing moves they
+    rest, so that no tree can learn a camera's noise. `moving` (rows / 2, columns / 2) gets the mask.
+
+    The 2x2 solve is in float32, without fused or reordered steps, which every processor rounds alike.
+    """
+    stride = moving.shape[1] + 2 * BORDER
+    old, new, spare = smooth[0], smooth[1], work[SPARE]
+    _halve(frame, work[LIGHT], stride)
+    _smooth(work[LIGHT], stride, first, spare, old, new)
+    _products(old, new, stride, work)
+    for k in range(SPARE):
+        _sum_of_five(work[k], 1, spare)
+        _sum_of_five(spare, stride, work[k])
+    mask = spare
+    _mask(work[CHANGE], work[LIGHT], stride, histogram, mask)
+    _solve(work, mask)
+    for plane in range(len(planes)):
+        _crop(work[plane], stride, planes[plane], margin)
+    if _is_a_lamp(old, new, mask, stride):
+        mask[:] = 0
+    _crop(mask, stride, moving, 0)
 
 
 class Motion:
@@ -144,7 +171,7 @@ class Motion:
     def __init__(self, rows: int, columns: int) -> None:
         size = (rows // 2 + 2 * BORDER) * (columns // 2 + 2 * BORDER)
         self._smooth = np.zeros((2, size), np.int16)
-        self._work = np.zeros((8, size), np.int32)
+        self._work = np.zeros((SPARE + 1, size), np.int32)
         self._histogram = np.zeros(1024, np.int32)
         self._first = 1
 

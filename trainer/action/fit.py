@@ -21,7 +21,7 @@ from trainer.manifest import refuse
 from trainer.splits import assign_folds
 from trainer.workers import Workers
 
-FOLDS = 4
+FOLDS = 3
 
 
 def _refuse_still(labels: NDArray[np.intp], moving: NDArray[np.intp], classes: Sequence[str]) -> None:
@@ -64,7 +64,12 @@ def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, seed: int
     provenance = {
         "preset": recipe.preset,
         "seed": seed,
-        "augmentation": {"mirror": recipe.mirror, "zoom": list(recipe.zoom), "tempo": recipe.tempo},
+        "augmentation": {
+            "mirror": recipe.mirror,
+            "zoom": list(recipe.zoom),
+            "tempo": recipe.tempo,
+            "contrast": list(recipe.contrast),
+        },
         "clips": dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True)),
         "groups": len(set(groups)),
         "held_out": _held_out_summary(examples, heads, labels, classes),

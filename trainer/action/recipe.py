@@ -21,6 +21,7 @@ class Recipe:
     mirror: bool
     zoom: tuple[float, float]  # The sizes at which people are shown, against their size in the clips.
     tempo: float  # Clips are played up to this many times faster or slower.
+    contrast: tuple[float, float]  # Factors on every grey level's distance from mid-grey.
 
 
 DEFAULT = Recipe(
@@ -28,20 +29,20 @@ DEFAULT = Recipe(
     features=FeatureSettings(
         rate=25,
         rows=120,
-        space_threshold=12,
-        time_threshold=12,
+        space_threshold=8,
+        time_threshold=8,
         points=48,
         motion_planes=1,
-        reach=20,
-        history=13,
+        reach=28,
+        history=11,
         snippet=25,
         hop=4,
         least_points=20,
         least_frames=8,
         prior_points=30,
-        pair_points=6,
-        pair_trees=4,
-        pair_depth=4,
+        pair_points=8,
+        pair_trees=15,
+        pair_depth=3,
         overlap=4,
         before=15,
         near=15,
@@ -53,6 +54,7 @@ DEFAULT = Recipe(
     mirror=True,
     zoom=(0.55, 1.7),
     tempo=1.15,
+    contrast=(0.5, 1.5),
 )
 
 PAPER = Recipe(
@@ -80,6 +82,7 @@ PAPER = Recipe(
     mirror=False,
     zoom=(1.0, 1.0),
     tempo=1.0,
+    contrast=(1.0, 1.0),
 )
 
 PRESETS = {recipe.preset: recipe for recipe in (DEFAULT, PAPER)}

@@ -21,8 +21,9 @@ from trainer.sampling import Reservoir
 from trainer.workers import Workers
 
 CUBOIDS = 30_000  # For the whole data set, shared equally between the classes.
-VOXELS_PER_PLANE = 384
-VIEWS = 3
+VOXELS_PER_PLANE = 512
+SPREADS = (0.14, 0.28, 0.46)  # Of the reach. Small people need the narrow one, and pairs of people the wide.
+VIEWS = 2
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def choose_voxels(features: FeatureSettings, rng: np.random.Generator) -> NDArra
         grid = np.mgrid[:1, -reach : reach + 1, -reach : reach + 1, -history : history + 1]
         return grid.reshape(4, 1, -1).transpose(1, 2, 0).astype(np.int8)
     shape = (len(AT_REST), VOXELS_PER_PLANE)
-    dx, dy = np.clip(np.rint(rng.normal(0, 0.44 * reach, (2, *shape))), -reach, reach)
+    spreads = reach * rng.choice(SPREADS, shape)
+    dx, dy = np.clip(np.rint(spreads * rng.normal(size=(2, *shape))), -reach, reach)
     plane, dt = np.indices(shape)[0], rng.integers(-history, RADIUS + 1, shape)
     return np.stack([plane, dx, dy, dt], axis=-1).astype(np.int8)
 

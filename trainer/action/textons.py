@@ -12,7 +12,7 @@ from trainer.trees import forest_table
 from trainer.workers import Workers
 
 BOOTSTRAP = 0.7
-CANDIDATES = 32
+CANDIDATES = 24
 JUDGES = 400  # The cuboids of a node on which its candidates are compared.
 LEAST_TO_SPLIT = 16
 
@@ -53,8 +53,8 @@ def _grow_tree(
         pairs = rng.integers(planes, size=CANDIDATES) * per_plane + rng.integers(per_plane, size=(2, CANDIDATES))
         weights = _draw_weights(recipe, rng)
         values = (weights[..., None] * cuboids[pairs[..., None], judges]).sum(axis=0, dtype=np.int16)
-        # Thresholds near the middle keep the tree balanced, so that every codeword is used.
-        ranks = (rng.uniform(0.15, 0.85, CANDIDATES) * len(judges)).astype(int)
+        # A threshold is one of the values themselves, short of the extremes.
+        ranks = (rng.uniform(0.05, 0.95, CANDIDATES) * len(judges)).astype(int)
         thresholds = np.sort(values, axis=1)[np.arange(CANDIDATES), ranks]
         classes = one_hot[labels[judges]]
         right = (values > thresholds[:, None]).astype(np.float32) @ classes

@@ -18,10 +18,17 @@ class View:
     zoom: float = 1.0
     mirrored: bool = False
     tempo: float = 1.0
+    contrast: float = 1.0
 
     def settings(self, features: FeatureSettings) -> FeatureSettings:
         """No feature knows the frame's size, so working at more rows is the same as a nearer person."""
         return replace(features, rows=2 * round(features.rows * self.zoom / 2))
+
+    def show(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        shown = cv2.flip(image, 1) if self.mirrored else image
+        if self.contrast != 1:
+            shown = cv2.addWeighted(shown, self.contrast, shown, 0, 128 * (1 - self.contrast))
+        return np.asarray(shown, np.uint8)
 
 
 def draw_views(recipe: Recipe, count: int, rng: np.random.Generator) -> list[View]:
@@ -29,13 +36,14 @@ def draw_views(recipe: Recipe, count: int, rng: np.random.Generator) -> list[Vie
 
     Where only a mirror may change, there are at most two.
     """
-    if recipe.zoom == (1, 1) and recipe.tempo == 1:
+    if recipe.zoom == recipe.contrast == (1, 1) and recipe.tempo == 1:
         return [View(), View(mirrored=True)][: 1 + recipe.mirror]
     low, high = recipe.zoom
     shares = (np.arange(count - 1) + rng.random(count - 1)) / (count - 1)
     mirrored = recipe.mirror & (rng.permutation(count - 1) % 2 == 0)
     tempos = recipe.tempo ** rng.uniform(-1, 1, count - 1)
-    return [View(), *map(View, (low * (high / low) ** shares).tolist(), mirrored.tolist(), tempos.tolist())]
+    zooms, contrasts = low * (high / low) ** shares, np.exp(np.interp(rng.random(count - 1), [0, 1], np.log(recipe.contrast)))
+    return [View(), *map(View, zooms.tolist(), mirrored.tolist(), tempos.tolist(), contrasts.tolist())]
 
 
 def read_clip(clip: Clip) -> Iterator[Frame]:
@@ -44,8 +52,6 @@ def read_clip(clip: Clip) -> Iterator[Frame]:
 
 def play(clip: Clip, views: Sequence[View]) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
     """The view's number, grey image and time, for every view of every frame. The clip is decoded once."""
-    any_mirrored = any(view.mirrored for view in views)
     for frame in read_clip(clip):
-        mirrored = np.asarray(cv2.flip(frame.image, 1), np.uint8) if any_mirrored else frame.image
         for number, view in enumerate(views):
-            yield number, mirrored if view.mirrored else frame.image, frame.time / view.tempo
+            yield number, view.show(frame.image), frame.time / view.tempo

@@ -23,7 +23,7 @@ def measured(*frames):
 def test_planes_and_mask_match_their_definition(rng):
     before, earlier = rng.integers(0, 256, (2, 2 * rng.integers(8, 24), 2 * rng.integers(8, 24)), np.uint8)
     later = earlier ^ rng.integers(0, 4, earlier.shape, np.uint8)
-    later[4:12, 2:10] = rng.choice([0, 255])
+    later[4:8, 2:6] = rng.choice([0, 255], (4, 4), p=rng.dirichlet([0.3, 0.3]))
     planes, moving = measured(before, earlier, later)
     expected_planes, expected_moving = naive.motion(earlier, later)
     assert np.abs(planes - expected_planes).max() < 1.01
@@ -32,9 +32,10 @@ def test_planes_and_mask_match_their_definition(rng):
 
 def test_flow_points_the_way_that_the_picture_moves():
     texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 400, (60, 60)), 3).clip(0, 255)
-    planes, _ = measured(texture.astype(np.uint8), np.roll(texture, (-1, 1), (0, 1)).astype(np.uint8))
-    assert 170 < np.median(planes[1]) < 200
-    assert 56 < np.median(planes[2]) < 86
+    frames = [np.pad(picture, 30).astype(np.uint8) for picture in (texture, np.roll(texture, (-1, 1), (0, 1)))]
+    planes, _ = measured(*frames)
+    assert 170 < np.median(planes[1, 18:-18, 18:-18]) < 200
+    assert 56 < np.median(planes[2, 18:-18, 18:-18]) < 86
 
 
 def test_a_first_frame_is_at_rest():
