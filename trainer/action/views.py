@@ -42,7 +42,10 @@ def draw_views(recipe: Recipe, count: int, rng: np.random.Generator) -> list[Vie
     shares = (np.arange(count - 1) + rng.random(count - 1)) / (count - 1)
     mirrored = recipe.mirror & (rng.permutation(count - 1) % 2 == 0)
     tempos = recipe.tempo ** rng.uniform(-1, 1, count - 1)
-    zooms, contrasts = low * (high / low) ** shares, np.exp(np.interp(rng.random(count - 1), [0, 1], np.log(recipe.contrast)))
+    zooms, contrasts = (
+        low * (high / low) ** shares,
+        np.exp(np.interp(rng.random(count - 1), [0, 1], np.log(recipe.contrast))),
+    )
     return [View(), *map(View, zooms.tolist(), mirrored.tolist(), tempos.tolist(), contrasts.tolist())]
 
 

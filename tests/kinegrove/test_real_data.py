@@ -1,0 +1,39 @@
+"""The main job on real video, with people that the model has not seen."""
+
+import csv
+import json
+
+from kinegrove import Pipeline, export_bundle, read_frames, train
+from tests.scenes import clip_label, play
+
+
+def results_of(video):
+    frames = list(read_frames(video, grey=True))
+    return play(Pipeline(), [frame.image for frame in frames], [frame.time for frame in frames])
+
+
+def test_weizmann_with_three_people_held_out(cli, real_data, tmp_path):
+    with (real_data / "weizmann/clips.csv").open() as file:
+        rows = [(real_data / "weizmann" / row["path"], row["label"], row["group"]) for row in csv.DictReader(file)]
+    unseen = sorted({group for *_, group in rows})[-3:]
+    for name, held_out in (("train.csv", False), ("test.csv", True)):
+        with (tmp_path / name).open("w", newline="") as file:
+            csv.writer(file).writerows([("path", "label", "group"), *(r for r in rows if (r[2] in unseen) == held_out)])
+    bundle = export_bundle(train("action", tmp_path / "train.csv", tmp_path / "run"), tmp_path / "model.kgb")
+    summary = json.loads(cli("eval", bundle, tmp_path / "test.csv", "--json")[1])
+    assert summary["clips"] == 30
+    assert summary["clip_accuracy"]["fused"] >= 0.9
+    assert summary["calibration_error"] < 0.1
+    assert bundle.stat().st_size < 128 << 10
+
+
+def test_kth_trains_as_downloaded(cli, real_data, tmp_path):
+    assert cli("train", "action", real_data / "kth-sample", "--preset", "paper", "-o", tmp_path)[0] == 0
+    record = json.loads(cli("inspect", export_bundle(tmp_path, tmp_path / "kth.kgb"), "--json")[1])["provenance"]
+    assert (record["action"]["groups"], sum(record["action"]["clips"].values())) == (2, 44)
+
+
+def test_the_starter_bundle_follows_a_walker_on_another_camera(real_data):
+    results = results_of(real_data / "kth-sample/walking/person15_walking_d1_uncomp.avi")
+    assert clip_label(results) == "walk"
+    assert sum(result.label == "idle" for result in results) > 10, "the walker leaves the frame three times"
