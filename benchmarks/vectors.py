@@ -1,26 +1,31 @@
-"""Counts the vector instructions in each kernel's machine code, to show which loops LLVM vectorised here."""
+"""Lists the vector instructions inside the innermost loops of each kernel, as a device kit holds them."""
 
+import argparse
+import os
 import re
 from collections import Counter
 
-import numba
+from edge.native import PROCESSORS
+from export.kit.library import SETTINGS
 
-import firmware_runner.pictures  # noqa: F401 (declares kernels)
-import kinegrove  # noqa: F401 (declares kernels)
-from edge.jit import OPTIONS, register_helpers, signature
-from edge.kernel import KERNELS
-
-# x86 instructions on 256 or 512 bits, and ARM ones on a NEON register.
-VECTOR = re.compile(r"^\s+(\w+)\s.*(?:%[yz]mm\d|\bv\d+\.\d+[bhsd])", re.MULTILINE)
+# A label, and all that follows it up to a jump back to it, with no other label between.
+LOOP = re.compile(r"^(\.LBB\w+):.*\n((?:[^.\n].*\n)*?).*\s\1$", re.MULTILINE)
+# An instruction on NEON lanes, or one on x86's packed values.
+VECTOR = re.compile(r"^\s+(?=.*\bv\d+\.\d+[bhsd]|v?(?:p\w+|\w+p[sd])\s.*%[xyz]mm)(\w+)", re.MULTILINE)
 
 
 def main() -> None:
-    for kernel in KERNELS:
-        register_helpers(kernel.source)
-        compiled = numba.njit(signature(kernel.source), **OPTIONS)(kernel.source)
-        found = Counter(VECTOR.findall(compiled.inspect_asm(compiled.signatures[0])))
-        commonest = ", ".join(f"{name} {count}" for name, count in found.most_common(6))
-        print(f"{kernel.source.__name__:16}{found.total():6}  {commonest}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=PROCESSORS)
+    target = parser.parse_args().target
+    os.environ.update(SETTINGS)  # Before numba is imported.
+    from export.kit.compiler import compile_kernel, runtime_kernels
+
+    for source in runtime_kernels():
+        for name, machine, module in compile_kernel(source, target):
+            loops = [VECTOR.findall(body) for _, body in LOOP.findall(machine.emit_assembly(module))]
+            found = Counter(instruction for loop in loops for instruction in loop)
+            print(f"{name}:", *(f"{instruction}={count}" for instruction, count in found.most_common()))
 
 
 if __name__ == "__main__":

@@ -4,32 +4,27 @@ import inspect
 import zlib
 from collections.abc import Callable
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-from edge.kernel import HELPERS, compile_listeners
+from edge.kernel import HELPERS, Layout, compile_listeners, declared
 
 # Without numba's runtime, a kernel that allocates does not compile, and none pays for reference counts.
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-def numba_type(annotation: Any) -> Any:
-    scalars = {int: numba.int64, float: numba.float64, None: numba.void}
-    if annotation in scalars:
-        return scalars[annotation]
-    layout = get_args(annotation)[1]
+def numba_type(layout: Layout) -> Any:
     scalar = getattr(numba, layout.dtype)
     return numba.types.Array(scalar, layout.ndim, "C", readonly=layout.readonly) if layout.ndim else scalar
 
 
 def signature(source: Callable[..., Any]) -> Any:
-    declared = inspect.signature(source)
-    arguments = [numba_type(parameter.annotation) for parameter in declared.parameters.values()]
-    return numba_type(declared.return_annotation)(*arguments)
+    arguments, returns = declared(source)
+    return (numba.int64 if returns else numba.void)(*map(numba_type, arguments))
 
 
 @cache
@@ -58,11 +53,12 @@ class _Announcer(event.Listener):  # type: ignore[misc]
         pass
 
 
-def compile_kernel(source: Callable[..., Any]) -> Any:
+def load_kernel(source: Callable[..., Any]) -> Callable[..., Any]:
     with global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
         # numba's cache watches only the kernel's own file, so the helpers' checksum goes into its name.
         source.__qualname__ = f"{source.__name__}_{register_helpers(source):08x}"
         try:
-            return numba.njit(signature(source), nogil=True, cache=True, **OPTIONS)(source)
+            code: Callable[..., Any] = numba.njit(signature(source), nogil=True, cache=True, **OPTIONS)(source)
         except (OSError, RuntimeError):  # No cache folder can be written, or its disk is full.
-            return numba.njit(signature(source), nogil=True, **OPTIONS)(source)
+            code = numba.njit(signature(source), nogil=True, **OPTIONS)(source)
+    return code

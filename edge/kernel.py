@@ -1,10 +1,12 @@
 """How kernels are declared. docs/architecture.md gives the rules that they keep.
 
-A kernel's annotations are its one signature, so its arguments are `int`, `float` or an alias below.
+A kernel's annotations are its one signature, so its arguments are `int`, `float` or an alias below. It returns
+an `int` or nothing.
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, Generic, NamedTuple, ParamSpec, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, Generic, NamedTuple, ParamSpec, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,11 +44,23 @@ I64_2D = Annotated[NDArray[np.int64], Layout("int64", 2)]
 F32_1D = Annotated[NDArray[np.float32], Layout("float32", 1)]
 F64_1D = Annotated[NDArray[np.float64], Layout("float64", 1)]
 
+LIBRARY = Path(__file__).with_name("kernels.so")
+IN_KIT = LIBRARY.exists()  # Whether this is a device kit, which has machine code in place of numba.
+
 KERNELS: list["Kernel[..., Any]"] = []
 HELPERS: set[Callable[..., Any]] = set()
 
 # Called before a kernel is really compiled, as opposed to loaded from the cache.
 compile_listeners: list[Callable[[], None]] = []
+
+
+def declared(source: Callable[..., Any]) -> tuple[list[Layout], bool]:
+    """The layout of each of a kernel's arguments, and whether it returns an integer."""
+    plain = {int: Layout("int64", 0), float: Layout("float64", 0)}
+    *arguments, result = source.__annotations__.values()
+    if result not in (int, None) or len(arguments) != source.__code__.co_argcount:
+        raise TypeError(f"{source.__name__} must annotate every argument, and return an int or None.")
+    return [plain[each] if isinstance(each, type) else get_args(each)[1] for each in arguments], result is int
 
 
 class Kernel(Generic[P, R]):
@@ -60,9 +74,11 @@ class Kernel(Generic[P, R]):
     def bind(self) -> Callable[P, R]:
         """The machine code, compiled or loaded now if it was not yet."""
         if self._code is None:
-            from edge.jit import compile_kernel
-
-            self._code = compile_kernel(self.source)
+            if IN_KIT:
+                from edge.native import load_kernel
+            else:
+                from edge.jit import load_kernel
+            self._code = load_kernel(self.source)
         return self._code
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:

@@ -3,15 +3,17 @@
 import argparse
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from edge.pipeline import MAX_SIDE
 from kinegrove import InputError, __version__
 from kinegrove._runtime import STARTER
-from kinegrove._workstation import TASKS
+from kinegrove._workstation import TASKS, check_workstation
 
 DATA_HELP = "a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder"
 
@@ -23,6 +25,13 @@ class _Parser(argparse.ArgumentParser):
 
 def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
+
+
+def _size(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
+    if not found or not all(0 < int(side) <= MAX_SIDE for side in found.groups()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 640x480, with sides of 1 to {MAX_SIDE}")
+    return int(found[1]), int(found[2])
 
 
 def _add_json(parser: argparse.ArgumentParser) -> None:
@@ -95,6 +104,12 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a run folder for each task")
     export.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.kgb", help="the bundle")
 
+    pack = command("pack", "_workstation_commands.pack", "make a folder that installs a bundle on a Linux board")
+    pack.add_argument("model", type=Path, metavar="MODEL.kgb", help="the bundle")
+    pack.add_argument("--target", choices=("aarch64", "x86_64"), required=True, help="the board's `uname -m`")
+    pack.add_argument("-o", "--output", type=Path, required=True, metavar="KIT", help="the folder")
+    pack.add_argument("--offline", action="store_true", help="add the dependencies, for a board with no network")
+
     inspect = command("inspect", "_device_commands.inspect", "check a bundle, and show what it holds")
     inspect.add_argument(
         "model",
@@ -103,6 +118,9 @@ def build_parser() -> argparse.ArgumentParser:
         default=STARTER,
         metavar="MODEL.kgb",
         help="default: the starter bundle",
+    )
+    inspect.add_argument(
+        "--size", type=_size, default=(640, 480), metavar="WxH", help="the frame size for working_bytes (640x480)"
     )
     _add_json(inspect)
 
@@ -133,6 +151,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack a label's characters.
     try:
+        if module == "_workstation_commands":
+            check_workstation()
         getattr(import_module(f"kinegrove.{module}"), function)(**options)
         sys.stdout.flush()
     except InputError as error:

@@ -4,11 +4,11 @@ import json
 import os
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from edge.bundle import Bundle
 from edge.container import VERSION
 from edge.errors import InputError
 from edge.pipeline import Pipeline
@@ -18,6 +18,7 @@ from firmware_runner.fps_log import FpsLog, readable
 from firmware_runner.sinks import Sink
 from firmware_runner.sinks.json_lines import JsonLinesSink
 from firmware_runner.video import read_frames
+from kinegrove._runtime import load_bundle
 
 
 def _refuse_overwriting(*given: Path | None) -> None:
@@ -39,9 +40,11 @@ def run(
 ) -> None:
     _refuse_overwriting(None if source == "-" else Path(source), model, output, log, save_video)
     fps_log = FpsLog(log)
-    pipeline = Pipeline(Bundle.load(model), tasks, fps_log.timer.lap)
+    pipeline = Pipeline(load_bundle(model), tasks, fps_log.timer.lap)
     sinks: list[Sink] = [JsonLinesSink(output)]
     if save_video:
+        if not find_spec("cv2"):
+            raise InputError("--save-video needs OpenCV. Run `pip install opencv-python-headless` in this environment.")
         from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
 
         sinks.append(AnnotatedVideoSink(save_video))
@@ -50,7 +53,7 @@ def run(
 
 def bench(source: str | None, model: Path, as_json: bool) -> None:
     log = FpsLog(silent=True)
-    pipeline = Pipeline(Bundle.load(model), None, log.timer.lap)
+    pipeline = Pipeline(load_bundle(model), None, log.timer.lap)
     if source is None:
         frames = looped(star_jumps().copy)
     else:
@@ -69,13 +72,14 @@ def _outline(record: dict[str, Any], indent: str = "") -> Iterator[str]:
             yield f"{indent}{key}: {json.dumps(value, ensure_ascii=False)}"
 
 
-def inspect(model: Path, as_json: bool) -> None:
-    bundle = Bundle.load(model)
+def inspect(model: Path, size: tuple[int, int], as_json: bool) -> None:
+    bundle = load_bundle(model)
     record = {
         "path": str(model),
         "bytes": model.stat().st_size,
         "format_version": VERSION,
-        "tasks": {task: each.describe() for task, each in bundle.models.items()},
+        "frame_size": list(size),
+        "tasks": {task: each.describe((size[1], size[0], 3)) for task, each in bundle.models.items()},
         "provenance": bundle.provenance,
     }
     print(json.dumps(record) if as_json else "\n".join(_outline(record)))

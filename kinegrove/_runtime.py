@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from edge import pipeline
 from edge.bundle import Bundle
-from edge.kernel import compile_listeners
+from edge.errors import InputError
+from edge.kernel import IN_KIT, compile_listeners
 from edge.results import ActionResult
 
 if TYPE_CHECKING:
@@ -34,6 +35,12 @@ def _announce_compiling() -> None:
 compile_listeners.append(_announce_compiling)
 
 
+def load_bundle(path: Path) -> Bundle:
+    if IN_KIT and path == STARTER:
+        raise InputError("A device kit has no starter bundle. Name a model, such as the kit's model.kgb.")
+    return Bundle.load(path)
+
+
 class Pipeline:
     """Runs a bundle on one stream of frames, in fixed memory. Use one for each camera or thread.
 
@@ -41,7 +48,7 @@ class Pipeline:
     """
 
     def __init__(self, model: PathLike | None = None, tasks: Sequence[str] | None = None) -> None:
-        self._pipeline = pipeline.Pipeline(Bundle.load(STARTER if model is None else Path(model)), tasks)
+        self._pipeline = pipeline.Pipeline(load_bundle(STARTER if model is None else Path(model)), tasks)
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[ActionResult]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""

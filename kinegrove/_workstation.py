@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edge.errors import InputError
+from edge.kernel import IN_KIT
 from kinegrove._runtime import PathLike
 
 TASKS = ("action",)
@@ -12,6 +13,14 @@ TASKS = ("action",)
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(each) for each in given]
+
+
+def check_workstation() -> None:
+    if IN_KIT:
+        raise InputError(
+            "This is a device kit, which has only run, bench and inspect. "
+            "Do this on a workstation, with the full kinegrove installed."
+        )
 
 
 def check_seed(seed: int) -> int:
@@ -33,6 +42,7 @@ def train(
     jobs: int | None = None,
 ) -> Path:
     """Fit a model to `data`, as `kinegrove train` does, and return the run folder `output`."""
+    check_workstation()
     from export.run_folder import check_run_writable, save_run
     from trainer.action import commands
     from trainer.action.dataset import load_clips
@@ -52,6 +62,7 @@ def train(
 
 def export_bundle(runs: PathLike | Sequence[PathLike], output: PathLike) -> Path:
     """Make one bundle from run folders, as `kinegrove export` does, and return its path `output`."""
+    check_workstation()
     from export import bundle
 
     bundle.export_bundle(_paths(runs), Path(output))

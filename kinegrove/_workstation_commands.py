@@ -1,4 +1,4 @@
-"""The commands that need the trainer: train, crossval, eval, export and demo."""
+"""The commands that need the trainer: train, crossval, eval, export, pack and demo."""
 
 import json
 import shlex
@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from kinegrove import _workstation
+from kinegrove import __version__, _workstation
 
 
 def _say(message: str) -> None:
@@ -27,6 +27,13 @@ def train(**options: Any) -> None:
 def export(runs: list[Path], output: Path) -> None:
     _workstation.export_bundle(runs, output)
     _say(f"Saved {output}, {output.stat().st_size / 1024:.0f} KB.")
+
+
+def pack(model: Path, target: str, output: Path, offline: bool) -> None:
+    from export.kit.folder import write_kit
+
+    write_kit(model, target, output, offline, __version__, _say)
+    _say(f"Saved {output}. Copy it to the board, and run `sh install.sh` there.")
 
 
 def crossval(

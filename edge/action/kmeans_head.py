@@ -39,15 +39,15 @@ class KMeansHead:
         self._forest = Forest.read(fields, len(centroids), settings.pair_trees)
         fields.require(self._forest.trees == settings.pair_trees, "must have `pair_trees` trees")
         self._posteriors = fields.array("posteriors", np.uint8, self._forest.leaves, classes)
-        self._packed = centroids
-        self._centroids: NDArray[np.int32] | None = None  # Built at first use, so that checking needs no kernel.
+        self._packed, self._centroids = centroids, empty_pyramids(len(centroids), words)
+        self._built = False  # The pyramids are built at first use, so that checking a bundle needs no kernel.
         self._query = empty_pyramids(settings.pair_trees, words)
         self._leaves = np.zeros(settings.pair_trees, np.int32)
 
     def __call__(self, features: NDArray[np.uint8], out: NDArray[np.float64]) -> None:
         """Fill `out` with a probability per class."""
-        if self._centroids is None:
-            self._centroids = empty_pyramids(len(self._packed), self._words)
+        if not self._built:
+            self._built = True
             build_pyramids(self._packed, self._words, self._centroids)
         build_pyramids(features.reshape(len(self._query), -1), self._words, self._query)
         descend(self._forest.nodes, self._forest.roots, self._centroids, self._query, self._words, self._leaves)

@@ -120,7 +120,8 @@ def _solve(work: I32_2D, mask: I32_1D) -> None:
 @helper
 def _is_a_lamp(old: I16_1D, new: I16_1D, mask: I32_1D, stride: int) -> bool:
     net = total = np.int32(0)
-    for start in range(BORDER * stride + BORDER, mask.size - BORDER * stride, stride):
+    for y in range(BORDER, mask.size // stride - BORDER):
+        start = y * stride + BORDER
         for x in range(stride - 2 * BORDER):
             step = np.int32(mask[at(start + x)] * (new[at(start + x)] - old[at(start + x)]))
             net, total = np.int32(net + step), np.int32(total + abs(step))

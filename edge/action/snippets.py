@@ -83,12 +83,15 @@ class Snippets:
         self._stream: tuple[Resampler, Window] | None = None
         self._time = 0.0
 
+    def reserve(self, shape: tuple[int, ...], time: float = 0.0) -> tuple[Resampler, Window]:
+        """Every buffer for a stream of frames of this shape. No kernel runs."""
+        resampler = Resampler(self._settings.rate, self._settings.rows, shape, time)
+        return resampler, Window(self._settings, self._textons, self._distinct_pairs, resampler.size, self._lap)
+
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[tuple[float, Features | None]]:
         if self._stream is None or not self._stream[0].continues(image.shape, time):
             yield from self.flush()
-            resampler = Resampler(self._settings.rate, self._settings.rows, image.shape, time)
-            window = Window(self._settings, self._textons, self._distinct_pairs, resampler.size, self._lap)
-            self._stream = resampler, window
+            self._stream = self.reserve(image.shape, time)
         resampler, window = self._stream
         for frame, tick in resampler.push(image, time):
             self._time = tick

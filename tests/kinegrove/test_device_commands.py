@@ -1,10 +1,14 @@
+import gc
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 
 from firmware_runner import bench
@@ -107,3 +111,21 @@ def test_an_install_where_nothing_can_be_cached_still_runs(cli, bundle, video, t
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == cli("run", video, "--model", bundle)[:2]
     assert done.stderr.count("Compiling kernels") == 1
+
+
+@pytest.mark.parametrize("size", [(160, 120), (640, 480), (1080, 1920), (3840, 1080)])
+@pytest.mark.parametrize("model", ["kinegrove/starter.kgb", "tests/fixtures/format-1/paper.kgb"])
+def test_inspect_tells_the_memory_that_a_pipeline_really_holds(cli, model, size):
+    record = json.loads(cli("inspect", ROOT / model, "--size", "{}x{}".format(*size), "--json")[1])
+    images = [cv2.cvtColor(cv2.resize(image, size), cv2.COLOR_GRAY2BGR) for image in scene("sweep", 6)]
+    Pipeline(ROOT / model)  # Loads the kernels, which are no part of the figure.
+    tracemalloc.start()
+    pipeline = Pipeline(ROOT / model)
+    results = [result for number in range(30) for result in pipeline.push(images[number % 6], number / 25)]
+    gc.collect()
+    snapshot = tracemalloc.take_snapshot()
+    tracemalloc.stop()
+    assert results[-1].scores
+    arrays = sum(trace.size for trace in snapshot.traces if trace.domain == np.lib.tracemalloc_domain)
+    assert record["tasks"]["action"]["working_bytes"] == arrays
+    assert sum(trace.size for trace in snapshot.traces) < arrays + 50_000

@@ -1,0 +1,1 @@
+"""The device kit: the runtime with its kernels as machine code, and no compiler."""

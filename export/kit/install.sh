@@ -1,0 +1,32 @@
+#!/bin/sh
+# Installs kinegrove into the folder venv beside this file. Options go to `python3 -m venv`.
+set -eu
+unset PYTHONPATH  # Or pip would count packages that the new environment lacks.
+kit=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+python=${PYTHON:-python3}
+fail() {
+  echo "install.sh: $*" >&2
+  exit 2
+}
+
+here="$(uname -s) $(uname -m)"
+[ "$here" = "Linux @TARGET@" ] ||
+  fail "this kit is for Linux @TARGET@, but this is $here. Kits suit only 64-bit Linux; --target must match."
+"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11) or sys.maxsize < 1 << 32)' ||
+  fail "a 64-bit Python 3.11 or later is needed. Install one, or name it in the variable PYTHON."
+"$python" -m venv "$@" "$kit/venv" ||
+  fail "no environment could be made. On Debian and Raspberry Pi OS: sudo apt install python3-venv"
+
+install() {
+  "$kit/venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@" "$kit/@WHEEL@"
+}
+if [ @OFFLINE@ = yes ]; then
+  (cd "$kit" && install --no-index --find-links dependencies)
+else
+  install --only-binary :all: || fail "pip failed. If this board has no network, pack the kit with --offline."
+fi
+# An earlier kit may carry the same version number, which pip takes for the same files.
+install --no-index --no-deps --force-reinstall
+
+"$kit/venv/bin/kinegrove" bench --model "$kit/model.kgb"
+echo "Installed. Next: $kit/venv/bin/kinegrove run VIDEO --model $kit/model.kgb"

@@ -1,0 +1,49 @@
+"""The device's wheel: the runtime's Python files, and the kernel library in place of numba."""
+
+import base64
+import hashlib
+import io
+import zipfile
+
+from edge.kernel import LIBRARY
+from export.kit.library import ROOT
+
+PACKAGES = ("edge", "firmware_runner", "kinegrove")
+LEFT_OUT = ("edge/jit.py", "kinegrove/_workstation_commands.py")
+REQUIRES = ("av>=18.1", "msgpack>=1.0", "numpy>=1.24")
+
+
+def build_wheel(library: bytes, target: str, version: str) -> tuple[str, bytes]:
+    """The wheel's file name and content. It suits any Python 3, since the library calls nothing of Python's."""
+    tag, info = f"py3-none-manylinux_2_17_{target}", f"kinegrove-{version}.dist-info"
+    sources = [path for package in PACKAGES for path in sorted((ROOT / package).rglob("*.py"))]
+    files = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in sources}
+    files = {name: content for name, content in files.items() if name not in LEFT_OUT}
+    files |= {f"edge/{LIBRARY.name}": library, "kinegrove/py.typed": b""}
+    for name, lines in {
+        "METADATA": [
+            "Metadata-Version: 2.1",
+            "Name: kinegrove",
+            f"Version: {version}",
+            "Summary: The kinegrove runtime, with its kernels as machine code",
+            "Requires-Python: >=3.11",
+            *(f"Requires-Dist: {each}" for each in REQUIRES),
+        ],
+        "WHEEL": ["Wheel-Version: 1.0", "Generator: kinegrove", "Root-Is-Purelib: false", f"Tag: {tag}"],
+        "entry_points.txt": ["[console_scripts]", "kinegrove = kinegrove._cli:main"],
+    }.items():
+        files[f"{info}/{name}"] = "".join(f"{line}\n" for line in lines).encode()
+
+    record = ""
+    for name, content in files.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+        record += f"{name},sha256={digest},{len(content)}\n"
+    files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
+
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)  # Undated, so that packing twice gives the same bytes.
+            entry.external_attr = 0o100644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return f"kinegrove-{version}-{tag}.whl", packed.getvalue()

@@ -1,0 +1,215 @@
+"""Kits, installed as on a board, against the workstation. They need a package index and qemu."""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import zipfile
+from email import message_from_bytes
+from pathlib import Path
+
+import pytest
+
+from kinegrove._cli import main
+from kinegrove._runtime import STARTER
+from tests.scenes import scene
+from tests.videos import write_video
+
+ARM_ROOT = os.environ.get("KINEGROVE_ARM_ROOT")
+pytestmark = pytest.mark.skipif(
+    not ARM_ROOT or platform.machine() != "x86_64",
+    reason="needs x86-64, and KINEGROVE_ARM_ROOT set to a folder made by .ci/arm-root",
+)
+
+# Between them, these bundles call every kernel that a device uses. A new task adds one of its own.
+BUNDLES = [STARTER, Path(__file__).parents[1] / "fixtures/format-1/paper.kgb"]
+REAL_CLIPS = [
+    "weizmann/skip/moshe_skip.avi",
+    "ut-interaction/set2/25_15_0.avi",
+    "kth-sample/running/person15_running_d1_uncomp.avi",
+]
+
+
+class Device:
+    """A Python, perhaps under an emulator, that sees a kit and not the checkout."""
+
+    def __init__(self, *python, path=""):
+        self.python, self.environment = python, {**os.environ, "PYTHONPATH": str(path)}
+
+    def __call__(self, *arguments):
+        command = [*self.python, "-P", *arguments]
+        return subprocess.run(command, env=self.environment, capture_output=True, text=True)
+
+    def output(self, *arguments):
+        done = self(*arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+
+def packed(target, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(target) / "a kit"
+    assert main(["pack", str(STARTER), "--target", target, "--offline", "-o", str(folder)]) == 0
+    return folder
+
+
+def wheel_of(kit):
+    (wheel,) = kit.glob("kinegrove*.whl")
+    return wheel
+
+
+@pytest.fixture(scope="module")
+def x86_kit(tmp_path_factory):
+    return packed("x86_64", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def arm_kit(tmp_path_factory):
+    return packed("aarch64", tmp_path_factory)
+
+
+@pytest.fixture(scope="module")
+def x86(x86_kit):
+    done = subprocess.run([x86_kit / "install.sh"], env={**os.environ, "PYTHON": sys.executable}, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert b"fps" in done.stdout
+    return Device(x86_kit / "venv/bin/python")
+
+
+@pytest.fixture(scope="module")
+def old_numpy(x86, tmp_path_factory):
+    if sys.version_info[:2] != (3, 11):
+        pytest.skip("numpy 1.24 has no wheels for a later Python than 3.11")
+    folder = tmp_path_factory.mktemp("numpy")
+    x86.output("-m", "pip", "install", "--target", folder, "numpy==1.24.*")
+    device = Device(*x86.python, path=folder)
+    assert device.output("-c", "import numpy; print(numpy.__version__)").startswith("1.24.")
+    return device
+
+
+@pytest.fixture(scope="module")
+def cortex_a53(arm_kit, tmp_path_factory):
+    # The installer cannot be used, since an emulated program cannot start another. Its pip command can.
+    python = "qemu-aarch64-static", "-cpu", "cortex-a53", "-L", ARM_ROOT, f"{ARM_ROOT}/usr/bin/python3"
+    folder, wheels = tmp_path_factory.mktemp("arm"), shutil.copytree(arm_kit, tmp_path_factory.mktemp("wheels") / "kit")
+    options = "--no-index", "--no-compile", "--find-links", wheels / "dependencies", "--target", folder
+    Device(*python).output("-m", "pip", "install", *options, wheel_of(wheels))
+    return Device(*python, path=folder)
+
+
+def emulated(device, processor):
+    return Device("qemu-x86_64-static", "-cpu", processor, *device.python, path=device.environment["PYTHONPATH"])
+
+
+@pytest.fixture(scope="module")
+def haswell(x86):
+    return emulated(x86, "Haswell")
+
+
+@pytest.fixture(scope="module")
+def nehalem(x86):
+    return emulated(x86, "Nehalem")
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    """At 30 frames a second and not in YUV 4:2:0, to reach the kernels that the usual clip does not."""
+    return write_video(tmp_path_factory.mktemp("drawn") / "clip.mkv", scene("slant", 40), 30, pix_fmt="yuv444p")
+
+
+def assert_same_results(cli, device, clip):
+    for bundle in BUNDLES:
+        expected = [json.loads(line) for line in cli("run", clip, "--model", bundle)[1].splitlines()]
+        lines = device.output("-m", "kinegrove", "run", clip, "--model", bundle).splitlines()
+        assert any(line["scores"] for line in expected)
+        assert list(map(json.loads, lines)) == [
+            {**line, **{key: pytest.approx(line[key], abs=0.001) for key in ("confidence", "scores")}}
+            for line in expected
+        ]
+
+
+@pytest.mark.parametrize("clip", REAL_CLIPS)
+@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53"])
+def test_real_clips_get_the_workstations_results(cli, request, real_data, name, clip):
+    assert_same_results(cli, request.getfixturevalue(name), real_data / clip)
+
+
+@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "nehalem"])
+def test_every_processor_gets_the_workstations_results(cli, request, drawn, name):
+    assert_same_results(cli, request.getfixturevalue(name), drawn)
+
+
+def test_the_best_x86_level_is_chosen(haswell, nehalem):
+    program = "import edge.native; print(edge.native.load()[1], end='')"
+    assert [device.output("-c", program) for device in (haswell, nehalem)] == ["x86-64-v3", "x86-64-v2"]
+
+
+@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53"])
+def test_inspect_bench_and_the_python_api_work_as_on_the_workstation(cli, request, drawn, name):
+    device = request.getfixturevalue(name)
+    assert device.output("-m", "kinegrove", "inspect", STARTER, "--json") == cli("inspect", "--json")[1]
+    assert json.loads(device.output("-m", "kinegrove", "bench", "--model", STARTER, "--json"))["frames"] > 0
+    program = (
+        "import sys, kinegrove; pipeline = kinegrove.Pipeline(sys.argv[1]);"
+        "[pipeline.push(frame.image, frame.time) for frame in kinegrove.read_frames(sys.argv[2])];"
+        "print(*pipeline.flush()[0].scores.values())"
+    )
+    here, there = (each.output("-c", program, STARTER, drawn).split() for each in (Device(sys.executable), device))
+    assert list(map(float, there)) == pytest.approx(list(map(float, here)), abs=0.001)
+
+
+def test_the_kit_holds_the_runtime_and_needs_three_packages(x86_kit, x86):
+    with zipfile.ZipFile(wheel_of(x86_kit)) as wheel:
+        names = wheel.namelist()
+        metadata = message_from_bytes(wheel.read(next(name for name in names if name.endswith("METADATA"))))
+    assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"edge", "firmware_runner", "kinegrove"}
+    assert not any(name.endswith(".kgb") for name in names)
+    assert metadata.get_all("Requires-Dist") == ["av>=18.1", "msgpack>=1.0", "numpy>=1.24"]
+    installed = {each["name"] for each in json.loads(x86.output("-m", "pip", "list", "--format=json"))}
+    assert installed - {"pip", "setuptools"} == {"av", "kinegrove", "msgpack", "numpy"}
+    assert (x86_kit / "model.kgb").read_bytes() == STARTER.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "action", "clips", "-o", "run"], "on a workstation"),
+        (["pack", STARTER, "--target", "aarch64", "-o", "kit"], "on a workstation"),
+        (["demo"], "on a workstation"),
+        (["bench"], "no starter bundle"),
+        (["run", "clip.mp4", "--model", STARTER, "--save-video", "out.mp4"], "opencv-python-headless"),
+    ],
+)
+def test_what_a_kit_cannot_do_is_explained(x86, arguments, message):
+    done = x86("-m", "kinegrove", *arguments)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert message in done.stderr
+
+
+def test_an_array_of_the_wrong_kind_never_reaches_machine_code(x86):
+    program = """
+import numpy as np
+from edge.action.resample import blend
+good = np.ones((4, 4), np.uint8)
+for out in (good.copy(), good.astype(np.int8), good.ravel(), good.T, np.broadcast_to(good, (4, 4))):
+    try:
+        blend(good, 128, good, 128, out)
+        print("ran")
+    except TypeError:
+        print("refused")
+"""
+    assert x86.output("-c", program).split() == ["ran"] + ["refused"] * 4
+
+
+def test_a_kit_for_another_processor_says_so(arm_kit, x86, tmp_path):
+    installer = subprocess.run(["sh", arm_kit / "install.sh"], capture_output=True, text=True)
+    assert (installer.returncode, "for Linux aarch64, but this is Linux x86_64" in installer.stderr) == (2, True)
+    zipfile.ZipFile(wheel_of(arm_kit)).extractall(tmp_path)
+    done = Device(*x86.python, path=tmp_path)("-m", "kinegrove", "bench", "--model", STARTER)
+    assert (done.returncode, "--target x86_64" in done.stderr) == (2, True)
+
+
+def test_a_processor_without_the_instructions_is_told_so(old_numpy):
+    done = emulated(old_numpy, "core2duo")("-m", "kinegrove", "bench", "--model", STARTER)
+    assert (done.returncode, "lacks instructions" in done.stderr) == (2, True)
