@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_2D, U8_2D, U16_1D, U16_2D, Kernel, Pixels, at, helper
+from edge.kernel import I32_2D, U8_2D, U16_1D, Kernel, Pixels, at, helper
 
 
 def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
@@ -39,7 +39,8 @@ def shrink(
     row_taps: I32_2D,
     halvings: int,
     column_taps: I32_2D,
-    work: U16_2D,
+    row: U16_1D,
+    spare: U16_1D,
     out: U8_2D,
 ) -> None:
     """`image` (height, width * channels), grey or BGR, to `out` (rows, columns).
@@ -49,8 +50,7 @@ def shrink(
     """
     columns = out.shape[1]
     for y in range(out.shape[0]):
-        length, level = image.shape[1], 0
-        row = work[0]
+        length, in_spare = image.shape[1], False
         weight, source = np.uint16(row_taps[y, 1]), image[row_taps[y, 0]]
         for x in range(length):
             row[x] = weight * source[x]
@@ -61,21 +61,24 @@ def shrink(
                 for x in range(length):
                     row[x] += weight * source[x]
         if channels == 3:
-            length, level = length // 3, 1
-            _to_grey(row, work[1, :length])
+            length, in_spare = length // 3, True
+            _to_grey(row, spare[:length])
         for _ in range(halvings):
-            length, level = length >> 1, level ^ 1
-            _halve(work[level ^ 1], work[level, :length])
-        row, target = work[level], out[y]
+            length, in_spare = length >> 1, not in_spare
+            if in_spare:
+                _halve(row, spare[:length])
+            else:
+                _halve(spare, row[:length])
+        merged, target = spare if in_spare else row, out[y]
         if length == columns:
             for x in range(columns):
-                target[x] = (row[x] + 128) >> 8
+                target[x] = (merged[x] + 128) >> 8
         else:
             for x in range(columns):
                 first = column_taps[x, 0]
                 total = 32768
                 for tap in range(3):
-                    total += column_taps[x, tap + 1] * row[at(first + tap)]
+                    total += column_taps[x, tap + 1] * merged[at(first + tap)]
                 target[x] = total >> 16
 
 
@@ -90,8 +93,8 @@ class Shrinker:
         self._row_taps = area_taps(height, rows)
         self._column_taps = area_taps(width >> self._halvings, columns, least=3)
         # The last columns read up to two cells past the row, at weight 0.
-        self._work = np.zeros((2, width * self._channels + 2), np.uint16)
+        self._row, self._spare = np.zeros((2, width * self._channels + 2), np.uint16)
 
     def __call__(self, image: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
         flat = np.ascontiguousarray(image).reshape(self.shape[0], -1)
-        shrink(flat, self._channels, self._row_taps, self._halvings, self._column_taps, self._work, out)
+        shrink(flat, self._channels, self._row_taps, self._halvings, self._column_taps, self._row, self._spare, out)

@@ -23,6 +23,22 @@ NO_TIMESTAMPS, TIMESTAMPS_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS 
 TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal's screen.
 
 
+class _Pipe:
+    """Standard input, read in Python, because FFmpeg's own reader sleeps through Ctrl-C while a pipe is quiet.
+
+    An exception cannot cross FFmpeg, so an interrupt ends the stream and is kept for `Decoder` to raise.
+    """
+
+    interrupt: KeyboardInterrupt | None = None
+
+    def read(self, size: int) -> bytes:
+        try:
+            return b"" if self.interrupt else os.read(0, size)
+        except KeyboardInterrupt as interrupt:
+            self.interrupt = interrupt
+            return b""
+
+
 class Decoder:
     """The main video stream of a file, or of standard input if `source` is "-".
 
@@ -38,13 +54,24 @@ class Decoder:
         self._status = None if source == "-" else _file_status(self.name)
         # With the protocol spelt out, no character of a file's name means anything to FFmpeg.
         self._url = "fd:" if source == "-" else f"file:{Path(source).absolute()}"
-        self._open()
+        if source == "-" and os.isatty(0):
+            raise InputError("standard input is a terminal. Pipe a video in, or name a file.")
+        self._pipe = _Pipe() if source == "-" and not stat.S_ISREG(os.fstat(0).st_mode) else None
+        try:
+            self._open()
+        finally:
+            self._pass_on_interrupt()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._container.close()
+        self._pass_on_interrupt()
+
+    def _pass_on_interrupt(self) -> None:
+        if self._pipe and self._pipe.interrupt:
+            raise self._pipe.interrupt from None
 
     def stamp(self, picture: av.VideoFrame) -> int | None:
         """When `picture` is shown, in ticks."""
@@ -83,7 +110,7 @@ class Decoder:
 
     def _open(self) -> None:
         try:
-            self._container = _open_container(self._url)
+            self._container = _open_container(self._url, self._pipe)
         except PermissionError as error:
             raise InputError(f"{self.name}: {error.strerror}. Make the file readable.") from None
         except av.FFmpegError:
@@ -105,6 +132,8 @@ class Decoder:
             raise InputError(f"{self.name}: its video codec is not supported. Convert it to H.264.")
         self.check_size(codec.width, codec.height)
         codec.thread_count = 1
+        # Otherwise MPEG-4, MPEG-2 and JPEG decode to slightly different pixels on ARM and x86.
+        codec.options = {"flags": "+bitexact", "idct": "simple"}
         self.tick = self.stream.time_base or Fraction(1, 25)
         self.claimed_rate = float(self.stream.guessed_rate or 0)
         # These store no presentation times, and FFmpeg's guesses are out of order when there are B-frames.
@@ -159,13 +188,13 @@ def _file_status(name: str) -> os.stat_result:
     return status
 
 
-def _open_container(url: str) -> InputContainer:
+def _open_container(url: str, pipe: Any = None) -> InputContainer:
     options = {
         "protocol_whitelist": url.partition(":")[0],  # A playlist must not reach the network.
         "pattern_type": "none",  # "%d" in a name is not a series of images.
         "correct_ts_overflow": "0",  # It would turn a jump of a minute back into one of 26 hours forward.
     }
-    return av.open(url, container_options=options, metadata_errors="replace")
+    return av.open(pipe or url, "r", container_options=options, metadata_errors="replace")
 
 
 def _packets(container: InputContainer, index: int) -> Iterator["av.Packet[Any]"]:

@@ -17,6 +17,12 @@ from firmware_runner.pictures import Converter
 # Seconds that a seek must land ahead of a range, as the first frames after it can have odd timestamps.
 RUN_UP = 0.25
 
+VIDEO_SUFFIXES = frozenset(
+    ".264 .265 .3g2 .3gp .asf .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m1v .m2t .m2ts .m2v "  # noqa: SIM905
+    ".m4v .mjpeg .mjpg .mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogm .ogv .qt .rm .rmvb .tod .ts "
+    ".vob .webm .wmv .y4m".split()
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:

@@ -146,6 +146,9 @@ def _fail(message: object, code: int) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """0 is success, 2 wrong usage or bad input, 130 Ctrl-C, and 1 any other failure."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # Closed, as some service managers leave them.
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
     options = vars(build_parser().parse_args(arguments))
     module, function = options.pop("handler").split(".")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -167,7 +170,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has had enough.
             return 1
-        return _fail(f"{error.filename or 'output'}: {error.strerror or error}.", 1)
+        return _fail(f"{str(error.filename or 'output').removeprefix('file:')}: {error.strerror or error}.", 1)
     except MemoryError:
         return _fail("out of memory. Close other programs, or train with fewer --jobs.", 1)
     return 0

@@ -1,11 +1,11 @@
 """The commands that need only a bundle: run, bench and inspect."""
 
 import json
-import os
+import signal
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +18,16 @@ from firmware_runner.fps_log import FpsLog, readable
 from firmware_runner.sinks import Sink
 from firmware_runner.sinks.json_lines import JsonLinesSink
 from firmware_runner.video import read_frames
+from kinegrove._outputs import check_outputs
 from kinegrove._runtime import load_bundle
 
 
-def _refuse_overwriting(*given: Path | None) -> None:
-    """The inputs and outputs of a run must be different files. Devices such as /dev/null may repeat."""
-    for first, second in combinations(filter(None, given), 2):
-        exist = os.path.isfile(first) and os.path.isfile(second)  # noqa: PTH113 (Path.is_file can raise)
-        new = not os.path.exists(first) and os.path.realpath(first) == os.path.realpath(second)  # noqa: PTH110
-        if new or (exist and first.samefile(second)):
-            raise InputError(f"{second} is named twice, and would be overwritten. Give each output its own path.")
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM is how a headless job is asked to stop. It ends the stream as Ctrl-C does, but is no failure."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
 
 
 def run(
@@ -38,7 +38,8 @@ def run(
     log: Path | None,
     save_video: Path | None,
 ) -> None:
-    _refuse_overwriting(None if source == "-" else Path(source), model, output, log, save_video)
+    output = None if output == Path("-") else output
+    check_outputs([Path("/dev/stdin" if source == "-" else source), model], [output, log], save_video)
     fps_log = FpsLog(log)
     pipeline = Pipeline(load_bundle(model), tasks, fps_log.timer.lap)
     sinks: list[Sink] = [JsonLinesSink(output)]
@@ -48,7 +49,12 @@ def run(
         from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
 
         sinks.append(AnnotatedVideoSink(save_video))
-    loop.run(read_frames(source, grey=not save_video), pipeline, sinks, fps_log)
+    earlier = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        with suppress(_Terminated):
+            loop.run(read_frames(source, grey=not save_video), pipeline, sinks, fps_log)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def bench(source: str | None, model: Path, as_json: bool) -> None:

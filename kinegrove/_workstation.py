@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from numbers import Integral
 from pathlib import Path
 
 from edge.errors import InputError
@@ -23,10 +24,10 @@ def check_workstation() -> None:
         )
 
 
-def check_seed(seed: int) -> int:
-    if not isinstance(seed, int) or not 0 <= seed < 1 << 63:
+def check_seed(seed: object) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 1 << 63:
         raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to 2**63 - 1.")
-    return seed
+    return int(seed)
 
 
 def train(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kinegrove import __version__, _workstation
+from kinegrove._outputs import check_outputs
 
 
 def _say(message: str) -> None:
@@ -25,6 +26,7 @@ def train(**options: Any) -> None:
 
 
 def export(runs: list[Path], output: Path) -> None:
+    check_outputs([], [output])
     _workstation.export_bundle(runs, output)
     _say(f"Saved {output}, {output.stat().st_size / 1024:.0f} KB.")
 

@@ -31,8 +31,9 @@ def motion(earlier, later):
         return ndimage.correlate(cells, np.ones((5, 5), int))[4:-4, 4:-4].astype(float)
 
     def median(sums, step):
-        sample = np.sort(sums[::4, ::4], axis=None)
-        return min(sample[len(sample) // 2] // step, 1023) * step
+        live = window(abs(dt) + abs(dx) + abs(dy))[::4, ::4] > 0
+        sample = np.sort(sums[::4, ::4][live])
+        return min(sample[len(sample) // 2] // step, 1023) * step if live.mean() >= 0.25 else 0
 
     old, new = ((ndimage.correlate(half(f), np.outer([1, 2, 1], [1, 2, 1])) + 8) // 16 for f in (earlier, later))
     dx, dy = (ndimage.correlate1d(old + new, [-1, 0, 1], axis) for axis in (1, 0))

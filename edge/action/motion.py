@@ -44,16 +44,23 @@ def _sum_of_five(cells: I32_1D, step: int, out: I32_1D) -> None:
 
 
 @helper
-def _median(sums: I32_1D, stride: int, shift: int, histogram: I32_1D) -> int:
-    """Of every fourth row and column, to the nearest 2**shift below."""
+def _median(work: I32_2D, row: int, stride: int, shift: int, histogram: I32_1D) -> int:
+    """Of `work[row]` at every fourth row and column, to the nearest 2**shift below.
+
+    Cells that are perfectly flat and still are black bars or blown highlights, and say nothing of the camera's
+    noise, so they are left out. If they are over three quarters, the picture is drawn, and the answer is 0.
+    """
     histogram[:] = 0
-    left = 0
-    for y in range(BORDER, sums.size // stride - BORDER, 4):
-        for x in range(BORDER, stride - BORDER, 4):
-            histogram[min(sums[y * stride + x] >> shift, histogram.size - 1)] += 1
-            left += 1
+    cells = live = 0
+    for y in range(BORDER, work.shape[1] // stride - BORDER, 4):
+        for i in range(y * stride + BORDER, (y + 1) * stride - BORDER, 4):
+            alive = (work[CHANGE, i] | work[XX, i] | work[YY, i]) != 0
+            histogram[min(work[row, i] >> shift, histogram.size - 1)] += alive
+            cells, live = cells + 1, live + alive
+    if 4 * live < cells:
+        return 0
     level = 0
-    left = left // 2 - histogram[0]
+    left = live // 2 - histogram[0]
     while left >= 0:
         level += 1
         left -= histogram[level]
@@ -85,13 +92,14 @@ def _products(old: I16_1D, new: I16_1D, stride: int, work: I32_2D) -> None:
 
 
 @helper
-def _mask(change: I32_1D, light: I32_1D, stride: int, histogram: I32_1D, out: I32_1D) -> None:
+def _mask(work: I32_2D, stride: int, histogram: I32_1D, out: I32_1D) -> None:
     """1 where the change is over 2.5 times the frame's median, which is taken for its noise.
 
     The bar rises for cells brighter than the median, since a change of light or exposure changes those most.
     """
-    bar = np.float32(2.5 * _median(change, stride, 3, histogram))
-    bar_per_light = bar / np.float32(_median(light, stride, 7, histogram) + 128)
+    change, light = work[CHANGE], work[LIGHT]
+    bar = np.float32(2.5 * _median(work, CHANGE, stride, 3, histogram))
+    bar_per_light = bar / np.float32(_median(work, LIGHT, stride, 7, histogram) + 128)
     bar = max(bar, np.float32(LEAST_CHANGE))
     for i in range(out.size):
         amount = np.float32(change[i])
@@ -157,7 +165,7 @@ def measure_motion(
         _sum_of_five(work[k], 1, spare)
         _sum_of_five(spare, stride, work[k])
     mask = spare
-    _mask(work[CHANGE], work[LIGHT], stride, histogram, mask)
+    _mask(work, stride, histogram, mask)
     _solve(work, mask)
     for plane in range(len(planes)):
         _crop(work[plane], stride, planes[plane], margin)

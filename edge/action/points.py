@@ -18,7 +18,8 @@ def locate(points: I32_2D, count: int, shift: int, stride: int, origin: int, out
 
 
 class PointStream:
-    """After `advance`, `points[:count]` are those of the frame three back.
+    """After `advance`, `points[:count]` are those of the frame three back, and `lively` says whether one
+    of them changes in time by more than compression and noise make a point change.
 
     `voxels` is a flat ring of (frame, plane, row, column) with a resting margin round each plane. The
     voxels of point i are `voxels[places[i] + offsets(...)]`; a negative sum wraps round, as in Python.
@@ -43,6 +44,8 @@ class PointStream:
         self.points = self._vfast.points
         self.places = np.zeros(settings.points, np.int32)
         self.count = 0
+        self.lively = False
+        self._least_contrast = settings.least_contrast
 
     def offsets(self, voxels: NDArray[np.integer]) -> NDArray[np.int32]:
         """Voxels (..., 4) given as (plane, dx, dy, dt) from a point, as offsets from its place."""
@@ -62,6 +65,7 @@ class PointStream:
         self._lap("motion")
         self._seen = seen + 1
         self.count = self._vfast.advance(frame, self._moving[(seen - RADIUS) % len(self._moving)])
+        self.lively = self._vfast.contrast.item() > self._least_contrast
         per_frame, _, per_row, _ = self._ring.strides
         origin = slot * per_frame + margin * per_row + margin
         locate(self.points, self.count, self._shift, per_row, origin, self.places)

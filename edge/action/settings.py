@@ -26,6 +26,7 @@ class FeatureSettings:
     hop: int = _between(1, 60)
     least_points: int = _between(1, 10_000)
     least_frames: int = _between(1, 240)
+    least_contrast: int = _between(0, 254)
     prior_points: int = _between(0, 10_000)
     pair_points: int = _between(1, 16)
     pair_trees: int = _between(1, 64)

@@ -34,6 +34,7 @@ class Window:
         self._leaves = np.zeros((textons.forest.trees, settings.points), np.int32)
         self._bag = Bag(textons.forest, settings.snippet, settings.points)
         self._pairs = Pairs(settings, textons.codes(settings.pair_depth), distinct_pairs)
+        self._lively = np.zeros(settings.snippet, bool)
         self._first_due = min(settings.snippet, settings.rate)
         self._seen = 0
         self.pending = False  # Whether a frame has come since the last `describe`.
@@ -42,6 +43,7 @@ class Window:
         """Take a frame. True when a result is due: within the first second, and then at every hop."""
         stream, forest, slot = self._points, self._forest, self._seen % self._settings.snippet
         stream.advance(frame)
+        self._lively[slot] = stream.lively
         walk(forest.nodes, forest.roots, self._taps, stream.voxels, stream.places, stream.count, self._leaves)
         self._bag.slide(self._leaves, stream.count, slot)
         self._lap("textons")
@@ -55,12 +57,12 @@ class Window:
     def describe(self) -> Features | None:
         """The snippet's features, valid until the next call, or None if too little moved.
 
-        Motion must last `least_frames` frames (or a third of a shorter clip), which a flash does not.
+        `least_frames` frames (or a third of a shorter clip) must be lively, which a flash does not achieve.
         """
         self.pending = False
         settings, counts = self._settings, self._bag.counts
-        points, frames = int(counts.sum()), np.count_nonzero(counts)
-        if points < settings.least_points or frames < min(settings.least_frames, self._seen // 3):
+        points, frames = int(counts.sum()), np.count_nonzero(self._lively)
+        if points < settings.least_points or frames < min(settings.least_frames, self._seen // 3 + 1):
             return None
         self._bag.describe(points + settings.prior_points)
         self._pairs.describe()

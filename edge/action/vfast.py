@@ -115,15 +115,17 @@ def find_points(
     scores: U8_2D,
     saliency: I32_1D,
     points: I32_2D,
+    contrast: I32_1D,
 ) -> int:
     """Fill `points` with (x, y, saliency) of the strongest corners, and return how many.
 
     `volume` is a flat ring of frames; `circles` (3, 17) holds, for each plane, the offsets of the circle
     and then of its centre. A corner responds in at least two planes, lies in a cell of the half-size mask
     `moving`, and is the highest of its 3x3 pixels. Its saliency is the squared norm of the three scores.
+    `contrast[0]` gets the highest XT or YT score of any corner.
     """
     rows, columns = 2 * moving.shape[0], 2 * moving.shape[1]
-    top, bottom = rows, 0
+    top, bottom, contrast[0] = rows, 0, 0
     for y in range(moving.shape[0]):
         found = np.uint8(0)
         for x in range(moving.shape[1]):
@@ -174,6 +176,7 @@ def find_points(
         for x in range(RADIUS, columns - RADIUS):
             if peaks[at(y * columns + x)] and moving[y >> 1, x >> 1]:
                 count = _keep_best(points, count, x, y, saliency[at(y * columns + x)])
+                contrast[0] = max(contrast[0], _high(scores[1, y * columns + x], scores[2, y * columns + x]))
     return count
 
 
@@ -193,6 +196,7 @@ class Vfast:
 
     def __init__(self, rows: int, columns: int, thresholds: tuple[int, int], max_points: int) -> None:
         self.points = np.zeros((max_points, 3), np.int32)
+        self.contrast = np.zeros(1, np.int32)
         self._thresholds = thresholds
         self._volume = np.zeros((FRAMES + 2) * rows * columns, np.uint8)
         self._frames = self._volume.reshape(-1, rows, columns)[1:-1]
@@ -206,12 +210,7 @@ class Vfast:
         slot = self._seen % FRAMES
         self._frames[slot if self._seen else ...] = frame
         self._seen += 1
+        (space, time), circles = self._thresholds, self._circles[slot]
         return find_points(
-            self._volume,
-            self._circles[slot],
-            moving,
-            *self._thresholds,
-            self._scores,
-            self._saliency,
-            self.points,
+            self._volume, circles, moving, space, time, self._scores, self._saliency, self.points, self.contrast
         )

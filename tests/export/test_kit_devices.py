@@ -108,25 +108,27 @@ def haswell(x86):
 
 
 @pytest.fixture(scope="module")
-def nehalem(x86):
-    return emulated(x86, "Nehalem")
+def short_of_v3(x86):
+    return emulated(x86, "Haswell,-bmi2")
 
 
 @pytest.fixture(scope="module")
 def drawn(tmp_path_factory):
     """At 30 frames a second and not in YUV 4:2:0, to reach the kernels that the usual clip does not."""
-    return write_video(tmp_path_factory.mktemp("drawn") / "clip.mkv", scene("slant", 40), 30, pix_fmt="yuv444p")
+    return write_video(tmp_path_factory.mktemp("drawn") / "clip.mkv", scene("slant", 42), 30, pix_fmt="yuv444p")
 
 
 def assert_same_results(cli, device, clip):
+    scored = 0
     for bundle in BUNDLES:
         expected = [json.loads(line) for line in cli("run", clip, "--model", bundle)[1].splitlines()]
         lines = device.output("-m", "kinegrove", "run", clip, "--model", bundle).splitlines()
-        assert any(line["scores"] for line in expected)
+        scored += sum(bool(line["scores"]) for line in expected)
         assert list(map(json.loads, lines)) == [
             {**line, **{key: pytest.approx(line[key], abs=0.001) for key in ("confidence", "scores")}}
             for line in expected
         ]
+    assert scored > 2
 
 
 @pytest.mark.parametrize("clip", REAL_CLIPS)
@@ -135,14 +137,14 @@ def test_real_clips_get_the_workstations_results(cli, request, real_data, name, 
     assert_same_results(cli, request.getfixturevalue(name), real_data / clip)
 
 
-@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "nehalem"])
+@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
 def test_every_processor_gets_the_workstations_results(cli, request, drawn, name):
     assert_same_results(cli, request.getfixturevalue(name), drawn)
 
 
-def test_the_best_x86_level_is_chosen(haswell, nehalem):
+def test_the_best_x86_level_is_chosen(haswell, short_of_v3):
     program = "import edge.native; print(edge.native.load()[1], end='')"
-    assert [device.output("-c", program) for device in (haswell, nehalem)] == ["x86-64-v3", "x86-64-v2"]
+    assert [device.output("-c", program) for device in (haswell, short_of_v3)] == ["x86-64-v3", "x86-64-v2"]
 
 
 @pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53"])
@@ -211,5 +213,5 @@ def test_a_kit_for_another_processor_says_so(arm_kit, x86, tmp_path):
 
 
 def test_a_processor_without_the_instructions_is_told_so(old_numpy):
-    done = emulated(old_numpy, "core2duo")("-m", "kinegrove", "bench", "--model", STARTER)
+    done = emulated(old_numpy, "Haswell,-cx16")("-m", "kinegrove", "bench", "--model", STARTER)
     assert (done.returncode, "lacks instructions" in done.stderr) == (2, True)

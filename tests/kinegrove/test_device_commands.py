@@ -2,8 +2,10 @@ import gc
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 import tracemalloc
 from pathlib import Path
 
@@ -13,6 +15,7 @@ import pytest
 
 from firmware_runner import bench
 from kinegrove import Pipeline, read_frames
+from tests.processes import INTERRUPTIBLE
 from tests.scenes import play, scene
 from tests.videos import write_video
 
@@ -58,6 +61,40 @@ def test_run_never_overwrites_its_inputs(cli, bundle, video, tmp_path):
         code, _, error = cli("run", video, "--model", bundle, *options)
         assert (code, "named twice" in error) == (2, True)
     assert (video.read_bytes(), bundle.read_bytes()) == before
+
+
+def test_a_slip_in_one_output_costs_no_file(cli, bundle, video, tmp_path):
+    other, results = shutil.copy(video, tmp_path / "other.mkv"), tmp_path / "results.jsonl"
+    results.write_text("earlier")
+    for options, message in [
+        (["-o", other], "a video's name"),
+        (["--save-video", other], "End it in .mp4"),
+        (["-o", results, "--log", results / "fps.jsonl"], "cannot be written"),
+        (["-o", results, "--log", tmp_path], "cannot be written"),
+    ]:
+        code, _, error = cli("run", video, "--model", bundle, *options)
+        assert (code, message in error) == (2, True)
+    with results.open() as redirected:
+        command = [sys.executable, "-m", "kinegrove", "run", "-", "-o", results]
+        assert b"named twice" in subprocess.run(command, stdin=redirected, capture_output=True).stderr
+    assert (other.read_bytes(), results.read_text()) == (video.read_bytes(), "earlier")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 0)])
+def test_a_signal_ends_a_quiet_pipe_with_whole_outputs(bundle, tmp_path, name, code):
+    stream = write_video(tmp_path / "long.mkv", scene("bounce", 250)).read_bytes()
+    outputs = "--log", tmp_path / "fps.jsonl", "--save-video", tmp_path / "out.mp4"
+    command = [*INTERRUPTIBLE, "run", "-", "--model", bundle, *outputs]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdin.write(stream)
+        process.stdin.flush()
+        next(line for line in process.stdout if json.loads(line)["time"] > 9.5)
+        time.sleep(0.5)  # The last frames drain, and it waits for more.
+        process.send_signal(getattr(signal, name))
+        assert process.wait(60) == code
+    last = records((tmp_path / "fps.jsonl").read_text())[-1]
+    assert (last["final"], last["frames"]) == (True, sum(1 for _ in read_frames(tmp_path / "out.mp4")))
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

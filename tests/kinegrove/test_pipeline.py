@@ -82,6 +82,8 @@ EMPTY_SCENES = {
     "mild noise": lambda: noisy(3),
     "heavy noise": lambda: noisy(25),
     "noise in the dark": lambda: noisy(12, level=0.1),
+    "noise between black bars": lambda: (np.pad(image, ((0, 0), (120, 120))) for image in noisy(10)),
+    "noise beside a blown highlight": lambda: (np.where(np.arange(160) < 95, 255, image) for image in noisy(10)),
     "snow": lambda: np.random.default_rng(0).integers(0, 256, (75, 120, 160)),
     "light on": lambda: lit([0.2] * 30 + [1] * 45),
     "light on at the start": lambda: lit([0.2] * 3 + [1] * 8),

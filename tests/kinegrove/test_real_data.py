@@ -3,8 +3,12 @@
 import csv
 import json
 
+import numpy as np
+import pytest
+
 from kinegrove import Pipeline, export_bundle, read_frames, train
 from tests.scenes import clip_label, play
+from tests.videos import write_video
 
 
 def results_of(video):
@@ -37,3 +41,11 @@ def test_the_starter_bundle_follows_a_walker_on_another_camera(real_data):
     results = results_of(real_data / "kth-sample/walking/person15_walking_d1_uncomp.avi")
     assert clip_label(results) == "walk"
     assert sum(result.label == "idle" for result in results) > 10, "the walker leaves the frame three times"
+
+
+@pytest.mark.parametrize("sigma", [4, 6, 8, 12])
+def test_a_real_room_with_compressed_noise_is_idle(real_data, tmp_path, sigma):
+    room = next(read_frames(real_data / "weizmann/wave2/daria_wave2.avi", grey=True)).image
+    images = np.clip(np.random.default_rng(0).normal(room, sigma, (100, *room.shape)), 0, 255).astype(np.uint8)
+    video = write_video(tmp_path / "room.mp4", images, options={"crf": "23", "g": "25", "preset": "medium"})
+    assert {result.label for result in results_of(video)} == {"idle"}

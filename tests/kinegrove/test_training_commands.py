@@ -8,6 +8,7 @@ import pytest
 
 from export.run_folder import FILE
 from kinegrove import Pipeline, export_bundle, read_frames, train
+from tests.processes import INTERRUPTIBLE
 from tests.scenes import clip_label, play, scene, write_scenes
 from tests.videos import write_video
 from trainer.action import crossval
@@ -106,9 +107,7 @@ def test_all_unreadable_clips_are_named_before_anything_is_fitted(cli, clips, tm
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_ctrl_c_leaves_the_earlier_run_whole(clips, run_folder, tmp_path):
     folder = shutil.copytree(run_folder, tmp_path / "run")
-    # A shell starts background jobs with SIGINT ignored, and children inherit that.
-    program = "import runpy, signal; signal.signal(2, signal.default_int_handler); runpy.run_module('kinegrove')"
-    command = [sys.executable, "-c", program, "train", "action", clips, "--seed", "5", "-o", folder]
+    command = [*INTERRUPTIBLE, "train", "action", clips, "--seed", "5", "-o", folder]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "Growing" in line)
         process.send_signal(signal.SIGINT)

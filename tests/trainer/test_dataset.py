@@ -93,10 +93,22 @@ def test_order_and_groups_do_not_depend_on_place(tmp_path, monkeypatch):
 def test_csv(tmp_path):
     rows = "b.mp4,sit,ann,,", "a.mp4,wave,,0:04,", f"{tmp_path / 'a.mp4'},sit,,,2.5", ".\\b.mp4,sit,ann,0,"
     assert facts(load_clips([sheet(tmp_path, *rows)])) == [
-        ("a.mp4", "sit", "a.mp4", 0, 2.5),
-        ("a.mp4", "wave", "a.mp4", 4, math.inf),
+        ("a.mp4", "sit", "a.mp4 at 0 s", 0, 2.5),
+        ("a.mp4", "wave", "a.mp4 at 4 s", 4, math.inf),
         ("b.mp4", "sit", "ann", 0, math.inf),
     ]
+
+
+@pytest.mark.parametrize(
+    ("second_file", "groups"),
+    [
+        (["b.mp4,sit,,0,1", "b.mp4,wave,,1,2"], ["a.mp4", "a.mp4", "b.mp4", "b.mp4"]),
+        (["b.mp4,sit,ann,0,1", "b.mp4,sit,,1,2"], ["a.mp4 at 0 s", "a.mp4 at 1 s", "ann", "ann"]),
+    ],
+)
+def test_ranges_are_groups_only_when_a_class_has_one_file_and_no_group_is_named(tmp_path, second_file, groups):
+    clips = load_clips([sheet(tmp_path, "a.mp4,sit,,0,1", "a.mp4,wave,,1,2", *second_file)])
+    assert [clip.group for clip in clips] == groups
 
 
 def test_groups_across_sources(tmp_path):

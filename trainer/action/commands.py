@@ -20,14 +20,11 @@ SIDES = re.compile(r"(?<![a-z])(left|right|clockwise|anticlockwise|counterclockw
 
 
 def _warnings(survey: Survey, classes: Sequence[str], recipe: Recipe) -> list[str]:
-    still = [each.clip for each in survey.clips if each.moving_frames < recipe.features.least_frames]
+    still = (each.clip for each in survey.clips if each.moving_frames < recipe.features.least_frames)
     actions = [clip for clip in still if clip.label != BACKGROUND]
     warnings = [f"almost nothing moves in {clip}, so it teaches little." for clip in actions[:MAX_PROBLEMS]]
-    if 0 < len(still) - len(actions) == sum(each.clip.label == BACKGROUND for each in survey.clips):
-        warnings.append(
-            f"nothing moves in the {BACKGROUND} clips, so any movement may be taken for an action. "
-            "A still scene is idle anyway: record ordinary comings and goings instead."
-        )
+    if {"train", "test"} <= {name.lower() for name in classes}:
+        warnings.append("`train` and `test` are being learned as classes. Give the folder of the class folders.")
     if recipe.mirror and (sided := [name for name in classes if SIDES.search(name)]):
         warnings.append(
             f"clips are also shown mirrored, which may confuse {sided[0]!r} with its opposite. "
@@ -52,7 +49,7 @@ def train(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers) ->
     else:
         workers.say(
             "Warning: no clips could be held out, so accuracy is not known and scores are not calibrated. "
-            "Give each class clips from two or more groups (people, days or files)."
+            "Two classes need moving clips from two or more groups (people, days or files) each."
         )
     return checkpoint
 

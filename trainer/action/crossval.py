@@ -22,7 +22,7 @@ def count_folds(clips: Sequence[Clip], asked: int | None) -> int:
     groups: dict[str, set[str]] = {}
     for clip in clips:
         groups.setdefault(clip.label, set()).add(clip.group)
-    fix = "so it cannot be both learned and tested. Add clips from another person, day or camera."
+    fix = "so it cannot be both learned and tested. Add clips with another `group` (a person, day or file)."
     refuse([f"The class {label!r} has only one group, {fix}" for label, own in groups.items() if len(own) < 2])
     total = len({clip.group for clip in clips})
     if asked is None:

@@ -14,17 +14,13 @@ from typing import Any, NamedTuple
 from edge.action.model import MAX_CLASSES
 from edge.errors import InputError
 from edge.results import BACKGROUND, IDLE, UNKNOWN
+from firmware_runner.video import VIDEO_SUFFIXES
 from trainer.action import kth
 from trainer.manifest import locate, parse_seconds, quote, read_manifest, refuse
 
 MAX_LABEL_LENGTH = 200
 MIN_GAP_SECONDS = 1.0
 
-VIDEO_SUFFIXES = frozenset(
-    ".264 .265 .3g2 .3gp .asf .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m1v .m2t .m2ts .m2v "  # noqa: SIM905
-    ".m4v .mjpeg .mjpg .mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogm .ogv .qt .rm .rmvb .tod .ts "
-    ".vob .webm .wmv .y4m".split()
-)
 _SYSTEM_FOLDERS = frozenset(
     {
         "__macosx",
@@ -101,13 +97,25 @@ def load_clips(sources: Sequence[Path], negatives: Path | None = None, gaps: boo
     problems += _case_clashes(entries, "group")
     taken = Counter({entry.clip.group for entry in entries})
     clips: list[Clip] = []
+    # With a class in one file alone, nothing could be held out. Ranges then stand in for files as groups.
+    by_range = any(len(groups) < 2 for groups in _groups_by_label(recordings).values())
     for real, recording in recordings.items():
         merged = _merge(recording, _unique(names[real], taken), problems)
+        if by_range and len(merged) > 1 and not any(entry.clip.group for entry in recording):
+            merged = [replace(clip, group=_unique(f"{clip.group} at {clip.start:g} s", taken)) for clip in merged]
         clips += _with_gaps(merged) if gaps else merged
     refuse(problems)
     if not clips:
         raise InputError("No clips in the data. Give a folder with a folder per class, or a CSV file.")
     return clips
+
+
+def _groups_by_label(recordings: dict[str, list[_Entry]]) -> dict[str, set[str]]:
+    groups = defaultdict(set)
+    for real, recording in recordings.items():
+        for clip, _ in recording:
+            groups[clip.label].add(clip.group or real)
+    return groups
 
 
 def check_trainable(clips: Sequence[Clip]) -> None:

@@ -57,6 +57,11 @@ def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, seed: int
     textons = Textons.read(Fields(forest, "textons"), recipe.features)
     examples = encode_clips(survey.clips, labels, recipe, textons, rng, workers)
     _refuse_still(labels, labels[examples.clips], classes)
+    if BACKGROUND in numbers and numbers[BACKGROUND] not in labels[examples.clips]:
+        workers.say(
+            f"Warning: nothing moves in the {BACKGROUND} clips, so any movement will be taken for an action. "
+            "A still scene is idle anyway: record ordinary comings and goings instead."
+        )
 
     groups = [clip.group for clip in clips]
     folds = assign_folds([clip.label for clip in clips], groups, FOLDS)

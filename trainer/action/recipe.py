@@ -39,6 +39,7 @@ DEFAULT = Recipe(
         hop=4,
         least_points=20,
         least_frames=8,
+        least_contrast=16,
         prior_points=30,
         pair_points=8,
         pair_trees=15,

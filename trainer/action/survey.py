@@ -29,7 +29,7 @@ VIEWS = 2
 @dataclass(frozen=True)
 class Surveyed:
     clip: Clip
-    moving_frames: int  # At the model's rate, with at least one interest point.
+    moving_frames: int  # Lively ones, at the model's rate.
     cuboids: NDArray[np.uint8]  # (points, voxels)
 
 
@@ -71,7 +71,7 @@ def _survey_clip(
             resampler, stream, offsets = streams[number]
             for frame, _ in resampler.push(image, time):
                 stream.advance(frame)
-                moving_frames += number == 0 and stream.count > 0
+                moving_frames += number == 0 and stream.lively
                 if (wanted := sample.admit(stream.count)).size:
                     sample.add(stream.voxels[stream.places[wanted, None] + offsets])
     except InputError as error:

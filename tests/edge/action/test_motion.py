@@ -21,9 +21,11 @@ def measured(*frames):
 
 @given(rngs)
 def test_planes_and_mask_match_their_definition(rng):
-    before, earlier = rng.integers(0, 256, (2, 2 * rng.integers(8, 24), 2 * rng.integers(8, 24)), np.uint8)
+    before, earlier = rng.integers(0, 256, (2, 2 * rng.integers(8, 24), 2 * rng.integers(8, 48)), np.uint8)
     later = earlier ^ rng.integers(0, 4, earlier.shape, np.uint8)
     later[4:8, 2:6] = rng.choice([0, 255], (4, 4), p=rng.dirichlet([0.3, 0.3]))
+    bar = rng.choice([earlier.shape[1], 30, 8])
+    earlier[:, bar:] = later[:, bar:] = 0
     planes, moving = measured(before, earlier, later)
     expected_planes, expected_moving = naive.motion(earlier, later)
     assert np.abs(planes - expected_planes).max() < 1.01
@@ -32,10 +34,10 @@ def test_planes_and_mask_match_their_definition(rng):
 
 def test_flow_points_the_way_that_the_picture_moves():
     texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(128, 400, (60, 60)), 3).clip(0, 255)
-    frames = [np.pad(picture, 30).astype(np.uint8) for picture in (texture, np.roll(texture, (-1, 1), (0, 1)))]
+    frames = [np.pad(picture, 50).astype(np.uint8) for picture in (texture, np.roll(texture, (-1, 1), (0, 1)))]
     planes, _ = measured(*frames)
-    assert 170 < np.median(planes[1, 18:-18, 18:-18]) < 200
-    assert 56 < np.median(planes[2, 18:-18, 18:-18]) < 86
+    assert 170 < np.median(planes[1, 28:-28, 28:-28]) < 200
+    assert 56 < np.median(planes[2, 28:-28, 28:-28]) < 86
 
 
 def test_a_first_frame_is_at_rest():

@@ -24,5 +24,7 @@ def test_points_match_the_plain_arc_test(rng):
 def test_a_passing_speck_is_found_three_frames_later_and_a_fixed_one_never():
     detector, frames = Vfast(20, 20, (12, 12), 8), np.full((12, 20, 20), 100, np.uint8)
     frames[:, 5, 5], frames[6, 12, 9] = 200, 150
-    found = [detector.points[: detector.advance(frame, np.ones((10, 10), np.uint8))].tolist() for frame in frames]
-    assert found == [[]] * 9 + [[[9, 12, 3 * 50**2]]] + [[]] * 2
+    for number, frame in enumerate(frames):
+        count = detector.advance(frame, np.ones((10, 10), np.uint8))
+        expected = ([[9, 12, 3 * 50**2]], 50) if number == 9 else ([], 0)
+        assert (detector.points[:count].tolist(), detector.contrast[0]) == expected
