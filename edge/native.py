@@ -75,7 +75,7 @@ def load_kernel(source: Callable[..., Any]) -> Callable[..., Any]:
     """ctypes releases the GIL for the call.
 
     Arrays are passed as objects, and the entry point reads numpy's own header, as compiled extensions do.
-    Asking Python for each address would cost as much as the kernels themselves.
+    That spares a call into Python for each of the dozens of addresses that a frame needs.
     """
     library, processor = load()
     entry = library[symbol(source, processor)]

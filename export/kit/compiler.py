@@ -21,8 +21,10 @@ from export.kit.entry_points import ENTRY, portable_ir
 # LLVM writes calls to these for simple loops. Every process has them, and they allocate nothing.
 ALLOWED = ("llvm.", "memcpy", "memmove", "memset")
 
-# A Raspberry Pi's Cortex-A53 comes without the optional cryptography that LLVM takes it to have.
-FEATURES = {"cortex-a53": "-crypto,-aes,-sha2"}
+FEATURES = {
+    "cortex-a53": "-crypto,-aes,-sha2",  # A Raspberry Pi's lacks the optional cryptography that LLVM assumes.
+    "x86-64-v4": "-prefer-256-bit",  # Or LLVM uses half of each register.
+}
 
 # numba calls libm for square roots, which both targets do in one instruction, and in vectors too.
 ROOTS = """
