@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from kinegrove import read_frames
-from kinegrove._runtime import STARTER
+from kinegrove._install import STARTER
 
 ROUNDS = 9
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 
-from edge.native import PROCESSORS
+from edge.processor import PROCESSORS
 from export.kit.library import SETTINGS
 
 # A label, and all that follows it up to a jump back to it, with no other label between.

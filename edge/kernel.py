@@ -5,11 +5,12 @@ an `int` or nothing.
 """
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Annotated, Any, Generic, NamedTuple, ParamSpec, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+
+from edge.processor import IN_KIT
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -43,9 +44,6 @@ I32_3D = Annotated[NDArray[np.int32], Layout("int32", 3)]
 I64_2D = Annotated[NDArray[np.int64], Layout("int64", 2)]
 F32_1D = Annotated[NDArray[np.float32], Layout("float32", 1)]
 F64_1D = Annotated[NDArray[np.float64], Layout("float64", 1)]
-
-LIBRARY = Path(__file__).with_name("kernels.so")
-IN_KIT = LIBRARY.exists()  # Whether this is a device kit, which has machine code in place of numba.
 
 KERNELS: list["Kernel[..., Any]"] = []
 HELPERS: set[Callable[..., Any]] = set()

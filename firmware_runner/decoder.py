@@ -21,6 +21,8 @@ from edge.pipeline import MAX_SIDE
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.
 NO_TIMESTAMPS, TIMESTAMPS_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS and AVFMT_TS_DISCONT.
 TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal's screen.
+# PyAV 18, the last for Python 3.11, refuses tags that are not UTF-8 unless told. Later ones have no such option.
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 class _Pipe:
@@ -194,7 +196,8 @@ def _open_container(url: str, pipe: Any = None) -> InputContainer:
         "pattern_type": "none",  # "%d" in a name is not a series of images.
         "correct_ts_overflow": "0",  # It would turn a jump of a minute back into one of 26 hours forward.
     }
-    return av.open(pipe or url, "r", container_options=options, metadata_errors="replace")
+    container: InputContainer = av.open(pipe or url, "r", container_options=options, **LENIENT_TAGS)
+    return container
 
 
 def _packets(container: InputContainer, index: int) -> Iterator["av.Packet[Any]"]:

@@ -1,8 +1,26 @@
 """Teach a small computer what to watch for. The names in `__all__` are the whole public interface."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from edge.errors import InputError
-from kinegrove._runtime import Pipeline, read_frames
-from kinegrove._workstation import export_bundle, train
+from kinegrove import _install
 
 __all__ = ["InputError", "Pipeline", "export_bundle", "read_frames", "train"]
 __version__ = "0.1.0"
+
+_HOMES = {"Pipeline": "_runtime", "read_frames": "_runtime", "export_bundle": "_workstation", "train": "_workstation"}
+
+if TYPE_CHECKING:
+    from kinegrove._runtime import Pipeline, read_frames
+    from kinegrove._workstation import export_bundle, train
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'kinegrove' has no attribute {name!r}")
+        _install.prepare()
+        return getattr(import_module(f"kinegrove.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -10,11 +10,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from edge.pipeline import MAX_SIDE
 from kinegrove import InputError, __version__
-from kinegrove._runtime import STARTER
-from kinegrove._workstation import TASKS, check_workstation
+from kinegrove._install import STARTER, check_workstation, prepare
+from kinegrove._workstation import TASKS
 
+WORKSTATION_COMMANDS = ("demo", "train", "crossval", "eval", "export", "pack")
 DATA_HELP = "a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder"
 
 
@@ -28,6 +28,8 @@ def _names(text: str) -> list[str]:
 
 
 def _size(text: str) -> tuple[int, int]:
+    from edge.pipeline import MAX_SIDE
+
     found = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
     if not found or not all(0 < int(side) <= MAX_SIDE for side in found.groups()):
         raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 640x480, with sides of 1 to {MAX_SIDE}")
@@ -39,7 +41,7 @@ def _add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", type=Path, default=STARTER, help="a bundle (default: the starter bundle)")
+    parser.add_argument("--model", type=Path, default=STARTER, help="a bundle (default, outside kits: the starter)")
 
 
 def _add_gaps(parser: argparse.ArgumentParser) -> None:
@@ -149,13 +151,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed, as some service managers leave them.
             setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
-    options = vars(build_parser().parse_args(arguments))
-    module, function = options.pop("handler").split(".")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack a label's characters.
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        if module == "_workstation_commands":
+        prepare()
+        if words and words[0] in WORKSTATION_COMMANDS:
             check_workstation()
+        options = vars(build_parser().parse_args(words))
+        module, function = options.pop("handler").split(".")
         getattr(import_module(f"kinegrove.{module}"), function)(**options)
         sys.stdout.flush()
     except InputError as error:

@@ -1,7 +1,9 @@
 """The commands that need only a bundle: run, bench and inspect."""
 
 import json
+import shlex
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -45,7 +47,8 @@ def run(
     sinks: list[Sink] = [JsonLinesSink(output)]
     if save_video:
         if not find_spec("cv2"):
-            raise InputError("--save-video needs OpenCV. Run `pip install opencv-python-headless` in this environment.")
+            pip = f"{shlex.quote(sys.executable)} -m pip"
+            raise InputError(f"--save-video needs OpenCV. Run: {pip} install opencv-python-headless")
         from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
 
         sinks.append(AnnotatedVideoSink(save_video))

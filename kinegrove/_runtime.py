@@ -1,9 +1,6 @@
 """The public names that a device needs."""
 
-import os
-import sys
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,26 +10,12 @@ from numpy.typing import NDArray
 from edge import pipeline
 from edge.bundle import Bundle
 from edge.errors import InputError
-from edge.kernel import IN_KIT, compile_listeners
+from edge.processor import IN_KIT
 from edge.results import ActionResult
+from kinegrove._install import STARTER, PathLike
 
 if TYPE_CHECKING:
     from firmware_runner.video import Frame
-
-PathLike = str | os.PathLike[str]
-
-STARTER = Path(__file__).with_name("starter.kgb")
-
-
-@cache
-def _announce_compiling() -> None:
-    print(
-        "Compiling kernels for this processor. It takes some seconds, and later runs reuse them.",
-        file=sys.stderr,
-    )
-
-
-compile_listeners.append(_announce_compiling)
 
 
 def load_bundle(path: Path) -> Bundle:

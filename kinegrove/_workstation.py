@@ -6,22 +6,13 @@ from numbers import Integral
 from pathlib import Path
 
 from edge.errors import InputError
-from edge.kernel import IN_KIT
-from kinegrove._runtime import PathLike
+from kinegrove._install import PathLike, check_workstation
 
 TASKS = ("action",)
 
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(each) for each in given]
-
-
-def check_workstation() -> None:
-    if IN_KIT:
-        raise InputError(
-            "This is a device kit, which has only run, bench and inspect. "
-            "Do this on a workstation, with the full kinegrove installed."
-        )
 
 
 def check_seed(seed: object) -> int:

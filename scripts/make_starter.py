@@ -6,7 +6,7 @@ from pathlib import Path
 
 from export.run_folder import load_run, save_run
 from kinegrove import export_bundle, train
-from kinegrove._runtime import STARTER
+from kinegrove._install import STARTER
 
 SOURCE = {
     "data": "Weizmann actions: Gorelick, Blank, Shechtman, Irani and Basri, Actions as Space-Time Shapes, TPAMI 2007",

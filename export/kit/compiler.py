@@ -15,7 +15,8 @@ import llvmlite.binding as llvm
 
 from edge.errors import InputError
 from edge.kernel import KERNELS
-from edge.native import PROCESSORS, symbol
+from edge.native import symbol
+from edge.processor import PROCESSORS
 from export.kit.entry_points import ENTRY, portable_ir
 
 # LLVM writes calls to these for simple loops. Every process has them, and they allocate nothing.

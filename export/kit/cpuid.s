@@ -1,4 +1,4 @@
-# What edge/native.py asks an x86-64 processor before it chooses kernels. Any x86-64 can run `cpuid`.
+# What edge/processor.py asks an x86-64 processor before it chooses kernels. Any x86-64 can run `cpuid`.
         .text
         .globl  cpuid, xcr0
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from edge.bundle import Bundle
+from edge.errors import InputError
 from export.container import check_writable, replace_file
-from export.kit.library import build_library, run_module
+from export.kit.library import build_library, check_linker, run_module
 from export.kit.wheel import REQUIRES, build_wheel
 
 TEMPLATES = ("install.sh", "README.txt")
@@ -28,6 +29,14 @@ def write_kit(model: Path, target: str, folder: Path, offline: bool, version: st
     Bundle.load(model)
     files = {"model.kgb": model.read_bytes()}
     check_writable(folder / "model.kgb")
+    earlier = [*folder.glob("kinegrove-*-py3-none-manylinux_*.whl")]
+    if not earlier and any((folder / name).exists() for name in TEMPLATES):
+        raise InputError(f"{folder} is no kit, but has a {' or '.join(TEMPLATES)} to lose. Choose another folder.")
+    if not earlier and (folder / "model.kgb").exists() and not (folder / "model.kgb").samefile(model):
+        raise InputError(f"{folder} is no kit, but has a model.kgb to lose. Choose another folder.")
+    if earlier:
+        earlier += folder.glob("dependencies/*.whl")
+    check_linker()
     say(f"Compiling kernels for {target}. This takes under a minute.")
     wheel, files[wheel] = build_wheel(build_library(target), target, version)
     if offline:
@@ -42,6 +51,6 @@ def write_kit(model: Path, target: str, folder: Path, offline: bool, version: st
     for name, content in files.items():
         replace_file(folder / name, content)
     (folder / "install.sh").chmod(0o755)
-    for earlier in folder.glob("kinegrove-*-py3-none-manylinux_*.whl"):
-        if earlier.name != wheel:
-            earlier.unlink()
+    for path in earlier:
+        if path.relative_to(folder).as_posix() not in files:
+            path.unlink()

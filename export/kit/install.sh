@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs kinegrove into the folder venv beside this file. Options go to `python3 -m venv`.
+# Installs kinegrove into the folder venv beside this file.
 set -eu
 unset PYTHONPATH  # Or pip would count packages that the new environment lacks.
 kit=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
@@ -12,10 +12,15 @@ fail() {
 here="$(uname -s) $(uname -m)"
 [ "$here" = "Linux @TARGET@" ] ||
   fail "this kit is for Linux @TARGET@, but this is $here. Kits suit only 64-bit Linux; --target must match."
-"$python" -c 'import sys; sys.exit(sys.version_info < (3, 11) or sys.maxsize < 1 << 32)' ||
-  fail "a 64-bit Python 3.11 or later is needed. Install one, or name it in the variable PYTHON."
-"$python" -m venv "$@" "$kit/venv" ||
-  fail "no environment could be made. On Debian and Raspberry Pi OS: sudo apt install python3-venv"
+case "$*" in "" | --system-site-packages) ;; *) fail "usage: [PYTHON=python3.x] sh install.sh [--system-site-packages]" ;; esac
+
+# An update keeps the environment. It is made afresh if asked for in another form, or if the kit has moved.
+if [ -n "$*${PYTHON:-}" ] || ! "$kit/venv/bin/pip" --version >/dev/null 2>&1; then
+  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11) or sys.maxsize < 1 << 32)' ||
+    fail "a 64-bit Python 3.11 or later is needed. Install one, or name it in the variable PYTHON."
+  "$python" -m venv --clear "$@" "$kit/venv" ||
+    fail "no environment could be made. On Debian and Raspberry Pi OS: sudo apt install python3-venv"
+fi
 
 install() {
   "$kit/venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@" "$kit/@WHEEL@"
@@ -29,4 +34,4 @@ fi
 install --no-index --no-deps --force-reinstall
 
 "$kit/venv/bin/kinegrove" bench --model "$kit/model.kgb"
-echo "Installed. Next: $kit/venv/bin/kinegrove run VIDEO --model $kit/model.kgb"
+echo "Installed. Next, in $kit: venv/bin/kinegrove run VIDEO --model model.kgb"

@@ -29,9 +29,12 @@ def run_module(failure: str, *arguments: str | Path, environment: dict[str, str]
         raise InputError(f"{failure} " + "\n".join(done.stderr.strip().splitlines()[-2:]))
 
 
-def build_library(target: str) -> bytes:
+def check_linker() -> None:
     if not find_spec("ziglang"):
         raise InputError('Packing needs a linker. Install the extra `pack`: in a checkout, `pip install ".[pack]"`.')
+
+
+def build_library(target: str) -> bytes:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     with tempfile.TemporaryDirectory() as scratch:
         run_module("Packing failed.", "export.kit.compiler", target, scratch, environment=inherited | SETTINGS)

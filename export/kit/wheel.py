@@ -5,12 +5,12 @@ import hashlib
 import io
 import zipfile
 
-from edge.kernel import LIBRARY
+from edge.processor import LIBRARY
 from export.kit.library import ROOT
 
 PACKAGES = ("edge", "firmware_runner", "kinegrove")
 LEFT_OUT = ("edge/jit.py", "kinegrove/_workstation_commands.py")
-REQUIRES = ("av>=18.1", "msgpack>=1.0", "numpy>=1.24")
+REQUIRES = ("av>=18.1,<20", "msgpack>=1.0", "numpy>=1.24")
 
 
 def build_wheel(library: bytes, target: str, version: str) -> tuple[str, bytes]:

@@ -50,3 +50,10 @@ def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
     with pytest.raises(InputError, match=r"action\.textons has children that do not form a tree"):
         export_bundle(copy, model)
     assert not model.exists()
+
+
+@pytest.mark.parametrize("name", ["README.txt", "model.kgb"])
+def test_pack_leaves_a_folder_that_is_no_kit_alone(cli, bundle, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    code, _, error = cli("pack", bundle, "--target", "aarch64", "-o", tmp_path)
+    assert (code, "is no kit" in error, (tmp_path / name).read_text()) == (2, True, "mine")

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from kinegrove._cli import main
-from kinegrove._runtime import STARTER
+from kinegrove._install import STARTER
 from tests.scenes import scene
 from tests.videos import write_video
 
@@ -143,7 +143,7 @@ def test_every_processor_gets_the_workstations_results(cli, request, drawn, name
 
 
 def test_the_best_x86_level_is_chosen(haswell, short_of_v3):
-    program = "import edge.native; print(edge.native.load()[1], end='')"
+    program = "import edge.processor; print(edge.processor.load()[1], end='')"
     assert [device.output("-c", program) for device in (haswell, short_of_v3)] == ["x86-64-v3", "x86-64-v2"]
 
 
@@ -167,7 +167,7 @@ def test_the_kit_holds_the_runtime_and_needs_three_packages(x86_kit, x86):
         metadata = message_from_bytes(wheel.read(next(name for name in names if name.endswith("METADATA"))))
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"edge", "firmware_runner", "kinegrove"}
     assert not any(name.endswith(".kgb") for name in names)
-    assert metadata.get_all("Requires-Dist") == ["av>=18.1", "msgpack>=1.0", "numpy>=1.24"]
+    assert metadata.get_all("Requires-Dist") == ["av>=18.1,<20", "msgpack>=1.0", "numpy>=1.24"]
     installed = {each["name"] for each in json.loads(x86.output("-m", "pip", "list", "--format=json"))}
     assert installed - {"pip", "setuptools"} == {"av", "kinegrove", "msgpack", "numpy"}
     assert (x86_kit / "model.kgb").read_bytes() == STARTER.read_bytes()
@@ -176,7 +176,7 @@ def test_the_kit_holds_the_runtime_and_needs_three_packages(x86_kit, x86):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["train", "action", "clips", "-o", "run"], "on a workstation"),
+        (["train"], "on a workstation"),
         (["pack", STARTER, "--target", "aarch64", "-o", "kit"], "on a workstation"),
         (["demo"], "on a workstation"),
         (["bench"], "no starter bundle"),
@@ -212,6 +212,15 @@ def test_a_kit_for_another_processor_says_so(arm_kit, x86, tmp_path):
     assert (done.returncode, "--target x86_64" in done.stderr) == (2, True)
 
 
-def test_a_processor_without_the_instructions_is_told_so(old_numpy):
-    done = emulated(old_numpy, "Haswell,-cx16")("-m", "kinegrove", "bench", "--model", STARTER)
+def test_a_processor_without_the_instructions_is_told_so(x86):
+    done = emulated(x86, "core2duo")("-m", "kinegrove", "bench", "--model", STARTER)
     assert (done.returncode, "lacks instructions" in done.stderr) == (2, True)
+    assert (
+        "InputError: This processor lacks" in emulated(x86, "core2duo")("-c", "from kinegrove import Pipeline").stderr
+    )
+
+
+def test_installing_again_keeps_the_environment(x86_kit, x86):
+    (x86_kit / "venv/mine").touch()
+    subprocess.run([x86_kit / "install.sh"], check=True, capture_output=True)
+    assert (x86_kit / "venv/mine").exists()
