@@ -37,7 +37,7 @@ print(spent / 5000, next(line.split()[1] for line in open("/proc/self/status") i
 def write_h264(path: Path, images: list[np.ndarray]) -> None:
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25)
-        stream.width, stream.height = 640, 480
+        stream.codec_context.width, stream.codec_context.height = 640, 480
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
         container.mux(stream.encode(None))

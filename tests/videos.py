@@ -17,8 +17,8 @@ def write_video(path, images, rate=25, *, codec="libx264", pix_fmt="yuv420p", ti
     quality = {"crf": "12", "preset": "veryfast"} if codec == "libx264" else {"qmax": "3"}
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream(codec, rate=rate, options=quality | (options or {}))
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
+        stream.codec_context.pix_fmt = pix_fmt
         encoder = stream.codec_context
         encoder.thread_count = 1
         encoder.time_base = tick = 1 / Fraction(rate) if times is None else Fraction(1, 1000)

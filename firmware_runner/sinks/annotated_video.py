@@ -58,7 +58,7 @@ class AnnotatedVideoSink:
         if frame is None:
             return
         stream = self._stream = self._stream or self._add_stream(frame.image)
-        canvas = letterbox(frame.image, stream.width, stream.height)
+        canvas = letterbox(frame.image, stream.codec_context.width, stream.codec_context.height)
         if self._caption:
             draw_caption(canvas, self._caption)
         picture = av.VideoFrame.from_ndarray(canvas, format="bgr24")
@@ -83,9 +83,9 @@ class AnnotatedVideoSink:
         height, width = image.shape[:2]
         zoom = math.ceil(min(MIN_WIDTH / width, MIN_WIDTH / height))
         # 4:2:0 needs even sides.
-        stream.width = max(MIN_WIDTH, zoom * width) // 2 * 2
-        stream.height = max(MIN_HEIGHT, zoom * height) // 2 * 2
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.width = max(MIN_WIDTH, zoom * width) // 2 * 2
+        stream.codec_context.height = max(MIN_HEIGHT, zoom * height) // 2 * 2
+        stream.codec_context.pix_fmt = "yuv420p"
         encoder = stream.codec_context
         encoder.time_base, encoder.thread_count = TICK, 1
         encoder.colorspace = 6  # BT.601. Players take untagged HD video for BT.709.

@@ -76,7 +76,7 @@ def _encode(path: Path, images: Iterable[Image]) -> None:
     with av.open(str(path.absolute()), "w") as container:
         # One thread, so that the file does not depend on the number of cores.
         stream = container.add_stream("libx264", RATE, {"preset": "veryfast", "crf": "20", "threads": "1"})
-        stream.width, stream.height = SIZE
+        stream.codec_context.width, stream.codec_context.height = SIZE
         for image in images:
             planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420).astype(np.uint8, copy=False)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
