@@ -1,0 +1,377 @@
+"""Reads COCO data sets: pictures with their boxes and joints."""
+
+import json
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import InputError
+from edge.results import KEYPOINTS
+from trainer.coco_keypoints import Skeleton
+from trainer.manifest import locate, quote, refuse
+from trainer.stills import list_images, read_image
+from trainer.workers import Workers
+
+# COCO's train2017 has 470 MB, 118,000 images and 860,000 annotations.
+MAX_BYTES = 1_500_000_000
+MAX_ENTRIES = {"images": 1_000_000, "annotations": 5_000_000, "categories": 10_000}
+MAX_COORDINATE = 1e6
+
+_NOTHING = {
+    "boxes": "no annotation has a box with an area, crowds aside. "
+    "Label the objects with boxes, polygons or skeletons, not loose points.",
+    "keypoints": "no annotation has a labelled joint. Skeletons are needed, not loose points: export a category "
+    'whose "keypoints" have names such as left_shoulder.',
+}
+
+Need = Literal["boxes", "keypoints"] | None
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Picture:
+    """An image file and its n objects. `size` is the width and height that the COCO file states."""
+
+    path: Path
+    id: int | str
+    size: tuple[int, int] | None
+    boxes: NDArray[np.float32]  # (n, 4): left, top, right, bottom. They may reach past the image.
+    labels: NDArray[np.intp]  # Indices into Dataset.classes.
+    crowd: NDArray[np.bool_]  # Regions that are neither objects nor background.
+    areas: NDArray[np.float32]
+    keypoints: NDArray[np.float32] | None = None  # (n, 10, 3): x, y, and 1 if labelled.
+    sticks: NDArray[np.float32] | None = None  # (n, 6, 2, 2), if every person has them.
+
+    @classmethod
+    def unlabelled(cls, path: Path, id: int | str) -> "Picture":
+        boxes, areas = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
+        return cls(path, id, None, boxes, np.zeros(0, np.intp), np.zeros(0, bool), areas)
+
+    def read(self) -> NDArray[np.uint8]:
+        """The upright BGR image, which must have the size that it was labelled at."""
+        image = read_image(self.path)
+        height, width = image.shape[:2]
+        if self.size is None or self.size == (width, height):
+            return image
+        advice = "Use the image that was labelled, or scale the labels and the stated size."
+        if self.size == (height, width):
+            advice = "They are swapped: the labelling tool ignored the EXIF turn. Remove the EXIF tag, or label again."
+        stated = f"{self.size[0]}x{self.size[1]}"
+        raise InputError(f"{self.path}: the image is {width}x{height}, but the COCO file says {stated}. {advice}")
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    """`category_ids` holds the COCO id of each class."""
+
+    classes: list[str]
+    category_ids: list[int]
+    pictures: list[Picture]
+
+
+class _Category(NamedTuple):
+    id: int | str
+    name: str
+    skeleton: Skeleton | None
+
+
+class _Object(NamedTuple):
+    category: _Category
+    box: Box
+    crowd: bool
+    area: float
+    joints: NDArray[np.float32] | None
+    sticks: list[float] | None
+
+
+@dataclass(slots=True)
+class _Image:
+    picture: Picture
+    objects: list[_Object] = field(default_factory=list)
+
+
+def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "boxes") -> Dataset:
+    """Read and join COCO files, or refuse with all their problems. No image is opened: see `check_pictures`.
+
+    Joints and sticks are read only if `need` is "keypoints", and no labels at all if it is None.
+    """
+    problems: list[str] = []
+    entries: list[_Image] = []
+    categories: list[_Category] = []
+    used: set[str] = set()
+    for path in paths:
+        try:
+            listed, found = _read_file(path, images, need, problems)
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        here = {each.category for entry in found for each in entry.objects if not each.crowd}
+        names = {category.name for category in here}
+        # Roboflow's unused root category often has the name of the real one, and must not give it its id.
+        categories += (category for category in listed if category in here or category.name not in names)
+        used |= names
+        entries += found
+    refuse(problems)
+    ids = _choose_ids([category for category in categories if category.name in used])
+    labels = {name: label for label, name in enumerate(ids)}
+    pictures = [_labelled(entry, labels, need) if need else entry.picture for entry in entries]
+    if need and not any((p.boxes if p.keypoints is None else p.keypoints)[~p.crowd].any() for p in pictures):
+        raise InputError(f"{', '.join(map(str, paths))}: {_NOTHING[need]}")
+    return Dataset(list(ids), list(ids.values()), pictures)
+
+
+def check_pictures(pictures: Sequence[Picture], workers: Workers) -> None:
+    """Read every picture, and refuse with all the problems at once."""
+
+    def problem(picture: Picture) -> str:
+        try:
+            picture.read()
+        except InputError as error:
+            return str(error)
+        return ""
+
+    refuse([line for line in workers.map("Checking images", problem, [(each,) for each in pictures]) if line])
+
+
+def pictures_to_predict(source: Path, images: Path | None) -> list[Picture]:
+    """An image or a folder's images, with ids from 1, or the images of a COCO file, with its ids."""
+    if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        return [Picture.unlabelled(path, number) for number, path in enumerate(list_images(source), 1)]
+    if not os.path.exists(source):  # noqa: PTH110
+        raise InputError(f"{source}: no such file or folder. Give an image, a folder or a COCO file.")
+    if source.suffix.lower() == ".json":
+        return read_coco([source], images, None).pictures
+    return [Picture.unlabelled(source, 1)]
+
+
+def load_json(path: Path) -> Any:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than {MAX_BYTES // 10**6:,} MB. Use a part of it.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give a COCO JSON file that can be read.") from None
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid JSON ({error}). Export it again as COCO JSON, in UTF-8.") from None
+
+
+@contextmanager
+def noting(problems: list[str], path: Path, kind: str, number: int, row: Any) -> Iterator[dict[str, Any]]:
+    """Give the fields of a list's row. An InputError in the block becomes a problem that names the row."""
+    fields = row if isinstance(row, dict) else {}
+    try:
+        yield fields
+    except InputError as error:
+        name = f"id {_show(fields['id'])}" if fields.get("id") is not None else f"number {number}"
+        cause = error if fields is row else "not a JSON object. Remove it."
+        problems.append(f"{path}, {kind} {name}: {cause}")
+
+
+def parse_id(row: dict[str, Any], key: str) -> int | str:
+    value = row.get(key)
+    if isinstance(value, str) and value.strip():
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
+        return int(value)
+    raise InputError(f"{key} is {_show(value)}. Give a whole number or a string.")
+
+
+def parse_numbers(values: Any, key: str, length: int | None = None, limit: float = MAX_COORDINATE) -> list[float]:
+    """A list of finite numbers. Some tools write them in quotes."""
+    if isinstance(values, list) and length in (None, len(values)):
+        with suppress(TypeError, ValueError, OverflowError):
+            numbers = [float(value) for value in values if not isinstance(value, bool)]
+            if len(numbers) == len(values) and all(abs(number) <= limit for number in numbers):
+                return numbers
+    shown, wanted = (values[0], "a number") if length == 1 else (values, f"a list of {length or 'plain'} numbers")
+    raise InputError(f"{key} is {_show(shown)}. Give {wanted}, not NaN or beyond {limit:,.0f}.")
+
+
+def parse_box(values: Any) -> Box:
+    """Corners from COCO's x, y, width and height."""
+    x, y, width, height = parse_numbers(values, "bbox", 4)
+    if width < 0 or height < 0:
+        raise InputError(f"bbox {_show(values)} has a negative side. Give left, top, width and height.")
+    return x, y, x + width, y + height
+
+
+def has_area(box: Box) -> bool:
+    """Whether the box still has an area in single precision."""
+    return bool(np.float32(box[0]) < np.float32(box[2]) and np.float32(box[1]) < np.float32(box[3]))
+
+
+def looks_normalised(box: Box) -> bool:
+    return max(box[0], box[1], box[2] - box[0], box[3] - box[1]) <= 1 + 1e-6
+
+
+def _show(value: Any) -> str:
+    text = "missing" if value is None else repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def _read_file(path: Path, root: Path | None, need: Need, problems: list[str]) -> tuple[list[_Category], list[_Image]]:
+    content = load_json(path)
+    if isinstance(content, list):
+        raise InputError(f'{path}: a list, as COCO results are. Give a data set, with "images" and "annotations".')
+    if not isinstance(content, dict) or not content.get("images"):
+        raise InputError(f'{path}: lists no "images". Export the data set as COCO JSON.')
+    lists = {key: content.get(key) or [] for key in (MAX_ENTRIES if need else ["images"])}
+    for key, rows in lists.items():
+        if not isinstance(rows, list):
+            raise InputError(f'{path}: "{key}" is not a list. Export the data set as COCO JSON.')
+        if len(rows) > MAX_ENTRIES[key]:
+            raise InputError(f"{path}: more than {MAX_ENTRIES[key]:,} {key}. Use a part of them.")
+
+    # Keyed by text, as tools mix 7 and "7". None marks a faulty entry, whose annotations need no blame of their own.
+    images: dict[str, _Image | None] = {}
+    categories: dict[str, _Category | None] = {}
+    for number, row in enumerate(lists["images"], 1):
+        with noting(problems, path, "image", number, row) as fields:
+            key = _claim(fields, images)
+            images[key] = _Image(_read_picture(fields, [root, path.parent] if root else [path.parent]))
+    for number, row in enumerate(lists.get("categories", ()), 1):
+        with noting(problems, path, "category", number, row) as fields:
+            key = _claim(fields, categories)
+            categories[key] = _read_category(fields, need)
+    for number, row in enumerate(lists.get("annotations", ()), 1):
+        with noting(problems, path, "annotation", number, row) as fields:
+            for key, known, title in (("image_id", images, "images"), ("category_id", categories, "categories")):
+                if str(parse_id(fields, key)) not in known:
+                    raise InputError(
+                        f'{key} {_show(fields[key])} is not in "{title}". Add it, or remove the annotation.'
+                    )
+            image, category = (
+                images[str(parse_id(fields, "image_id"))],
+                categories[str(parse_id(fields, "category_id"))],
+            )
+            if category and (found := _read_object(fields, category, image.picture if image else None)) and image:
+                image.objects.append(found)
+
+    entries = [entry for entry in images.values() if entry]
+    if tiny := [e for e in entries if e.objects and all(looks_normalised(each.box) for each in e.objects)]:
+        problems.append(
+            f"{path}: the boxes of {len(tiny):,} image(s), first {quote(tiny[0].picture.path.name)}, "
+            "look normalised to 0..1. Give them in pixels."
+        )
+    return [category for category in categories.values() if category], entries
+
+
+def _claim(row: dict[str, Any], known: dict[str, Any]) -> str:
+    key = str(parse_id(row, "id"))
+    if key in known:
+        raise InputError("the id is used twice. Give each its own.")
+    known[key] = None
+    return key
+
+
+def _read_picture(row: dict[str, Any], folders: Sequence[Path]) -> Picture:
+    name = row.get("file_name")
+    if not isinstance(name, str) or not name:
+        raise InputError(f"file_name is {_show(name)}. Give the image's path.")
+    # Tools that do not know the size write 0, or nothing.
+    width, height = (round(parse_numbers([row.get(key) or 0], key, 1)[0]) for key in ("width", "height"))
+    size = (width, height) if width > 0 and height > 0 else None
+    for folder in folders:
+        with suppress(InputError):
+            return replace(Picture.unlabelled(locate(name, folder), parse_id(row, "id")), size=size)
+    raise InputError(f"no file {quote(name)} in {folders[0]}. Correct the path, or give its folder with --images.")
+
+
+def _read_category(row: dict[str, Any], need: Need) -> _Category | None:
+    """None for a category that is passed over."""
+    name, skeleton = unicodedata.normalize("NFC", str(parse_id(row, "name")).strip()), None
+    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise InputError(f"the name {quote(name)} holds a character that cannot be shown. Rename the category.")
+    if need == "keypoints":
+        names = row.get("keypoints") or []
+        if not isinstance(names, list):
+            raise InputError(f"keypoints is {_show(names)}. Give a list of names.")
+        if not (skeleton := Skeleton([str(each) for each in names])).has_joints:
+            return None
+    return _Category(parse_id(row, "id"), name, skeleton)
+
+
+def _read_object(row: dict[str, Any], category: _Category, picture: Picture | None) -> _Object | None:
+    """None for an annotation with no area."""
+    crowd = _flag(row, "iscrowd") or _flag(row, "ignore")
+    joints = sticks = None
+    if category.skeleton:
+        joints = np.array(category.skeleton.joints(parse_numbers(row.get("keypoints") or [], "keypoints")), np.float32)
+        if row.get("sticks"):
+            sticks = parse_numbers(_flatten(row["sticks"]), "sticks", 24)
+    # Tools that must write a bbox, and have none, write zeros.
+    box = _outline(row) if row.get("bbox") in (None, [], [0, 0, 0, 0]) else parse_box(row["bbox"])
+    if not has_area(box):
+        return None
+    if picture and (size := picture.size) and (min(box[2:]) <= 0 or box[0] >= size[0] or box[1] >= size[1]):
+        raise InputError(
+            f"the box lies outside {quote(picture.path.name)}, stated as {size[0]}x{size[1]}. "
+            "Correct the box, or the image's width and height."
+        )
+    area = parse_numbers([row.get("area") or 0], "area", 1, MAX_COORDINATE**2)[0]
+    return _Object(category, box, crowd, area if area > 0 else (box[2] - box[0]) * (box[3] - box[1]), joints, sticks)
+
+
+def _flag(row: dict[str, Any], key: str) -> bool:
+    value = row.get(key) or 0
+    if value not in (0, 1, "0", "1"):
+        raise InputError(f"{key} is {_show(value)}. Give 0 or 1.")
+    return value in (1, "1")
+
+
+def _flatten(values: Any) -> Any:
+    if isinstance(values, list) and all(isinstance(part, list) for part in values):
+        return [value for part in values for value in part]
+    return values
+
+
+def _outline(row: dict[str, Any]) -> Box:
+    """The box round an annotation's polygons, or else round its labelled keypoints."""
+    if (polygons := row.get("segmentation")) and not isinstance(polygons, dict):
+        values = parse_numbers(_flatten(polygons), "segmentation")
+        if len(values) % 2:
+            raise InputError("segmentation has an odd count of numbers. Give x and y for each corner.")
+        points = list(zip(values[::2], values[1::2], strict=True))
+    elif row.get("keypoints") or (row.get("bbox") and not polygons):
+        values = parse_numbers(row.get("keypoints") or [], "keypoints")
+        if len(values) % 3:
+            raise InputError(f"keypoints has {len(values)} numbers. Give x, y and visibility for each point.")
+        points = [(x, y) for x, y, seen in zip(values[::3], values[1::3], values[2::3], strict=True) if seen > 0]
+    else:
+        raise InputError("no bbox, polygon or keypoints. Export the annotations with their boxes.")
+    xs, ys = zip(*points or [(0.0, 0.0)], strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def _choose_ids(categories: Sequence[_Category]) -> dict[str, int]:
+    """The first id of each name, or a free one where that is taken or is no number."""
+    wishes: dict[str, int | None] = {}
+    for id, name, _ in categories:
+        wishes.setdefault(name, id if isinstance(id, int) else int(id) if id.isdecimal() and len(id) < 19 else None)
+    owners = {id: name for name, id in reversed(wishes.items())}
+    free = (id for id in count(1) if id not in owners)
+    return {name: id if id is not None and owners[id] == name else next(free) for name, id in wishes.items()}
+
+
+def _labelled(entry: _Image, labels: dict[str, int], need: Need) -> Picture:
+    objects = [each for each in entry.objects if each.category.name in labels]
+    joints, sticks = [each.joints for each in objects], [each.sticks for each in objects]
+    return replace(
+        entry.picture,
+        boxes=np.array([each.box for each in objects], np.float32).reshape(-1, 4),
+        labels=np.array([labels[each.category.name] for each in objects], np.intp),
+        crowd=np.array([each.crowd for each in objects], bool),
+        areas=np.array([each.area for each in objects], np.float32),
+        keypoints=np.array(joints, np.float32).reshape(-1, len(KEYPOINTS), 3) if need == "keypoints" else None,
+        sticks=np.array(sticks, np.float32).reshape(-1, 6, 2, 2) if sticks and all(sticks) else None,
+    )

@@ -1,0 +1,78 @@
+"""Finds and reads still images."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import InputError
+from edge.pipeline import MAX_SIDE
+
+# OpenCV checks a file's header against this before it allocates. It reads the variable once, as it loads.
+os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_SIDE**2))
+
+import cv2
+
+MAX_BYTES = 1_000_000_000
+SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in "avif bmp gif jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp".split()  # noqa: SIM905
+)
+_HEIC = frozenset({".heic", ".heif"})
+_VIDEOS = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"})
+
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+def read_image(path: Path) -> NDArray[np.uint8]:
+    """The picture as it is shown (EXIF applied), as C-contiguous BGR of shape (H, W, 3)."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB. Give a smaller image.")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give an image that can be read.") from None
+    if not content:
+        raise InputError(f"{path}: the file is empty. Copy it again, or remove it.")
+    too_large = f"{path}: a side is longer than {MAX_SIDE} pixels. Scale the image down, with any labels."
+    try:
+        image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):
+            raise InputError(too_large) from None
+        image = None
+    if image is None:
+        cause = "HEIC cannot be read" if path.suffix.lower() in _HEIC else "damaged, or not an image"
+        raise InputError(f"{path}: {cause}. Save it as JPEG or PNG, or remove it.")
+    if max(image.shape[:2]) > MAX_SIDE:
+        raise InputError(too_large)
+    return np.ascontiguousarray(image, np.uint8)
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The images at any depth under `folder`, sorted, without hidden files and folders."""
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        raise InputError(f"{folder}: not a folder. Give a folder of images.")
+    files: list[Path] = []
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
+        # A link may lead back to a folder above it.
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ("__MACOSX", "@eaDir"))
+        files += (Path(parent, name) for name in names if not name.startswith("."))
+    if images := sorted(path for path in files if path.suffix.lower() in SUFFIXES):
+        return images
+    suffixes = {path.suffix.lower() for path in files}
+    if suffixes & _HEIC:
+        raise InputError(f"{folder}: its photos are HEIC, which cannot be read. Convert them to JPEG or PNG.")
+    if suffixes & _VIDEOS:
+        raise InputError(f"{folder}: holds videos, but no image. Save frames from them as JPEG or PNG.")
+    raise InputError(f"{folder}: holds no image. Give a folder of JPEG or PNG files.")
+
+
+def _refuse_folder(error: OSError) -> None:
+    raise InputError(f"{error.filename}: {error.strerror}. Make the folder readable, or move it away.")
