@@ -1,7 +1,9 @@
 """Reads COCO data sets: pictures with their boxes and joints."""
 
 import json
+import math
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -186,15 +188,21 @@ def parse_id(row: dict[str, Any], key: str) -> int | str:
     raise InputError(f"{key} is {_show(value)}. Give a whole number or a string.")
 
 
-def parse_numbers(values: Any, key: str, length: int | None = None, limit: float = MAX_COORDINATE) -> list[float]:
-    """A list of finite numbers. Some tools write them in quotes."""
-    if isinstance(values, list) and length in (None, len(values)):
-        with suppress(TypeError, ValueError, OverflowError):
-            numbers = [float(value) for value in values if not isinstance(value, bool)]
-            if len(numbers) == len(values) and all(abs(number) <= limit for number in numbers):
-                return numbers
-    shown, wanted = (values[0], "a number") if length == 1 else (values, f"a list of {length or 'plain'} numbers")
-    raise InputError(f"{key} is {_show(shown)}. Give {wanted}, not NaN or beyond {limit:,.0f}.")
+def parse_numbers(values: Any, key: str, length: int | None = None) -> list[float]:
+    if not isinstance(values, list) or length not in (None, len(values)):
+        raise InputError(f"{key} is {_show(values)}. Give a list of {f'{length} ' if length else ''}numbers.")
+    return [parse_number(value, key, "holds") for value in values]
+
+
+def parse_number(value: Any, key: str, verb: str = "is", limit: float = MAX_COORDINATE) -> float:
+    """A finite number. Some tools write it in quotes."""
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) <= limit:
+        raise InputError(f"{key} {verb} {'null' if value is None else _show(value)}. Give a number up to {limit:,.0f}.")
+    return number
 
 
 def parse_box(values: Any) -> Box:
@@ -279,7 +287,7 @@ def _read_picture(row: dict[str, Any], folders: Sequence[Path]) -> Picture:
     if not isinstance(name, str) or not name:
         raise InputError(f"file_name is {_show(name)}. Give the image's path.")
     # Tools that do not know the size write 0, or nothing.
-    width, height = (round(parse_numbers([row.get(key) or 0], key, 1)[0]) for key in ("width", "height"))
+    width, height = (round(parse_number(row.get(key) or 0, key)) for key in ("width", "height"))
     size = (width, height) if width > 0 and height > 0 else None
     for folder in folders:
         with suppress(InputError):
@@ -289,7 +297,10 @@ def _read_picture(row: dict[str, Any], folders: Sequence[Path]) -> Picture:
 
 def _read_category(row: dict[str, Any], need: Need) -> _Category | None:
     """None for a category that is passed over."""
-    name, skeleton = unicodedata.normalize("NFC", str(parse_id(row, "name")).strip()), None
+    name, skeleton = row.get("name"), None
+    if not isinstance(name, str | int) or not str(name).strip():
+        raise InputError(f"name is {_show(name)}. Give the category a name.")
+    name = unicodedata.normalize("NFC", str(name).strip())
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
         raise InputError(f"the name {quote(name)} holds a character that cannot be shown. Rename the category.")
     if need == "keypoints":
@@ -318,7 +329,7 @@ def _read_object(row: dict[str, Any], category: _Category, picture: Picture | No
             f"the box lies outside {quote(picture.path.name)}, stated as {size[0]}x{size[1]}. "
             "Correct the box, or the image's width and height."
         )
-    area = parse_numbers([row.get("area") or 0], "area", 1, MAX_COORDINATE**2)[0]
+    area = parse_number(row.get("area") or 0, "area", limit=MAX_COORDINATE**2)
     return _Object(category, box, crowd, area if area > 0 else (box[2] - box[0]) * (box[3] - box[1]), joints, sticks)
 
 
@@ -354,10 +365,10 @@ def _outline(row: dict[str, Any]) -> Box:
 
 
 def _choose_ids(categories: Sequence[_Category]) -> dict[str, int]:
-    """The first id of each name, or a free one where that is taken or is no number."""
+    """The first id of each name, or a free one where that is taken or is no 64-bit number."""
     wishes: dict[str, int | None] = {}
     for id, name, _ in categories:
-        wishes.setdefault(name, id if isinstance(id, int) else int(id) if id.isdecimal() and len(id) < 19 else None)
+        wishes.setdefault(name, int(id) if re.fullmatch(r"-?\d{1,18}", str(id)) else None)
     owners = {id: name for name, id in reversed(wishes.items())}
     free = (id for id in count(1) if id not in owners)
     return {name: id if id is not None and owners[id] == name else next(free) for name, id in wishes.items()}

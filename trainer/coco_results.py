@@ -1,6 +1,6 @@
 """Reads and writes COCO results: a flat list of scored boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import InputError
-from trainer.coco import has_area, load_json, looks_normalised, noting, parse_box, parse_id, parse_numbers
+from trainer.coco import has_area, load_json, looks_normalised, noting, parse_box, parse_id, parse_number
 from trainer.manifest import refuse
 
 MAX_RESULTS = 15_000_000  # 100 for each image of COCO's train2017 make 11,800,000.
 
 
-def read_boxes(path: Path) -> dict[int | str, NDArray[np.float32]]:
-    """Left, top, right, bottom and score, (n, 5), for each image id. Boxes with no area are left out."""
+def read_boxes(path: Path, image_ids: Iterable[int | str] = ()) -> dict[int | str, NDArray[np.float32]]:
+    """Left, top, right, bottom and score, (n, 5), for each image id. Boxes with no area are left out.
+
+    Tools mix 7 and "7", so an id that is among `image_ids` takes the type that it has there.
+    """
     rows = load_json(path)
     if not isinstance(rows, list):
         raise InputError(f'{path}: not COCO results. Give a list of objects with "image_id" and "bbox".')
@@ -23,12 +26,12 @@ def read_boxes(path: Path) -> dict[int | str, NDArray[np.float32]]:
         raise InputError(f"{path}: more than {MAX_RESULTS:,} boxes. Keep the best-scoring ones.")
     problems: list[str] = []
     boxes: dict[int | str, list[tuple[float, ...]]] = {}
-    ids: dict[str, int | str] = {}  # Tools mix 7 and "7".
+    ids = {str(image_id): image_id for image_id in image_ids}
     in_pixels = False
     for number, row in enumerate(rows, 1):
         with noting(problems, path, "result", number, row) as fields:
             image_id, box = parse_id(fields, "image_id"), parse_box(fields.get("bbox"))
-            score = 1.0 if fields.get("score") is None else parse_numbers([fields["score"]], "score", 1)[0]
+            score = 1.0 if fields.get("score") is None else parse_number(fields["score"], "score")
             if has_area(box):
                 boxes.setdefault(ids.setdefault(str(image_id), image_id), []).append((*box, score))
                 in_pixels |= not looks_normalised(box)
