@@ -3,9 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 IDLE = "idle"
 UNKNOWN = "unknown"
 BACKGROUND = "background"
+
+KEYPOINTS = (
+    "head_top",
+    "neck",
+    *(f"{side}_{joint}" for joint in ("shoulder", "elbow", "wrist", "hip") for side in ("left", "right")),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,3 +39,29 @@ class ActionResult:
             "confidence": round(self.confidence, 4),
             "scores": {name: round(score, 4) for name, score in self.scores.items()},
         }
+
+
+def _rounded(values: NDArray[np.float32], decimals: int) -> Any:
+    return values.astype(np.float64).round(decimals).tolist()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Detections:
+    """The objects in the frame at `time`, surest first.
+
+    `xyxy` (n, 4) holds left, top, right and bottom in pixels, and `confidence` (n,) a probability.
+    """
+
+    time: float
+    labels: list[str]
+    xyxy: NDArray[np.float32]
+    confidence: NDArray[np.float32]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The line that `kinegrove run` writes."""
+        rows = zip(self.labels, _rounded(self.xyxy, 1), _rounded(self.confidence, 4), strict=True)
+        found = [{"label": label, "xyxy": box, "confidence": confidence} for label, box, confidence in rows]
+        return {"type": "detections", "time": round(self.time, 3), "detections": found}
+
+
+Result = ActionResult | Detections
