@@ -6,17 +6,18 @@ from typing import Any
 
 from edge.action.model import ActionModel
 from edge.container import BUNDLE, damaged, read_container
+from edge.detect.model import DetectorModel
 from edge.errors import InputError
 from edge.fields import Fields
 
 # In order of preference, for a caller that names no task.
-MODELS = {"action": ActionModel}
+MODELS = {"action": ActionModel, "detector": DetectorModel}
 
 
 @dataclass(frozen=True)
 class Bundle:
     name: str  # For messages.
-    models: dict[str, ActionModel]
+    models: dict[str, Any]  # Each of its task's type in `MODELS`.
     provenance: dict[str, Any]
 
     @classmethod
@@ -36,7 +37,7 @@ class Bundle:
             raise damaged(name, error) from None
         return cls(name, models, content["provenance"])
 
-    def model(self, task: str) -> ActionModel:
+    def model(self, task: str) -> Any:
         if task not in self.models:
             raise InputError(f"{self.name} has no task {task!r}. Choose from: {', '.join(self.models)}.")
         return self.models[task]

@@ -25,6 +25,17 @@ class Fields:
     def section(self, key: str) -> "Fields":
         return Fields(self.content.get(key), f"{self.path}.{key}")
 
+    def sections(self, key: str, low: int, high: int) -> list["Fields"]:
+        value: Any = self.content.get(key)
+        self.require(isinstance(value, list) and low <= len(value) <= high, f"needs `{key}`, a list of {low} to {high}")
+        return [Fields(each, f"{self.path}.{key}[{number}]") for number, each in enumerate(value)]
+
+    def integers(self, key: str, count: int) -> list[int]:
+        value: Any = self.content.get(key)
+        whole = isinstance(value, list) and len(value) == count and all(type(each) is int for each in value)
+        self.require(whole, f"needs `{key}`, a list of {count} integers")
+        return list(value)
+
     def integer(self, key: str, low: int, high: int) -> int:
         value = self.content.get(key)
         self.require(type(value) is int and low <= value <= high, f"needs `{key}`, an integer from {low} to {high}")

@@ -4,6 +4,7 @@ A kernel's annotations are its one signature, so its arguments are `int`, `float
 an `int` or nothing.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any, Generic, NamedTuple, ParamSpec, TypeVar, get_args
 
@@ -32,6 +33,7 @@ Pixels = Annotated[NDArray[np.uint8], Layout("uint8", 2, readonly=True)]
 U8_1D = Annotated[NDArray[np.uint8], Layout("uint8", 1)]
 U8_2D = Annotated[NDArray[np.uint8], Layout("uint8", 2)]
 U8_3D = Annotated[NDArray[np.uint8], Layout("uint8", 3)]
+I8_1D = Annotated[NDArray[np.int8], Layout("int8", 1)]
 I8_2D = Annotated[NDArray[np.int8], Layout("int8", 2)]
 U16_1D = Annotated[NDArray[np.uint16], Layout("uint16", 1)]
 U16_2D = Annotated[NDArray[np.uint16], Layout("uint16", 2)]
@@ -83,6 +85,18 @@ class Kernel(Generic[P, R]):
         return (self._code or self.bind())(*args, **kwargs)
 
 
+def bind_kernels(user: type) -> None:
+    """Bind every kernel that the module of the class `user` reaches through its imports, so that no frame waits."""
+    waiting, seen = [user.__module__], set()
+    while waiting:
+        if (name := waiting.pop()).startswith("edge.") and name not in seen:
+            seen.add(name)
+            for each in vars(sys.modules[name]).values():
+                if isinstance(each, Kernel):
+                    each.bind()
+                waiting.append(getattr(each, "__module__", None) or "")
+
+
 def helper(source: Callable[P, R]) -> Callable[P, R]:
     """Let kernels call `source`. It is compiled into them, for whatever types they pass."""
     HELPERS.add(source)
@@ -93,3 +107,9 @@ def helper(source: Callable[P, R]) -> Callable[P, R]:
 def at(index: Any) -> Any:
     """An index known not to be negative. Without this, numba's wrap-around test stops vectorisation."""
     return np.uint64(index)
+
+
+@helper
+def weighed(a: Any, first: Any, b: Any, second: Any) -> Any:
+    """`a * first + b * second` in their own narrow type. numba's operators would widen it to 64-bit lanes."""
+    return np.add(np.multiply(a, first), np.multiply(b, second))

@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.action.recogniser import Recogniser
 from edge.bundle import Bundle
+from edge.detect.detector import Detector
+from edge.detect.model import MIN_HEIGHTS
 from edge.errors import InputError
-from edge.kernel import KERNELS
-from edge.results import ActionResult
+from edge.kernel import bind_kernels
+from edge.memory import array_bytes
+from edge.pyramid import Pyramid
+from edge.results import Detections, Result
 from edge.timing import Lap, no_lap
 
 MAX_SIDE = 8192
@@ -38,20 +43,77 @@ def checked_time(time: float) -> float:
     raise InputError(f"A frame's time must be a finite number of seconds, not {time!r}.")
 
 
+def checked_options(min_height: float | None, threshold: float | None) -> tuple[float | None, float | None]:
+    for name, value, (low, high) in (("smallest height", min_height, MIN_HEIGHTS), ("threshold", threshold, (0, 1))):
+        if value is not None and not (
+            isinstance(value, int | float | np.integer | np.floating) and low <= value <= high
+        ):
+            raise InputError(f"The {name} is {value!r}. Give a number from {low} to {high}.")
+    return min_height, threshold
+
+
 class Pipeline:
-    """One stream of frames. With no `tasks`, the bundle's first is run."""
+    """One stream of frames. With no `tasks`, the bundle's first is run. `Detector` explains the other options."""
 
-    def __init__(self, bundle: Bundle, tasks: Sequence[str] | None = None, lap: Lap = no_lap) -> None:
+    def __init__(
+        self,
+        bundle: Bundle,
+        tasks: Sequence[str] | None = None,
+        lap: Lap = no_lap,
+        min_height: float | None = None,
+        threshold: float | None = None,
+    ) -> None:
+        self._bundle, self._lap = bundle, lap
+        self._options = checked_options(min_height, threshold)
+        self._made: dict[str, Any] = {}
+        self._pyramid: Pyramid | None = None
         chosen = [tasks] if isinstance(tasks, str) else tasks or list(bundle.models)[:1]
-        self._tasks = [Recogniser(bundle.model(task), lap) for task in dict.fromkeys(chosen)]
-        for kernel in KERNELS:  # Now, so that no frame waits for one.
-            kernel.bind()
+        self._streams = [self._task(task) for task in dict.fromkeys(chosen) if task == "action"]
+        self._per_frame = [self._task(task) for task in dict.fromkeys(chosen) if task != "action"]
 
-    def push(self, image: NDArray[np.uint8], time: float) -> list[ActionResult]:
+    @property
+    def uses_colour(self) -> bool:
+        return bool(self._per_frame)
+
+    def push(self, image: NDArray[np.uint8], time: float) -> list[Result]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""
         image, time = checked_image(image), checked_time(time)
-        return [result for task in self._tasks for result in task.push(image, time)]
+        seen = []
+        if self._per_frame:  # First, as they may refuse the frame.
+            pyramid = self._loaded(image)
+            seen = [task(pyramid, time) for task in self._per_frame]
+        return [result for task in self._streams for result in task.push(image, time)] + seen
 
-    def flush(self) -> list[ActionResult]:
+    def flush(self) -> list[Result]:
         """End the stream: return what is pending, and forget all frames."""
-        return [result for task in self._tasks for result in task.flush()]
+        return [result for task in self._streams for result in task.flush()]
+
+    def detect(self, image: NDArray[np.uint8]) -> Detections:
+        detector: Detector = self._task("detector")
+        return detector(self._loaded(checked_image(image)))
+
+    def working_bytes(self, shape: tuple[int, ...]) -> int:
+        """Reserve all that the chosen tasks need for frames of this shape, and count it with their tables."""
+        for task in self._made.values():
+            task.reserve(shape)
+        return array_bytes(self._made, Pyramid(shape) if self._per_frame else None)
+
+    def _task(self, name: str) -> Any:
+        if name not in self._made:
+            model = self._bundle.model(name)
+            task = Recogniser(model, self._lap) if name == "action" else Detector(model, *self._options, self._lap)
+            self._made[name] = task
+        return self._made[name]
+
+    def _loaded(self, image: NDArray[np.uint8]) -> Pyramid:
+        if self._pyramid is None or self._pyramid.size != image.shape[:2]:
+            self._pyramid = Pyramid(image.shape)
+        self._pyramid.load(image)
+        self._lap("pyramid")
+        return self._pyramid
+
+    def bind(self) -> "Pipeline":
+        """Get the chosen tasks' machine code now, so that no frame waits for it."""
+        for task in self._made.values():
+            bind_kernels(type(task))
+        return self

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.fields import Fields
-from edge.kernel import I16_2D, I32_1D, I32_2D, U8_1D, Kernel
+from edge.kernel import I16_2D, I32_1D, I32_2D, U8_1D, Kernel, at, helper
 
 FEATURE, THRESHOLD, LEFT, RIGHT = range(4)
 MAX_DEPTH = 64
@@ -61,28 +61,34 @@ class Forest:
         return forest
 
 
-@Kernel
-def walk(nodes: I16_2D, roots: I32_1D, taps: I32_2D, data: U8_1D, places: I32_1D, count: int, leaves: I32_2D) -> None:
-    """`leaves[t, i]` gets the forest's number of the leaf that sample i < `count` reaches in tree t.
+@helper
+def walk_tree(nodes: I16_2D, first: int, taps: I32_2D, data: U8_1D, places: I32_1D, count: int, state: I32_1D) -> None:
+    """`state[i]` gets the leaf, as a child below 0, that sample i < `count` reaches from the root `first`.
 
     Feature f of sample i is `w1 * data[places[i] + o1] + w2 * data[places[i] + o2]`, where `taps[f]` is
     (o1, w1, o2, w2). All samples step down a level together and without branches, so their loads overlap.
     """
     table, tap = nodes.flat, taps.flat  # The row width is then a constant, not a multiplication.
+    for i in range(count):
+        state[at(i)] = 0
+    done = 0 if count else -1
+    while done >= 0:
+        done = -1
+        for i in range(count):
+            here = state[at(i)]
+            node, place = 4 * (first + max(here, 0)), places[at(i)]
+            f = 4 * table[node + FEATURE]
+            value = tap[f + 1] * data[place + tap[f]] + tap[f + 3] * data[place + tap[f + 2]]
+            child = table[node + LEFT + (value > table[node + THRESHOLD])]
+            state[at(i)] = here = child if here >= 0 else here
+            done &= here
+
+
+@Kernel
+def walk(nodes: I16_2D, roots: I32_1D, taps: I32_2D, data: U8_1D, places: I32_1D, count: int, leaves: I32_2D) -> None:
+    """`leaves[t, i]` gets the forest's number of the leaf that sample i < `count` reaches in tree t."""
     for tree in range(len(roots) - 1):
-        first, state = roots[tree], leaves[tree]
+        state = leaves[tree]
+        walk_tree(nodes, roots[tree], taps, data, places, count, state)
         for i in range(count):
-            state[i] = 0
-        done = 0 if count else -1
-        while done >= 0:
-            done = -1
-            for i in range(count):
-                here = state[i]
-                node, place = 4 * (first + max(here, 0)), places[i]
-                f = 4 * table[node + FEATURE]
-                value = tap[f + 1] * data[place + tap[f]] + tap[f + 3] * data[place + tap[f + 2]]
-                child = table[node + LEFT + (value > table[node + THRESHOLD])]
-                state[i] = here = child if here >= 0 else here
-                done &= here
-        for i in range(count):
-            state[i] = first + tree + ~state[i]
+            state[i] = roots[tree] + tree + ~state[i]

@@ -8,16 +8,16 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.results import ActionResult
+from edge.results import Result
 from firmware_runner.fps_log import FpsLog
 from firmware_runner.sinks import Sink
 from firmware_runner.video import Frame
 
 
 class Pipeline(Protocol):
-    def push(self, image: NDArray[np.uint8], time: float, /) -> list[ActionResult]: ...
+    def push(self, image: NDArray[np.uint8], time: float, /) -> list[Result]: ...
 
-    def flush(self) -> list[ActionResult]: ...
+    def flush(self) -> list[Result]: ...
 
 
 def run(frames: Iterable[Frame], pipeline: Pipeline, sinks: Sequence[Sink], log: FpsLog) -> dict[str, Any]:

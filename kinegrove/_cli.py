@@ -14,8 +14,11 @@ from kinegrove import InputError, __version__
 from kinegrove._install import STARTER, check_workstation, prepare
 from kinegrove._workstation import TASKS
 
-WORKSTATION_COMMANDS = ("demo", "train", "crossval", "eval", "export", "pack")
-DATA_HELP = "a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder"
+WORKSTATION_COMMANDS = ("demo", "train", "crossval", "eval", "predict", "export", "pack")
+DATA_HELP = (
+    "for actions, a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder; "
+    "for a detector, COCO JSON"
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,17 +51,34 @@ def _add_gaps(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gaps", action="store_true", help="the time outside a recording's ranges is background")
 
 
-def _add_training(parser: argparse.ArgumentParser) -> None:
+def _add_images(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--images", type=Path, metavar="DIR", help="where a COCO file's images are, if not beside it")
+
+
+def _add_tasks(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--tasks", type=_names, metavar="TASK,...", help="default: the bundle's first")
+
+
+def _add_min_height(parser: argparse.ArgumentParser) -> None:
+    words = "the smallest object to detect (default: the model's, usually 96); half of it takes four times as long"
+    parser.add_argument("--min-height", type=float, metavar="PIXELS", help=words)
+
+
+def _add_threshold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--threshold", type=float, metavar="P", help="the least confidence of a detection (0.5)")
+
+
+def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str]) -> None:
     add = parser.add_argument
-    add("task", choices=TASKS)
+    add("task", choices=tasks)
     add("data", type=Path, nargs="+", metavar="DATA", help=DATA_HELP)
     add("--preset", choices=("default", "paper"), default="default", help="paper: the method as published")
-    add("--config", type=Path, metavar="FILE.toml", help="settings: mirror, zoom, snippet_seconds, trees")
+    add("--config", type=Path, metavar="FILE.toml", help="settings, such as `mirror = false`")
     add(
         "--negatives",
         type=Path,
         metavar="DIR",
-        help="videos of nothing of interest, for the class background",
+        help="videos of nothing of interest, for the action class background; photos with no object, for a detector",
     )
     _add_gaps(parser)
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model (default: 0)")
@@ -87,20 +107,28 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     train = command("train", "_workstation_commands.train", "fit a model, and save it in a run folder")
-    _add_training(train)
+    _add_training(train, TASKS)
+    _add_images(train)
     train.add_argument("-o", "--output", type=Path, required=True, metavar="RUN", help="the run folder")
 
     crossval = command("crossval", "_workstation_commands.crossval", "measure accuracy on held-out groups")
-    _add_training(crossval)
+    _add_training(crossval, ["action"])
     crossval.add_argument("--folds", type=int, metavar="N", help="default: one a group, or 5 if there are over 25")
     _add_json(crossval)
 
     evaluate = command("eval", "_workstation_commands.evaluate", "score a model on labelled data")
     evaluate.add_argument("model", type=Path, metavar="MODEL", help="a run folder or a bundle")
     evaluate.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
-    evaluate.add_argument("--task", choices=TASKS, help="default: the model's first")
-    _add_gaps(evaluate)
-    _add_json(evaluate)
+    evaluate.add_argument("--task", choices=TASKS, help="default: the model's first that suits DATA")
+    for add_option in (_add_gaps, _add_images, _add_min_height, _add_threshold, _add_json):
+        add_option(evaluate)
+
+    predict = command("predict", "_workstation_commands.predict", "write a model's results for still images")
+    predict.add_argument("source", type=Path, metavar="IMAGES", help="an image, a folder of them, or COCO JSON")
+    predict.add_argument("--task", choices=TASKS[1:], required=True)
+    predict.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a file for COCO results")
+    for add_option in (_add_model, _add_images, _add_min_height):
+        add_option(predict)
 
     export = command("export", "_workstation_commands.export", "make a bundle from run folders")
     export.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a run folder for each task")
@@ -126,18 +154,18 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_json(inspect)
 
-    run = command("run", "_device_commands.run", "recognise actions in a video")
+    run = command("run", "_device_commands.run", "recognise actions or objects in a video")
     run.add_argument("source", metavar="SOURCE", help="a video file, or - for standard input")
-    _add_model(run)
-    run.add_argument("--tasks", type=_names, metavar="TASK,...", help="default: the bundle's first")
+    for add_option in (_add_model, _add_tasks, _add_min_height, _add_threshold):
+        add_option(run)
     run.add_argument("-o", "--output", type=Path, metavar="RESULTS.jsonl", help="default: standard output")
     run.add_argument("--log", type=Path, metavar="FPS.jsonl", help="default: readable lines on standard error")
     run.add_argument("--save-video", type=Path, metavar="OUT.mp4", help="also write the video with its labels")
 
     bench = command("bench", "_device_commands.bench", "measure speed and memory on this machine")
     bench.add_argument("source", nargs="?", metavar="SOURCE", help="a video (default: a drawn figure at 640x480)")
-    _add_model(bench)
-    _add_json(bench)
+    for add_option in (_add_model, _add_tasks, _add_min_height, _add_json):
+        add_option(bench)
     return parser
 
 

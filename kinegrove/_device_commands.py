@@ -39,11 +39,13 @@ def run(
     output: Path | None,
     log: Path | None,
     save_video: Path | None,
+    min_height: float | None,
+    threshold: float | None,
 ) -> None:
     output = None if output == Path("-") else output
     check_outputs([Path("/dev/stdin" if source == "-" else source), model], [output, log], save_video)
     fps_log = FpsLog(log)
-    pipeline = Pipeline(load_bundle(model), tasks, fps_log.timer.lap)
+    pipeline = Pipeline(load_bundle(model), tasks, fps_log.timer.lap, min_height, threshold).bind()
     sinks: list[Sink] = [JsonLinesSink(output)]
     if save_video:
         if not find_spec("cv2"):
@@ -55,18 +57,18 @@ def run(
     earlier = signal.signal(signal.SIGTERM, _terminate)
     try:
         with suppress(_Terminated):
-            loop.run(read_frames(source, grey=not save_video), pipeline, sinks, fps_log)
+            loop.run(read_frames(source, grey=not (save_video or pipeline.uses_colour)), pipeline, sinks, fps_log)
     finally:
         signal.signal(signal.SIGTERM, earlier)
 
 
-def bench(source: str | None, model: Path, as_json: bool) -> None:
+def bench(source: str | None, model: Path, tasks: list[str] | None, min_height: float | None, as_json: bool) -> None:
     log = FpsLog(silent=True)
-    pipeline = Pipeline(load_bundle(model), None, log.timer.lap)
+    pipeline = Pipeline(load_bundle(model), tasks, log.timer.lap, min_height).bind()
     if source is None:
         frames = looped(star_jumps().copy)
     else:
-        play = partial(read_frames, source, grey=True)
+        play = partial(read_frames, source, grey=not pipeline.uses_colour)
         frames = looped(play) if Path(source).is_file() else play()  # A pipe can be read only once.
     record = loop.run(frames, pipeline, [], log)
     print(json.dumps(record) if as_json else readable(record).replace(" | ", "\n"))
@@ -88,7 +90,10 @@ def inspect(model: Path, size: tuple[int, int], as_json: bool) -> None:
         "bytes": model.stat().st_size,
         "format_version": VERSION,
         "frame_size": list(size),
-        "tasks": {task: each.describe((size[1], size[0], 3)) for task, each in bundle.models.items()},
+        "tasks": {
+            task: {**each.describe(), "working_bytes": Pipeline(bundle, task).working_bytes((size[1], size[0], 3))}
+            for task, each in bundle.models.items()
+        },
         "provenance": bundle.provenance,
     }
     print(json.dumps(record) if as_json else "\n".join(_outline(record)))

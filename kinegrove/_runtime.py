@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from edge import pipeline
 from edge.bundle import Bundle
 from edge.errors import InputError
 from edge.processor import IN_KIT
-from edge.results import ActionResult
+from edge.results import Detections
 from kinegrove._install import STARTER, PathLike
 
 if TYPE_CHECKING:
@@ -27,19 +27,35 @@ def load_bundle(path: Path) -> Bundle:
 class Pipeline:
     """Runs a bundle on one stream of frames, in fixed memory. Use one for each camera or thread.
 
-    Without `model`, the starter bundle is used. Without `tasks`, the bundle's first task is run.
+    Without `model`, the starter bundle is used. Without `tasks`, the bundle's first task is run. `min_height`, in
+    pixels, and `threshold` replace the smallest object and the least confidence that the bundle has for detection.
     """
 
-    def __init__(self, model: PathLike | None = None, tasks: Sequence[str] | None = None) -> None:
-        self._pipeline = pipeline.Pipeline(load_bundle(STARTER if model is None else Path(model)), tasks)
+    def __init__(
+        self,
+        model: PathLike | None = None,
+        tasks: Sequence[str] | None = None,
+        *,
+        min_height: float | None = None,
+        threshold: float | None = None,
+    ) -> None:
+        bundle = load_bundle(STARTER if model is None else Path(model))
+        self._pipeline = pipeline.Pipeline(bundle, tasks, min_height=min_height, threshold=threshold).bind()
 
-    def push(self, image: NDArray[np.uint8], time: float) -> list[ActionResult]:
-        """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""
+    def push(self, image: NDArray[np.uint8], time: float) -> list[Any]:
+        """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due.
+
+        Each task has its own kind of result, and later releases add tasks, so the type is left open.
+        """
         return self._pipeline.push(image, time)
 
-    def flush(self) -> list[ActionResult]:
+    def flush(self) -> list[Any]:
         """End the stream: return what is pending, and be ready for another."""
         return self._pipeline.flush()
+
+    def detect(self, image: NDArray[np.uint8]) -> Detections:
+        """The objects in a still, whichever `tasks` were chosen. The stream is not affected."""
+        return self._pipeline.detect(image)
 
 
 def read_frames(source: PathLike, *, grey: bool = False) -> Iterator["Frame"]:

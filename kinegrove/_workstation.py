@@ -8,7 +8,7 @@ from pathlib import Path
 from edge.errors import InputError
 from kinegrove._install import PathLike, check_workstation
 
-TASKS = ("action",)
+TASKS = ("action", "detector")
 
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
@@ -21,6 +21,13 @@ def check_seed(seed: object) -> int:
     return int(seed)
 
 
+def refuse_options(task: str, **options: object) -> None:
+    """`options` are those that `task` has no use for."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"--{name.replace('_', '-')} has no meaning for the task {task}. Leave it out.")
+
+
 def train(
     task: str,
     data: PathLike | Sequence[PathLike],
@@ -30,24 +37,33 @@ def train(
     config: PathLike | None = None,
     negatives: PathLike | None = None,
     gaps: bool = False,
+    images: PathLike | None = None,
     seed: int = 0,
     jobs: int | None = None,
 ) -> Path:
     """Fit a model to `data`, as `kinegrove train` does, and return the run folder `output`."""
     check_workstation()
     from export.run_folder import check_run_writable, save_run
-    from trainer.action import commands
-    from trainer.action.dataset import load_clips
-    from trainer.action.recipe import load_recipe
     from trainer.workers import start_workers
 
     if task not in TASKS:
         raise InputError(f"There is no task {task!r}. Choose from: {', '.join(TASKS)}.")
-    recipe = load_recipe(preset, None if config is None else Path(config))
+    settings, empty, folder = (None if each is None else Path(each) for each in (config, negatives, images))
     check_run_writable(Path(output))
-    clips = load_clips(_paths(data), None if negatives is None else Path(negatives), gaps)
     with start_workers(jobs) as workers:
-        checkpoint = commands.train(clips, recipe, check_seed(seed), workers)
+        if task == "action":
+            from trainer.action import commands
+            from trainer.action.dataset import load_clips
+            from trainer.action.recipe import load_recipe
+
+            refuse_options(task, images=images)
+            recipe = load_recipe(preset, settings)
+            checkpoint = commands.train(load_clips(_paths(data), empty, gaps), recipe, check_seed(seed), workers)
+        else:
+            from trainer.detect.commands import train as train_detector
+
+            refuse_options(task, gaps=gaps)
+            checkpoint = train_detector(_paths(data), folder, empty, preset, settings, check_seed(seed), workers)
     save_run(Path(output), checkpoint)
     return Path(output)
 

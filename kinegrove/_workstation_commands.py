@@ -1,11 +1,13 @@
-"""The commands that need the trainer: train, crossval, eval, export, pack and demo."""
+"""The commands that need the trainer: train, crossval, eval, predict, export, pack and demo."""
 
 import json
 import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from edge.pipeline import checked_options
 from kinegrove import __version__, _workstation
 from kinegrove._outputs import check_outputs
 
@@ -15,9 +17,8 @@ def _say(message: str) -> None:
 
 
 def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
-    from trainer.action.accuracy import format_summary
-
-    print(json.dumps(summary) if as_json else format_summary(summary))
+    package = {"detector": "detect"}.get(summary["task"], summary["task"])
+    print(json.dumps(summary) if as_json else import_module(f"trainer.{package}.accuracy").format_summary(summary))
 
 
 def train(**options: Any) -> None:
@@ -61,17 +62,54 @@ def crossval(
     _print_summary(summary, as_json)
 
 
-def evaluate(model: Path, data: Path, task: str | None, gaps: bool, as_json: bool) -> None:
+def evaluate(
+    model: Path,
+    data: Path,
+    task: str | None,
+    gaps: bool,
+    images: Path | None,
+    min_height: float | None,
+    threshold: float | None,
+    as_json: bool,
+) -> None:
     from export.bundle import load_model
-    from trainer.action import commands
-    from trainer.action.dataset import load_clips
     from trainer.workers import start_workers
 
     bundle = load_model(model)
-    chosen, clips = bundle.model(task or next(iter(bundle.models))), load_clips([data], gaps=gaps)
+    suited = [name for name in bundle.models if (name == "action") != (data.suffix.lower() == ".json")]
+    task = task or next(iter(suited or bundle.models))
+    chosen = bundle.model(task)
     with start_workers(None) as workers:
-        summary = commands.evaluate(chosen, clips, workers)
+        if task == "action":
+            from trainer.action import commands
+            from trainer.action.dataset import load_clips
+
+            _workstation.refuse_options(task, images=images, min_height=min_height, threshold=threshold)
+            summary = commands.evaluate(chosen, load_clips([data], gaps=gaps), workers)
+        else:
+            from trainer.detect.commands import evaluate as evaluate_detector
+
+            _workstation.refuse_options(task, gaps=gaps)
+            summary = evaluate_detector(chosen, data, images, *checked_options(min_height, threshold), workers)
     _print_summary(summary, as_json)
+
+
+def predict(source: Path, task: str, output: Path, model: Path, images: Path | None, min_height: float | None) -> None:
+    from export.bundle import load_model
+    from export.container import replace_file
+    from trainer.coco import pictures_to_predict
+    from trainer.detect import commands
+    from trainer.workers import start_workers
+
+    chosen, pictures = load_model(model).model(task), pictures_to_predict(source, images)
+    check_outputs([source, model, *(each.path for each in pictures)], [output])
+    with start_workers(None) as workers:
+        rows = commands.predict(chosen, pictures, checked_options(min_height, None)[0], workers)
+    if output == Path("-"):
+        print(json.dumps(rows))
+    else:
+        replace_file(output, json.dumps(rows).encode())
+        _say(f"Saved {output}: {len(rows):,} results for {len(pictures):,} image(s).")
 
 
 def demo(output: Path) -> None:
@@ -89,7 +127,7 @@ def demo(output: Path) -> None:
     _say("3/4 Exporting")
     export([output / "run"], model)
     _say("4/4 Running on a figure that the model has not seen")
-    run(str(show), model, None, output / "results.jsonl", output / "fps.jsonl", annotated)
+    run(str(show), model, None, output / "results.jsonl", output / "fps.jsonl", annotated, None, None)
     speed = json.loads((output / "fps.jsonl").read_text(encoding="utf-8").splitlines()[-1])["compute_fps"]
     _say(f"Recognition ran at {speed:,.0f} frames a second. Watch {annotated}.")
     _say("results.jsonl and fps.jsonl lie beside it. Drawn figures are easy: they say nothing of real accuracy.")

@@ -1,4 +1,4 @@
-"""Trains the starter bundle that ships in the package: python scripts/make_starter.py DATA/weizmann/clips.csv"""
+"""Trains the starter bundle that ships in the package: python scripts/make_starter.py DATA"""
 
 import argparse
 import tempfile
@@ -8,21 +8,34 @@ from export.run_folder import load_run, save_run
 from kinegrove import export_bundle, train
 from kinegrove._install import STARTER
 
-SOURCE = {
-    "data": "Weizmann actions: Gorelick, Blank, Shechtman, Irani and Basri, Actions as Space-Time Shapes, TPAMI 2007",
-    "terms": "research data with no stated licence; use this bundle for research and for trying kinegrove",
+TERMS = "research data; use this bundle for research and for trying kinegrove"
+
+# Each task's data, its negatives, and their credit.
+SOURCES = {
+    "action": (
+        "weizmann/clips.csv",
+        None,
+        "Weizmann actions: Gorelick, Blank, Shechtman, Irani and Basri, Actions as Space-Time Shapes, TPAMI 2007",
+    ),
+    "detector": (
+        "pennfudan/train.json",
+        "no-people",
+        "Penn-Fudan pedestrians: Wang, Shi, Song and Shen, ACCV 2007; INRIA negatives: Dalal and Triggs, CVPR 2005",
+    ),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("weizmann", type=Path, help="the data set's manifest, with each person as a group")
+    parser.add_argument("data", type=Path, help="the folder of data sets that docs/benchmarks.md describes")
+    root, runs = parser.parse_args().data, []
     with tempfile.TemporaryDirectory() as folder:
-        run = train("action", parser.parse_args().weizmann, folder)
-        checkpoint = load_run(run)
-        checkpoint["provenance"]["action"] |= SOURCE
-        save_run(run, checkpoint)
-        print(export_bundle(run, STARTER))
+        for task, (data, negatives, credit) in SOURCES.items():
+            runs.append(train(task, root / data, Path(folder, task), negatives=negatives and root / negatives))
+            checkpoint = load_run(runs[-1])
+            checkpoint["provenance"][task] |= {"data": credit, "terms": TERMS}
+            save_run(runs[-1], checkpoint)
+        print(export_bundle(runs, STARTER))
 
 
 if __name__ == "__main__":

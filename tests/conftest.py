@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import kinegrove
 from kinegrove._cli import main
+from tests.photos import write_photos
 from tests.scenes import write_scenes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -14,7 +15,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def real_data():
-    """The folder that holds weizmann/, ut-interaction/ and kth-sample/."""
+    """The folder that holds the data sets of docs/benchmarks.md."""
     folder = os.environ.get("KINEGROVE_DATA")
     if not folder:
         pytest.skip("KINEGROVE_DATA does not name a folder of real data sets")
@@ -35,6 +36,18 @@ def run_folder(clips, tmp_path_factory):
 @pytest.fixture(scope="session")
 def bundle(run_folder, tmp_path_factory):
     return kinegrove.export_bundle(run_folder, tmp_path_factory.mktemp("bundle") / "model.kgb")
+
+
+@pytest.fixture(scope="session")
+def detector_run(tmp_path_factory):
+    photos = write_photos(tmp_path_factory.mktemp("photos"), range(12))
+    return kinegrove.train("detector", photos, tmp_path_factory.mktemp("run"), negatives=photos.parent / "empty")
+
+
+@pytest.fixture(scope="session")
+def detector(detector_run):
+    """A bundle that finds the lamps and carts of `tests.photos`."""
+    return kinegrove.export_bundle(detector_run, detector_run / "model.kgb")
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from edge.bundle import Bundle
 from edge.container import BUNDLE, unpack_container
 from edge.errors import InputError
 from edge.pipeline import Pipeline
+from tests.photos import photo
 from tests.scenes import play, scene
 
 ODD_VALUES = [None, True, -1, 0, 1, 2, 3, 33, 64, 255, 2**31, 2**64 - 1, 0.0, 1.0, math.nan, math.inf, "", "linear"]
@@ -49,9 +50,9 @@ def damage(content, rng):
     elif kind == 1:
         del holder[key]
     elif kind == 2:
-        settings = content["tasks"]["action"]["settings"]
-        for name in rng.choice(list(settings), 2):
-            settings[name] = int(rng.choice([0, 1, 2, 5, 16, 32, 64, settings[name] - 1, settings[name] + 1]))
+        named = [(holder, key) for holder, key in places if isinstance(key, str) and type(holder[key]) is int]
+        for holder, key in (named[number] for number in rng.integers(len(named), size=2)):
+            holder[key] = int(rng.choice([0, 1, 2, 5, 16, 32, 64, holder[key] - 1, holder[key] + 1]))
     elif kind == 3:
         packed = bytearray(msgpack.packb(content))
         packed[rng.integers(len(packed))] = rng.integers(256)
@@ -70,8 +71,18 @@ def damage(content, rng):
     return content
 
 
-def main(paths, rounds=1500):
-    images, rng, outcomes = scene("slant", 14), np.random.default_rng(0), Counter()
+def check(bundle, images, still):
+    if "action" in bundle.models:
+        for result in play(Pipeline(bundle), images):
+            assert not result.scores or math.isclose(sum(result.scores.values()), 1), result
+    if "detector" in bundle.models:
+        found = Pipeline(bundle, min_height=96, threshold=0).detect(still)
+        assert ((found.confidence >= 0) & (found.confidence <= 1)).all(), found
+        assert ((found.xyxy >= 0) & (found.xyxy <= max(still.shape))).all(), found
+
+
+def main(paths, rounds=1000):
+    images, still, rng, outcomes = scene("slant", 14), photo(0)[0], np.random.default_rng(0), Counter()
     for path in paths:
         content = content_of(path)
         for _ in range(rounds):
@@ -81,8 +92,7 @@ def main(paths, rounds=1500):
                 outcomes["refused"] += 1
                 continue
             outcomes["ran"] += 1
-            for result in play(Pipeline(bundle), images):
-                assert not result.scores or math.isclose(sum(result.scores.values()), 1), result
+            check(bundle, images, still)
     print(outcomes["refused"], outcomes["ran"])
 
 

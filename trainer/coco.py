@@ -1,31 +1,40 @@
 """Reads COCO data sets: pictures with their boxes and joints."""
 
-import json
-import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import InputError
 from edge.results import KEYPOINTS
+from trainer.coco_fields import (
+    MAX_COORDINATE,
+    Box,
+    has_area,
+    load_json,
+    looks_normalised,
+    noting,
+    parse_box,
+    parse_id,
+    parse_number,
+    parse_numbers,
+    show,
+)
 from trainer.coco_keypoints import Skeleton
 from trainer.manifest import locate, quote, refuse
 from trainer.stills import list_images, read_image
 from trainer.workers import Workers
 
-# COCO's train2017 has 470 MB, 118,000 images and 860,000 annotations.
-MAX_BYTES = 1_500_000_000
+# COCO's train2017 has 118,000 images and 860,000 annotations.
 MAX_ENTRIES = {"images": 1_000_000, "annotations": 5_000_000, "categories": 10_000}
-MAX_COORDINATE = 1e6
 
 _NOTHING = {
     "boxes": "no annotation has a box with an area, crowds aside. "
@@ -34,8 +43,8 @@ _NOTHING = {
     'whose "keypoints" have names such as left_shoulder.',
 }
 
+R = TypeVar("R")
 Need = Literal["boxes", "keypoints"] | None
-Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -101,7 +110,7 @@ class _Image:
 
 
 def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "boxes") -> Dataset:
-    """Read and join COCO files, or refuse with all their problems. No image is opened: see `check_pictures`.
+    """Read and join COCO files, or refuse with all their problems. No image is opened: see `map_pictures`.
 
     Joints and sticks are read only if `need` is "keypoints", and no labels at all if it is None.
     """
@@ -130,101 +139,35 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
     return Dataset(list(ids), list(ids.values()), pictures)
 
 
-def check_pictures(pictures: Sequence[Picture], workers: Workers) -> None:
-    """Read every picture, and refuse with all the problems at once."""
+def folder_pictures(folder: Path | None) -> list[Picture]:
+    return [Picture.unlabelled(path, number) for number, path in enumerate(list_images(folder), 1)] if folder else []
 
-    def problem(picture: Picture) -> str:
+
+def map_pictures(
+    stage: str, job: Callable[[Picture, NDArray[np.uint8]], R], pictures: Sequence[Picture], workers: Workers
+) -> list[R]:
+    """Run `job` on every picture and its image, or refuse with all the problems at once."""
+
+    def attempt(picture: Picture) -> R | InputError:
         try:
-            picture.read()
+            return job(picture, picture.read())
         except InputError as error:
-            return str(error)
-        return ""
+            return InputError(str(error))  # Without its traceback, which holds the image.
 
-    refuse([line for line in workers.map("Checking images", problem, [(each,) for each in pictures]) if line])
+    results = workers.map(stage, attempt, [(each,) for each in pictures])
+    refuse(list(dict.fromkeys(str(each) for each in results if isinstance(each, InputError))))
+    return [each for each in results if not isinstance(each, InputError)]
 
 
 def pictures_to_predict(source: Path, images: Path | None) -> list[Picture]:
     """An image or a folder's images, with ids from 1, or the images of a COCO file, with its ids."""
     if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-        return [Picture.unlabelled(path, number) for number, path in enumerate(list_images(source), 1)]
+        return folder_pictures(source)
     if not os.path.exists(source):  # noqa: PTH110
         raise InputError(f"{source}: no such file or folder. Give an image, a folder or a COCO file.")
     if source.suffix.lower() == ".json":
         return read_coco([source], images, None).pictures
     return [Picture.unlabelled(source, 1)]
-
-
-def load_json(path: Path) -> Any:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than {MAX_BYTES // 10**6:,} MB. Use a part of it.")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give a COCO JSON file that can be read.") from None
-    try:
-        return json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not valid JSON ({error}). Export it again as COCO JSON, in UTF-8.") from None
-
-
-@contextmanager
-def noting(problems: list[str], path: Path, kind: str, number: int, row: Any) -> Iterator[dict[str, Any]]:
-    """Give the fields of a list's row. An InputError in the block becomes a problem that names the row."""
-    fields = row if isinstance(row, dict) else {}
-    try:
-        yield fields
-    except InputError as error:
-        name = f"id {_show(fields['id'])}" if fields.get("id") is not None else f"number {number}"
-        cause = error if fields is row else "not a JSON object. Remove it."
-        problems.append(f"{path}, {kind} {name}: {cause}")
-
-
-def parse_id(row: dict[str, Any], key: str) -> int | str:
-    value = row.get(key)
-    if isinstance(value, str) and value.strip():
-        return value
-    if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
-        return int(value)
-    raise InputError(f"{key} is {_show(value)}. Give a whole number or a string.")
-
-
-def parse_numbers(values: Any, key: str, length: int | None = None) -> list[float]:
-    if not isinstance(values, list) or length not in (None, len(values)):
-        raise InputError(f"{key} is {_show(values)}. Give a list of {f'{length} ' if length else ''}numbers.")
-    return [parse_number(value, key, "holds") for value in values]
-
-
-def parse_number(value: Any, key: str, verb: str = "is", limit: float = MAX_COORDINATE) -> float:
-    """A finite number. Some tools write it in quotes."""
-    try:
-        number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError, OverflowError):
-        number = math.nan
-    if not abs(number) <= limit:
-        raise InputError(f"{key} {verb} {'null' if value is None else _show(value)}. Give a number up to {limit:,.0f}.")
-    return number
-
-
-def parse_box(values: Any) -> Box:
-    """Corners from COCO's x, y, width and height."""
-    x, y, width, height = parse_numbers(values, "bbox", 4)
-    if width < 0 or height < 0:
-        raise InputError(f"bbox {_show(values)} has a negative side. Give left, top, width and height.")
-    return x, y, x + width, y + height
-
-
-def has_area(box: Box) -> bool:
-    """Whether the box still has an area in single precision."""
-    return bool(np.float32(box[0]) < np.float32(box[2]) and np.float32(box[1]) < np.float32(box[3]))
-
-
-def looks_normalised(box: Box) -> bool:
-    return max(box[0], box[1], box[2] - box[0], box[3] - box[1]) <= 1 + 1e-6
-
-
-def _show(value: Any) -> str:
-    text = "missing" if value is None else repr(value)
-    return text if len(text) <= 60 else f"{text[:57]}..."
 
 
 def _read_file(path: Path, root: Path | None, need: Need, problems: list[str]) -> tuple[list[_Category], list[_Image]]:
@@ -256,7 +199,7 @@ def _read_file(path: Path, root: Path | None, need: Need, problems: list[str]) -
             for key, known, title in (("image_id", images, "images"), ("category_id", categories, "categories")):
                 if str(parse_id(fields, key)) not in known:
                     raise InputError(
-                        f'{key} {_show(fields[key])} is not in "{title}". Add it, or remove the annotation.'
+                        f'{key} {show(fields[key])} is not in "{title}". Add it, or remove the annotation.'
                     )
             image, category = (
                 images[str(parse_id(fields, "image_id"))],
@@ -285,7 +228,7 @@ def _claim(row: dict[str, Any], known: dict[str, Any]) -> str:
 def _read_picture(row: dict[str, Any], folders: Sequence[Path]) -> Picture:
     name = row.get("file_name")
     if not isinstance(name, str) or not name:
-        raise InputError(f"file_name is {_show(name)}. Give the image's path.")
+        raise InputError(f"file_name is {show(name)}. Give the image's path.")
     # Tools that do not know the size write 0, or nothing.
     width, height = (round(parse_number(row.get(key) or 0, key)) for key in ("width", "height"))
     size = (width, height) if width > 0 and height > 0 else None
@@ -299,14 +242,14 @@ def _read_category(row: dict[str, Any], need: Need) -> _Category | None:
     """None for a category that is passed over."""
     name, skeleton = row.get("name"), None
     if not isinstance(name, str | int) or not str(name).strip():
-        raise InputError(f"name is {_show(name)}. Give the category a name.")
+        raise InputError(f"name is {show(name)}. Give the category a name.")
     name = unicodedata.normalize("NFC", str(name).strip())
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
         raise InputError(f"the name {quote(name)} holds a character that cannot be shown. Rename the category.")
     if need == "keypoints":
         names = row.get("keypoints") or []
         if not isinstance(names, list):
-            raise InputError(f"keypoints is {_show(names)}. Give a list of names.")
+            raise InputError(f"keypoints is {show(names)}. Give a list of names.")
         if not (skeleton := Skeleton([str(each) for each in names])).has_joints:
             return None
     return _Category(parse_id(row, "id"), name, skeleton)
@@ -336,7 +279,7 @@ def _read_object(row: dict[str, Any], category: _Category, picture: Picture | No
 def _flag(row: dict[str, Any], key: str) -> bool:
     value = row.get(key) or 0
     if value not in (0, 1, "0", "1"):
-        raise InputError(f"{key} is {_show(value)}. Give 0 or 1.")
+        raise InputError(f"{key} is {show(value)}. Give 0 or 1.")
     return value in (1, "1")
 
 

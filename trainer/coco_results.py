@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import InputError
-from trainer.coco import has_area, load_json, looks_normalised, noting, parse_box, parse_id, parse_number
+from trainer.coco_fields import has_area, load_json, looks_normalised, noting, parse_box, parse_id, parse_number
 from trainer.manifest import refuse
 
 MAX_RESULTS = 15_000_000  # 100 for each image of COCO's train2017 make 11,800,000.

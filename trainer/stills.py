@@ -3,16 +3,12 @@
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
-
-# OpenCV checks a file's header against this before it allocates. It reads the variable once, as it loads.
-os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_SIDE**2))
-
-import cv2
 
 MAX_BYTES = 1_000_000_000
 SUFFIXES = frozenset(

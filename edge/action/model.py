@@ -14,7 +14,6 @@ from edge.action.snippets import Features, Snippets
 from edge.action.textons import Textons
 from edge.fields import Fields
 from edge.linear_head import LinearHead
-from edge.memory import array_bytes
 from edge.results import IDLE, UNKNOWN
 from edge.timing import Lap, no_lap
 
@@ -47,8 +46,8 @@ class ActionModel:
         """A new stream of the features that this model reads."""
         return Snippets(self.settings, self.textons, self.hsrm_kind == "linear", lap)
 
-    def describe(self, shape: tuple[int, ...]) -> dict[str, Any]:
-        """What `kinegrove inspect` shows, for frames of this shape."""
+    def describe(self) -> dict[str, Any]:
+        """What `kinegrove inspect` shows."""
         return {
             "classes": self.classes,
             "frame_rate": self.settings.rate,
@@ -56,7 +55,6 @@ class ActionModel:
             "texton_trees": self.textons.forest.trees,
             "heads": {"bost": self.bost_kind, "hsrm": self.hsrm_kind},
             "unknown_below": round(self.fusion.threshold, 4),
-            "working_bytes": array_bytes(self, Classifier(self), self.snippets().reserve(shape)),
         }
 
 

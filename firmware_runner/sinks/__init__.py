@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from edge.results import ActionResult
+from edge.results import Result
 from firmware_runner.video import Frame
 
 
@@ -12,7 +12,7 @@ class Sink(Protocol):
 
     def open(self) -> None: ...
 
-    def write(self, frame: Frame | None, results: Sequence[ActionResult]) -> None:
+    def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         """Take a frame and its results, often none. `frame` is None for those that end the stream."""
 
     def close(self) -> None: ...

@@ -1,26 +1,23 @@
-"""A copy of the video with the latest result drawn on each frame."""
+"""A copy of the video with the latest results drawn on each frame."""
 
 import math
 import os
 from collections.abc import Sequence
 from fractions import Fraction
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import av
-import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from edge.results import IDLE, ActionResult
+from edge.results import IDLE, Detections, Result
+from firmware_runner.drawing import draw_caption, draw_objects, letterbox
 from firmware_runner.output_files import create
 from firmware_runner.video import Frame
 
 TICK = Fraction(1, 1000)  # As fine as the times in the results.
 MIN_WIDTH, MIN_HEIGHT = 160, 64  # Smaller frames are enlarged, to leave room for a caption.
-FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class AnnotatedVideoSink:
@@ -36,16 +33,19 @@ class AnnotatedVideoSink:
         self._reformatter = VideoReformatter()
         self._held: Frame | None = None
         self._caption = ""
+        self._objects: Detections | None = None
         self._pts, self._interval = -1, 40
 
-    def write(self, frame: Frame | None, results: Sequence[ActionResult]) -> None:
+    def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         # Each frame waits for the next, so that the last can show a result that ends the stream.
         if frame is not None:
             self._encode_held()
             self._held = frame
-        if results:
-            latest = results[-1]
-            self._caption = IDLE if latest.label == IDLE else f"{latest.label} {latest.confidence:.0%}"
+        for result in results:
+            if isinstance(result, Detections):
+                self._objects = result
+            else:
+                self._caption = IDLE if result.label == IDLE else f"{result.label} {result.confidence:.0%}"
 
     def close(self) -> None:
         with self._container:
@@ -58,7 +58,9 @@ class AnnotatedVideoSink:
         if frame is None:
             return
         stream = self._stream = self._stream or self._add_stream(frame.image)
-        canvas = letterbox(frame.image, stream.codec_context.width, stream.codec_context.height)
+        canvas, place = letterbox(frame.image, stream.codec_context.width, stream.codec_context.height)
+        if self._objects:
+            draw_objects(canvas, self._objects, place)
         if self._caption:
             draw_caption(canvas, self._caption)
         picture = av.VideoFrame.from_ndarray(canvas, format="bgr24")
@@ -90,35 +92,3 @@ class AnnotatedVideoSink:
         encoder.time_base, encoder.thread_count = TICK, 1
         encoder.colorspace = 6  # BT.601. Players take untagged HD video for BT.709.
         return stream
-
-
-def letterbox(image: NDArray[Any], width: int, height: int) -> NDArray[np.uint8]:
-    """A new BGR image (height, width, 3) with `image`, grey or BGR, scaled to fit in its middle."""
-    scale = min(width / image.shape[1], height / image.shape[0])
-    rows, columns = (max(1, round(side * scale)) for side in image.shape[:2])
-    top, left = (height - rows) // 2, (width - columns) // 2
-    canvas = np.zeros((height, width, 3), np.uint8)
-    scaled = cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
-    canvas[top : top + rows, left : left + columns] = scaled.reshape(rows, columns, -1)
-    return canvas
-
-
-def draw_caption(canvas: NDArray[np.uint8], text: str) -> None:
-    """Write white on black in the top left corner, smaller if the text would not fit."""
-    text = "".join(map(_drawable, text.encode(errors="backslashreplace").decode()))
-    height, width = canvas.shape[:2]
-    (unit_width, _), _ = cv2.getTextSize(text, FONT, 1.0, 1)
-    scale = min(max(0.5, height / 500), 0.9 * width / max(unit_width, 1))
-    thickness, margin = max(1, round(1.5 * scale)), math.ceil(6 * scale)
-    (text_width, ascent), descent = cv2.getTextSize(text, FONT, scale, thickness)
-    canvas[: ascent + descent + 2 * margin, : text_width + 2 * margin] = 0
-    cv2.putText(canvas, text, (margin, margin + ascent), FONT, scale, (255, 255, 255), thickness, cv2.LINE_AA)
-
-
-@cache
-def _drawable(character: str) -> str:
-    """`character`, or its escape if the font would draw "?", which would make labels look alike."""
-    drawn, missing = (
-        cv2.putText(np.zeros((40, 40), np.uint8), text, (4, 30), FONT, 1.0, (255,)) for text in (character, "?")
-    )
-    return ascii(character)[1:-1] if np.array_equal(drawn, missing) else character

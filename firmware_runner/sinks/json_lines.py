@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from edge.results import ActionResult
+from edge.results import Result
 from firmware_runner.output_files import JsonLinesFile
 from firmware_runner.video import Frame
 
@@ -17,7 +17,7 @@ class JsonLinesSink:
     def open(self) -> None:
         self._file = JsonLinesFile(self._path)
 
-    def write(self, frame: Frame | None, results: Sequence[ActionResult]) -> None:
+    def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         if results:
             self._file.write(result.to_dict() for result in results)
 

@@ -86,6 +86,10 @@ def test_the_hot_arm_loops_use_neon_and_never_fuse_floats():
         "describe_bag": {"fsqrt"},
         "linear_logits": {"smlal"},
         "descend": {"smin"},
+        "split_colour": {"ld3"},
+        "read_channels": {"mla", "abs", "fsqrt"},
+        "search_level": {"cmgt"},
+        "refine": {"smlal"},
     }
     assert {name: instructions & found[name] for name, instructions in wanted.items()} == wanted
     assert not {"fmla", "fmls"} & set().union(*found.values())

@@ -10,12 +10,15 @@ import zipfile
 from email import message_from_bytes
 from pathlib import Path
 
+import cv2
 import pytest
 
 from kinegrove._cli import main
 from kinegrove._install import STARTER
+from tests.photos import photo
 from tests.scenes import scene
 from tests.videos import write_video
+from trainer.coco import read_coco
 
 ARM_ROOT = os.environ.get("KINEGROVE_ARM_ROOT")
 pytestmark = pytest.mark.skipif(
@@ -23,7 +26,7 @@ pytestmark = pytest.mark.skipif(
     reason="needs x86-64, and KINEGROVE_ARM_ROOT set to a folder made by .ci/arm-root",
 )
 
-# Between them, these bundles call every kernel that a device uses. A new task adds one of its own.
+# Between them, these bundles call every kernel that actions use.
 BUNDLES = [STARTER, Path(__file__).parents[1] / "fixtures/format-1/paper.kgb"]
 REAL_CLIPS = [
     "weizmann/skip/moshe_skip.avi",
@@ -140,6 +143,29 @@ def test_real_clips_get_the_workstations_results(cli, request, real_data, name, 
 @pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
 def test_every_processor_gets_the_workstations_results(cli, request, drawn, name):
     assert_same_results(cli, request.getfixturevalue(name), drawn)
+
+
+def assert_same_detections(cli, device, clip, *options):
+    command = "run", clip, "--tasks", "detector", "--threshold", "0.01", *options
+    expected = cli(*command)[1]
+    assert '"xyxy"' in expected
+    assert device.output("-m", "kinegrove", *command) == expected
+
+
+@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
+def test_every_processor_detects_what_the_workstation_does(cli, request, detector, tmp_path, name):
+    # Stored as BGR, since FFmpeg's conversion to colour rounds differently on each processor.
+    clip = write_video(tmp_path / "clip.mkv", [photo(seed)[0] for seed in range(3)], codec="ffv1", pix_fmt="bgr0")
+    assert_same_detections(cli, request.getfixturevalue(name), clip, "--model", detector)
+
+
+@pytest.mark.parametrize("name", ["x86", "cortex_a53"])
+def test_real_people_are_detected_as_on_the_workstation(cli, request, real_data, tmp_path, name):
+    images = [
+        cv2.resize(each.read(), (480, 360)) for each in read_coco([real_data / "pennfudan/test.json"]).pictures[:6]
+    ]
+    clip = write_video(tmp_path / "clip.mkv", images, codec="ffv1", pix_fmt="bgr0")
+    assert_same_detections(cli, request.getfixturevalue(name), clip, "--model", STARTER)
 
 
 def test_the_best_x86_level_is_chosen(haswell, short_of_v3):

@@ -1,4 +1,4 @@
-"""The main job on real video, with people that the model has not seen."""
+"""The main job on real video and photos, with people that the model has not seen."""
 
 import csv
 import json
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from kinegrove import Pipeline, export_bundle, read_frames, train
+from kinegrove._install import STARTER
 from tests.scenes import clip_label, play
 from tests.videos import write_video
 
@@ -49,3 +50,21 @@ def test_a_real_room_with_compressed_noise_is_idle(real_data, tmp_path, sigma):
     images = np.clip(np.random.default_rng(0).normal(room, sigma, (100, *room.shape)), 0, 255).astype(np.uint8)
     video = write_video(tmp_path / "room.mp4", images, options={"crf": "23", "g": "25", "preset": "medium"})
     assert {result.label for result in results_of(video)} == {"idle"}
+
+
+def test_the_starter_bundle_finds_people_that_it_has_not_seen(cli, real_data):
+    summary = json.loads(cli("eval", STARTER, real_data / "pennfudan/test.json", "--json")[1])
+    assert (summary["task"], summary["images"]) == ("detector", 50)
+    assert summary["ap50"] > 0.8
+    assert summary["precision"] > 0.75
+
+
+def test_a_detector_learns_people_from_thirty_photos(cli, real_data, tmp_path):
+    content = json.loads((real_data / "pennfudan/train.json").read_text())
+    content["images"] = content["images"][::4]
+    kept = {image["id"] for image in content["images"]}
+    content["annotations"] = [row for row in content["annotations"] if row["image_id"] in kept]
+    (tmp_path / "few.json").write_text(json.dumps(content))
+    folders = {"images": real_data / "pennfudan", "negatives": real_data / "no-people"}
+    run = train("detector", tmp_path / "few.json", tmp_path / "run", **folders)
+    assert json.loads(cli("eval", run, real_data / "pennfudan/test.json", "--json")[1])["ap50"] > 0.7

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from edge.errors import InputError
 from tests.damage import slots
 from trainer import coco
-from trainer.coco import check_pictures, pictures_to_predict, read_coco
+from trainer.coco import map_pictures, pictures_to_predict, read_coco
 from trainer.workers import start_workers
 
 ODD_JSON = st.recursive(
@@ -127,7 +127,7 @@ def test_limits(folder, monkeypatch):
     monkeypatch.setitem(coco.MAX_ENTRIES, "annotations", 1)
     with pytest.raises(InputError, match="more than 1 annotations"):
         read_coco([write(folder, sample())])
-    monkeypatch.setattr(coco, "MAX_BYTES", 9)
+    monkeypatch.setattr("trainer.coco_fields.MAX_BYTES", 9)
     with pytest.raises(InputError, match="larger than"):
         read_coco([folder / "data.json"])
 
@@ -138,7 +138,7 @@ def test_wrong_sizes_are_listed_together(folder):
         {"id": side + 1, "file_name": "images/a.png", "width": side, "height": 40} for side in (0, 30, 50)
     ]
     with start_workers(1) as workers, pytest.raises(InputError) as caught:
-        check_pictures(read_coco([write(folder, content)]).pictures, workers)
+        map_pictures("Reading", lambda picture, image: None, read_coco([write(folder, content)]).pictures, workers)
     swapped, other = str(caught.value).splitlines()
     assert "a.png: the image is 40x30, but the COCO file says 30x40" in swapped and "EXIF" in swapped
     assert "50x40" in other and "EXIF" not in other

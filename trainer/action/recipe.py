@@ -1,14 +1,11 @@
 """What to train: the two presets, and the settings that a user may change."""
 
-import difflib
-import tomllib
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from edge.action.settings import FeatureSettings
 from edge.errors import InputError
+from trainer.settings import SWITCH, Setting, is_number, read_settings
 
 
 @dataclass(frozen=True)
@@ -89,46 +86,24 @@ PAPER = Recipe(
 PRESETS = {recipe.preset: recipe for recipe in (DEFAULT, PAPER)}
 
 
-def _number(value: Any, low: float, high: float) -> bool:
-    return type(value) in (int, float) and low <= value <= high
-
-
-# Each setting's test, and what to say when it fails.
-SETTINGS: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "mirror": (lambda value: isinstance(value, bool), "true or false"),
+SETTINGS: dict[str, Setting] = {
+    "mirror": SWITCH,
     "zoom": (
         lambda value: (
-            isinstance(value, list) and len(value) == 2 and _number(value[0], 0.3, 1) and _number(value[1], 1, 3)
+            isinstance(value, list) and len(value) == 2 and is_number(value[0], 0.3, 1) and is_number(value[1], 1, 3)
         ),
         "two numbers, from 0.3 to 1 and from 1 to 3, such as [0.8, 1.2]",
     ),
-    "snippet_seconds": (lambda value: _number(value, 0.5, 8), "a number from 0.5 to 8"),
+    "snippet_seconds": (lambda value: is_number(value, 0.5, 8), "a number from 0.5 to 8"),
     "trees": (lambda value: type(value) is int and 1 <= value <= 64, "a whole number from 1 to 64"),
 }
-
-
-def _read_settings(path: Path) -> dict[str, Any]:
-    try:
-        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Write lines like `trees = 8`.") from None
-    for name, value in settings.items():
-        if name not in SETTINGS:
-            near = difflib.get_close_matches(name.lower(), SETTINGS, 1)
-            fix = f"Did you mean {near[0]!r}?" if near else f"The settings, in no table, are {', '.join(SETTINGS)}."
-            raise InputError(f"{path}: there is no setting {name!r}. {fix}")
-        if not SETTINGS[name][0](value):
-            raise InputError(f"{path}: {name} is {value!r}, but must be {SETTINGS[name][1]}.")
-    return settings
 
 
 def load_recipe(preset: str, config: Path | None) -> Recipe:
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     recipe = PRESETS[preset]
-    settings = _read_settings(config) if config else {}
+    settings = read_settings(config, SETTINGS)
     features, trees = recipe.features, settings.get("trees", recipe.trees)
     snippet = round(settings.get("snippet_seconds", features.snippet / features.rate) * features.rate)
     low, high = settings.get("zoom", recipe.zoom)

@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from edge.results import ActionResult
-from firmware_runner.sinks.annotated_video import AnnotatedVideoSink, draw_caption
+from firmware_runner.drawing import draw_caption
+from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
 from firmware_runner.video import Frame, read_frames
 
 WAVE = ActionResult(0.0, "wave", 0.93, {"wave": 0.93})

@@ -1,0 +1,87 @@
+"""Trains a person detector, then scores and times each search beside OpenCV's HOG people detector."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import cv2
+import numpy as np
+
+from export.run_folder import load_run, save_run
+from kinegrove import Pipeline, export_bundle, train
+from trainer.coco import folder_pictures, read_coco
+from trainer.detect.accuracy import summarise
+from trainer.detect.cascade import SEARCHES, stages_of
+
+HELD_OUT, ROUNDS = 100, 5
+
+
+def score(pipeline: Pipeline, test: Path, grey: bool = False) -> dict[str, Any]:
+    data = read_coco([test])
+    images = (cv2.cvtColor(each.read(), cv2.COLOR_BGR2GRAY) if grey else each.read() for each in data.pictures)
+    found = [pipeline.detect(np.asarray(image, np.uint8)) for image in images]
+    return summarise(data, [(each.xyxy, each.confidence, np.zeros(len(each.xyxy), int)) for each in found], 0.5)
+
+
+def time_rounds(jobs: dict[str, Callable[[Any], object]], images: list[Any]) -> dict[str, float]:
+    """The median over alternating rounds of each job's mean seconds an image."""
+    times: dict[str, list[float]] = {name: [] for name in jobs}
+    for _ in range(ROUNDS):
+        for name, job in jobs.items():
+            began = perf_counter()
+            for image in images:
+                job(image)
+            times[name].append((perf_counter() - began) / len(images))
+    return {name: float(np.median(rounds)) for name, rounds in times.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds pennfudan/ and no-people/")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    opencv: Any = cv2
+    if not hasattr(opencv, "HOGDescriptor"):
+        sys.exit('The peer needs OpenCV 4. Run: pip install ".[bench]"')
+    test, empty = options.data / "pennfudan/test.json", folder_pictures(options.data / "no-people")
+    jobs: dict[str, Callable[[Any], object]] = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        for each in empty[:-HELD_OUT]:
+            shutil.copy(each.path, scratch)
+        began, run = perf_counter(), Path(scratch, "run")
+        train("detector", options.data / "pennfudan/train.json", run, negatives=scratch, seed=options.seed, jobs=2)
+        print(f"training: {perf_counter() - began:.0f} s")
+        for search in SEARCHES:
+            checkpoint = load_run(run)
+            for finder in checkpoint["tasks"]["detector"]["finders"]:
+                finder["cascade"]["stages"] = stages_of(search, finder["cascade"]["stages"])
+            save_run(run / search, checkpoint)
+            bundle = export_bundle(run / search, run / f"{search}.kgb")
+            pipeline, every = Pipeline(bundle), Pipeline(bundle, threshold=0)
+            summary, jobs[search] = score(every, test), pipeline.detect
+            false = np.mean([len(pipeline.detect(each.read()).labels) for each in empty[-HELD_OUT:]])
+            print(
+                f"{search}: AP50 {summary['ap50']:.3f}, AP {summary['ap']:.3f}, in grey AP50 "
+                f"{score(every, test, grey=True)['ap50']:.3f}, precision {summary['precision']:.3f}, recall "
+                f"{summary['recall']:.3f}, {false:.2f} false a people-free photo, {bundle.stat().st_size / 1024:.0f} KB"
+            )
+
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    cv2.setNumThreads(1)
+    hog = opencv.HOGDescriptor()
+    hog.setSVMDetector(opencv.HOGDescriptor_getDefaultPeopleDetector())
+    jobs["HOG"] = lambda image: hog.detectMultiScale(image, winStride=(8, 8), scale=1.05)
+    times = time_rounds(jobs, [cv2.resize(each.read(), (640, 480)) for each in read_coco([test]).pictures[::2]])
+    for name, seconds in times.items():
+        print(f"{name}: {1000 * seconds:.1f} ms at 640x480, {times['HOG'] / seconds:.1f} times HOG's speed")
+
+
+if __name__ == "__main__":
+    main()

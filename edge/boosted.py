@@ -1,0 +1,119 @@
+"""Boosted trees: a forest whose leaves add up to a score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.fields import Fields
+from edge.kernel import I8_1D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, Kernel, at, helper
+from edge.trees import FEATURE, LEFT, THRESHOLD, Forest, walk_tree
+
+MAX_TREES = 4096
+MAX_SWEPT = 256  # So that a swept score fits in int16.
+FULL_PAIR = np.array([[1, 2], [~0, ~1], [~2, ~3]])  # The children of a full tree that is two tests deep.
+
+
+@dataclass(frozen=True)
+class Boosted:
+    """Feature f is cell `pairs[f, 0]` less cell `pairs[f, 1]`, or the first alone where the second is -1."""
+
+    forest: Forest
+    pairs: NDArray[np.int16]
+    values: NDArray[np.int8]  # One for each leaf.
+
+    @classmethod
+    def read(cls, fields: Fields, cells: int, swept: bool = False) -> "Boosted":
+        """Trees on `cells` values. If they are to be `swept`, each must be full and two tests deep."""
+        pairs = fields.array("pairs", np.int16, None, 2)
+        fields.within(pairs[:, 0], 0, cells - 1, "a cell")
+        fields.within(pairs[:, 1], -1, cells - 1, "a cell")
+        forest = Forest.read(fields, len(pairs), MAX_SWEPT if swept else MAX_TREES)
+        if swept:
+            full = np.array_equal(forest.nodes[:, LEFT:], np.tile(FULL_PAIR, (forest.trees, 1)))
+            fields.require(full and (np.diff(forest.roots) == 3).all(), "needs full trees of three nodes")
+        return cls(forest, pairs, fields.array("values", np.int8, forest.leaves))
+
+    @property
+    def tables(self) -> tuple[NDArray[np.int16], NDArray[np.int32], NDArray[np.int8]]:
+        return self.forest.nodes, self.forest.roots, self.values
+
+    def taps(self, offsets: NDArray[np.intp]) -> NDArray[np.int32]:
+        """The taps of `edge.trees.walk`, for data in which cell c lies `offsets[..., c]` after a sample's place."""
+        first, second = offsets[..., self.pairs[:, 0]], offsets[..., self.pairs[:, 1].clip(0)]
+        weights = np.broadcast_arrays(first, 1, second, np.where(self.pairs[:, 1] < 0, 0, -1))
+        return np.ascontiguousarray(np.stack(weights, axis=-1), np.int32)
+
+
+@helper
+def add_trees(
+    nodes: I16_2D,
+    roots: I32_1D,
+    values: I8_1D,
+    trees: tuple[int, int],
+    taps: I32_2D,
+    data: U8_1D,
+    places: I32_1D,
+    count: int,
+    state: I32_1D,
+    scores: I32_1D,
+) -> None:
+    """Add the leaves that the first `count` of `places` reach, in the range of `trees`, to their `scores`."""
+    for tree in range(trees[0], trees[1]):
+        walk_tree(nodes, roots[tree], taps, data, places, count, state)
+        for i in range(count):
+            scores[at(i)] += values[at(roots[tree] + tree + ~state[at(i)])]
+
+
+@Kernel
+def score_places(
+    nodes: I16_2D, roots: I32_1D, values: I8_1D, taps: I32_2D, data: U8_1D, places: I32_1D, state: I32_1D, out: I32_1D
+) -> None:
+    """`out` gets the forest's score at each of `places`."""
+    for i in range(len(places)):
+        out[i] = 0
+    add_trees(nodes, roots, values, (0, len(roots) - 1), taps, data, places, len(places), state, out)
+
+
+class Scorer:
+    """Scores up to `count` rows of `cells` values at a time."""
+
+    def __init__(self, trees: Boosted, cells: int, count: int) -> None:
+        self._tables = *trees.tables, trees.taps(np.arange(cells))
+        self._places = np.arange(count, dtype=np.int32) * cells
+        self._state, self._scores = np.zeros((2, count), np.int32)
+
+    def __call__(self, rows: NDArray[np.uint8]) -> NDArray[np.int32]:
+        """Valid until the next call."""
+        score_places(*self._tables, rows.reshape(-1), self._places[: len(rows)], self._state, self._scores)
+        return self._scores[: len(rows)]
+
+
+@helper
+def _test(nodes: I16_2D, node: int, taps: I32_2D, data: U8_1D) -> tuple[U8_1D, U8_1D, np.uint8, np.int16]:
+    """A node's two runs of cells, a mask that is 0 if the second is not used, and its threshold."""
+    tap = taps[nodes[node, FEATURE]]
+    return data[tap[0] :], data[tap[2] :], np.uint8(tap[3]), nodes[node, THRESHOLD]
+
+
+@helper
+def _passes(test: tuple[U8_1D, U8_1D, np.uint8, np.int16], i: int) -> bool:
+    return bool(np.int16(np.int16(test[0][at(i)]) - np.int16(test[1][at(i)] & test[2])) > test[3])
+
+
+@helper
+def sweep(nodes: I16_2D, values: I8_1D, trees: int, taps: I32_2D, data: U8_1D, count: int, scores: I16_1D) -> None:
+    """`scores` gets the sum of the first `trees`, full and two deep, at each of the first `count` places of `data`.
+
+    Every place takes all three tests of a tree. That vectorises, and is many times faster than walking.
+    """
+    for i in range(count):
+        scores[at(i)] = 0
+    for tree in range(trees):
+        root, low = _test(nodes, 3 * tree, taps, data), _test(nodes, 3 * tree + 1, taps, data)
+        high = _test(nodes, 3 * tree + 2, taps, data)
+        a, b = np.int16(values[4 * tree]), np.int16(values[4 * tree + 1])
+        c, d = np.int16(values[4 * tree + 2]), np.int16(values[4 * tree + 3])
+        for i in range(count):
+            left, right = b if _passes(low, i) else a, d if _passes(high, i) else c
+            scores[at(i)] += right if _passes(root, i) else left

@@ -1,0 +1,1 @@
+"""Objects: a cascade over windows proposes boxes, which are then refined and judged."""

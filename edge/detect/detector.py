@@ -1,0 +1,99 @@
+"""Frames in, boxes out."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.boosted import Scorer
+from edge.channels import UNIT, ChannelReader, Grid
+from edge.detect.boxes import SCORE, refine, suppress
+from edge.detect.model import DetectorModel, Finder, Refiner
+from edge.detect.windows import WindowSearch
+from edge.pyramid import Pyramid
+from edge.results import Detections
+from edge.timing import Lap, no_lap
+
+MAX_PROPOSALS = 64  # For each finder in a frame, and so also the most objects that it can report.
+LOGIT = 256  # Boxes from all finders are ranked by calibrated logits, in this unit.
+
+# Arguments of `suppress`: for windows, for boxes refined once, and for the answers.
+SAME_WINDOW = 0.65, 1.0, 0
+SAME_PROPOSAL = 0.8, 1.0, 0
+SAME_OBJECT = 0.45, 0.7, LOGIT
+
+
+class Proposals:
+    """Turns the windows that passed a cascade into fewer and better boxes, with a patch of channels for each."""
+
+    def __init__(self, patch: Grid, rough: Refiner) -> None:
+        self._read, self._rough = ChannelReader(patch, MAX_PROPOSALS), rough
+
+    def __call__(self, pyramid: Pyramid, windows: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+        boxes = windows[: suppress(windows, MAX_PROPOSALS, *SAME_WINDOW)]
+        refine(*self._rough, self._read(pyramid, boxes), boxes)
+        boxes = boxes[: suppress(boxes, MAX_PROPOSALS, *SAME_PROPOSAL)]
+        return boxes, self._read(pyramid, boxes)
+
+
+class Verdicts:
+    """Turns a finder's windows into its final boxes, scored in `LOGIT`s."""
+
+    def __init__(self, finder: Finder) -> None:
+        self._finder, self._propose = finder, Proposals(finder.patch, finder.rough)
+        self._judge = Scorer(finder.judge, finder.patch.size, MAX_PROPOSALS)
+
+    def __call__(self, pyramid: Pyramid, windows: NDArray[np.int32]) -> NDArray[np.int32]:
+        boxes, patches = self._propose(pyramid, windows)
+        scores = boxes[:, SCORE] + self._judge(patches)  # The two forests err apart, so their sum beats either.
+        boxes[:, SCORE] = LOGIT * (self._finder.slope * scores + self._finder.bias).clip(-30, 30)
+        refine(*self._finder.fine, patches, boxes)
+        return boxes
+
+
+def distinct(boxes: NDArray[np.int32]) -> NDArray[np.int32]:
+    """One box for each object, from the verdicts on one class."""
+    return boxes[: suppress(boxes, len(boxes), *SAME_OBJECT)]
+
+
+class Detector:
+    """Reports objects `min_height` pixels tall or more, with a confidence of `threshold` or more.
+
+    Either may be None, for the model's own.
+    """
+
+    def __init__(
+        self, model: DetectorModel, min_height: float | None = None, threshold: float | None = None, lap: Lap = no_lap
+    ) -> None:
+        self._model, self._lap = model, lap
+        self._min_height = model.min_height if min_height is None else min_height
+        self._threshold = np.float32(model.threshold if threshold is None else threshold)
+        self._verdicts = [Verdicts(each) for each in model.finders]
+        self._size = (0, 0)
+
+    def reserve(self, shape: tuple[int, ...]) -> None:
+        """Make room for frames of this shape."""
+        if (size := (shape[0], shape[1])) != self._size:
+            self._search = WindowSearch([each.cascade for each in self._model.finders], size, self._min_height)
+            self._size = size
+
+    def __call__(self, pyramid: Pyramid, time: float = 0.0) -> Detections:
+        self.reserve(pyramid.size)
+        windows = self._search(pyramid)
+        self._lap("windows")
+        by_class: dict[int, list[NDArray[np.int32]]] = {}
+        for finder, verdicts, own in zip(self._model.finders, self._verdicts, windows, strict=True):
+            if len(own):
+                by_class.setdefault(finder.label, []).append(verdicts(pyramid, own))
+        kept = {label: distinct(np.concatenate(boxes)) for label, boxes in by_class.items()}
+        names = [self._model.classes[label] for label, boxes in kept.items() for _ in boxes]
+        result = self._result(time, names, np.concatenate([np.zeros((0, SCORE + 1), np.int32), *kept.values()]))
+        self._lap("boxes")
+        return result
+
+    def _result(self, time: float, names: Sequence[str], boxes: NDArray[np.int32]) -> Detections:
+        confidence = (1 / (1 + np.exp(boxes[:, SCORE] / -LOGIT))).astype(np.float32)
+        xyxy = (boxes[:, :SCORE] / UNIT).clip(0, self._size[::-1] * 2).astype(np.float32)
+        order = np.argsort(-boxes[:, SCORE], kind="stable")
+        order = order[((confidence >= self._threshold) & (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1))[order]]
+        return Detections(time, [names[i] for i in order], xyxy[order], confidence[order])

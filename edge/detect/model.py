@@ -1,0 +1,74 @@
+"""The detector section of a bundle."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.boosted import Boosted
+from edge.channels import Grid
+from edge.detect.windows import Cascade
+from edge.fields import Fields
+
+MAX_CLASSES = 100
+MAX_SHAPES = 3  # Finders for one class.
+MIN_HEIGHTS = 12, 8192
+MARGIN = 3  # Cells of a patch on each side of its box.
+
+
+class Refiner(NamedTuple):
+    """The tables of `edge.detect.boxes.refine`."""
+
+    weights: NDArray[np.int8]
+    scales: NDArray[np.float32]
+    biases: NDArray[np.float32]
+
+    @classmethod
+    def read(cls, fields: Fields, cells: int) -> "Refiner":
+        weights = fields.array("weights", np.int8, 4, cells)
+        return cls(weights, fields.array("scales", np.float32, 4), fields.array("biases", np.float32, 4))
+
+
+@dataclass(frozen=True)
+class Finder:
+    """Finds one shape of one class. Its confidence is the logistic function of `slope * score + bias`."""
+
+    label: int
+    cascade: Cascade
+    patch: Grid
+    rough: Refiner
+    fine: Refiner
+    judge: Boosted
+    slope: float
+    bias: float
+
+    @classmethod
+    def read(cls, fields: Fields, classes: int) -> "Finder":
+        patch = Grid(fields.integer("rows", 2 * MARGIN + 1, 48), fields.integer("columns", 2 * MARGIN + 1, 48), MARGIN)
+        return cls(
+            fields.integer("label", 0, classes - 1),
+            Cascade.read(fields.section("cascade")),
+            patch,
+            Refiner.read(fields.section("rough"), patch.size),
+            Refiner.read(fields.section("fine"), patch.size),
+            Boosted.read(fields.section("judge"), patch.size),
+            fields.number("slope", 1e-6, 1),
+            fields.number("bias", -100, 100),
+        )
+
+
+class DetectorModel:
+    """Everything learned. A `Detector` is made from it, and holds all that changes."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.classes = fields.names("classes", 1, MAX_CLASSES)
+        self.category_ids = fields.integers("category_ids", len(self.classes))
+        self.min_height = fields.integer("min_height", *MIN_HEIGHTS)
+        self.threshold = fields.number("threshold", 0, 1)
+        finders = fields.sections("finders", 1, MAX_SHAPES * len(self.classes))
+        self.finders = [Finder.read(each, len(self.classes)) for each in finders]
+
+    def describe(self) -> dict[str, Any]:
+        """What `kinegrove inspect` shows."""
+        return {key: getattr(self, key) for key in ("classes", "category_ids", "min_height", "threshold")}

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+
+from edge.boosted import FULL_PAIR, Boosted, Scorer
+from edge.channels import UNIT, ChannelReader, Grid
+from edge.detect import windows
+from edge.detect.windows import OBJECT_ROWS, PADDING, Cascade, WindowSearch, window_grid
+from edge.errors import InputError
+from edge.fields import Fields
+from edge.pyramid import Pyramid
+from tests import naive_stills as naive
+from tests.naive import random_tree
+from tests.seeds import rngs
+from trainer.trees import forest_table
+
+
+def random_trees(rng, tables, cells):
+    pairs = rng.integers(cells, size=(20, 2), dtype=np.int16)
+    pairs[:5, 1] = -1
+    section = forest_table(tables)
+    return {**section, "pairs": pairs, "values": rng.integers(-127, 128, len(section["nodes"]) + len(tables), np.int8)}
+
+
+def random_cascade(rng, width, stages):
+    tables = [np.column_stack([rng.integers(20, size=3), rng.integers(-40, 90, 3), FULL_PAIR]) for _ in range(8)]
+    section = random_trees(rng, tables, window_grid(width).size)
+    return Cascade.read(Fields({**section, "width": width, "stages": np.array(stages, np.int32)}, "cascade"))
+
+
+@given(rngs)
+def test_a_scorer_adds_up_the_leaves(rng):
+    section = random_trees(rng, [random_tree(rng, rng.integers(1, 12), 20) for _ in range(5)], 30)
+    trees, rows = Boosted.read(Fields(section, "trees"), 30), rng.integers(0, 256, (rng.integers(9), 30), np.uint8)
+    assert Scorer(trees, 30, 8)(rows).tolist() == [naive.boosted_score(trees, row) for row in rows]
+
+
+@settings(max_examples=15)
+@given(rngs)
+def test_the_search_keeps_the_best_windows_that_pass_every_stage(rng):
+    """The frame is too low for a second level, and its first has cells of exactly 4 pixels."""
+    stages = [
+        (end, int(rng.integers(-400, 0))) for end in sorted(rng.choice(np.arange(1, 9), rng.integers(1, 4), False))
+    ]
+    cascade, cap = random_cascade(rng, int(rng.integers(1, 9)), stages), int(rng.choice([3, 1000]))
+    pyramid = Pyramid((44, 240)).load(rng.integers(0, 256, (11, 60, 3), np.uint8).repeat(4, 0).repeat(4, 1))
+    grid, window = Grid(11 + 2 * PADDING, 60 + 2 * PADDING, PADDING), window_grid(cascade.width)
+    cells = ChannelReader(grid)(pyramid, np.array([[0, 0, 240, 44]], np.int32) * UNIT).reshape(grid.shape)
+    passing = []
+    for y, x in np.ndindex(grid.rows - window.rows - 1, grid.columns - window.columns - 1):
+        own = cells[:, y + 1 : y + 1 + window.rows, x + 1 : x + 1 + window.columns].ravel()
+        scores = [naive.boosted_score(cascade.trees, own, end) for end, _ in stages]
+        if all(score >= least for score, (_, least) in zip(scores, stages, strict=True)):
+            box = np.array([x, y, x + cascade.width, y + OBJECT_ROWS]) - 1
+            passing.append([*(4 * UNIT * box).tolist(), scores[-1]])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(windows, "MAX_WINDOWS", cap)
+        patch.setattr(windows, "STRETCH", 50)
+        search = WindowSearch([cascade], pyramid.size, 48)
+    search._grids = search._grids[:1]
+    found = search(pyramid)[0].tolist()
+    assert all(row in passing for row in found)
+    assert sorted(row[4] for row in found) == sorted(row[4] for row in passing)[-cap:]
+
+
+def test_windows_reach_from_the_smallest_height_to_the_whole_frame():
+    cascade = random_cascade(np.random.default_rng(0), 5, [(8, -9999)])
+    found = WindowSearch([cascade], (100, 50), 40)(Pyramid((100, 50)))[0] / UNIT
+    heights = np.unique((found[:, 3] - found[:, 1]).round())
+    assert heights[0] == 40
+    assert heights[-1] >= 100
+    assert (heights[1:] / heights[:-1]).max() < 1.17
+
+
+def test_too_fine_a_search_is_refused_with_the_height_that_would_do():
+    cascade = random_cascade(np.random.default_rng(0), 5, [(8, 0)])
+    with pytest.raises(InputError, match="--min-height of 68 or more"):
+        WindowSearch([cascade], (8192, 8192), 24)

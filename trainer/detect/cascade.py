@@ -1,0 +1,93 @@
+"""Fits the trees that score windows, in rounds of harder and harder negatives."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.boosted import Boosted, Scorer
+from edge.detect.boxes import suppress
+from edge.detect.windows import CONTEXT, LEVELS_PER_OCTAVE, OBJECT_ROWS, Cascade, WindowSearch, window_grid
+from edge.fields import Fields
+from edge.trees import Forest
+from trainer.boosting import Boosting, boost
+from trainer.detect.samples import cell_pairs, jittered, read_cells, some
+from trainer.detect.scenes import Boxes, Showing, Tour, from_rows
+
+UNIT = 64  # Of scores, in parts of a logit.
+ROUNDS = (32, 128, 256)  # Trees.
+VISITS = 500
+PER_VISIT = 16
+NEGATIVE_BELOW = 0.3  # Overlap with any object.
+RATE = 0.3
+SEARCHES = ("scan", "proposals", "cascade")
+STAGE_ENDS = (64, 80, 96, 128, 160, 192)  # Sweeping a tree costs as much as walking it for a twentieth of the windows.
+MISSED, SLACK = 0.02, 1.0  # A stage's least score lies SLACK logits under that of all but MISSED of the positives.
+
+
+def window_boxes(objects: Boxes, width: int) -> Boxes:
+    """Boxes with the middle and height of `objects`, and the window's proportions."""
+    middle, half = objects[:, [0, 2]].mean(axis=1), (objects[:, 3] - objects[:, 1]) * width / OBJECT_ROWS / 2
+    return np.column_stack([middle - half, objects[:, 1], middle + half, objects[:, 3]])
+
+
+def _cells(showing: Showing, boxes: Boxes, width: int) -> NDArray[np.uint8]:
+    """Windows as they lie inside a level, where their outer cells have true neighbours."""
+    wider = window_grid(width, CONTEXT + 2)
+    cells = read_cells(showing.pyramid, boxes, wider).reshape(-1, *wider.shape)[..., 2:-2, 2:-2]
+    return cells.reshape(len(boxes), window_grid(width).size)
+
+
+def _positives(width: int, showing: Showing, rng: np.random.Generator) -> list[NDArray[np.uint8]]:
+    """The windows nearest to objects, wherever the search's grid may fall."""
+    shift, zoom = 0.55 / np.array([width, OBJECT_ROWS]), np.array([2 ** (0.6 / LEVELS_PER_OCTAVE), 1])
+    return [_cells(showing, jittered(window_boxes(showing.sought, width), PER_VISIT, shift, zoom, rng), width)]
+
+
+def _negatives(width: int, cascade: Cascade | None, showing: Showing, rng: np.random.Generator) -> list[Any]:
+    """Windows that `cascade` wrongly passes, or any that miss the objects if there is no cascade yet."""
+    size = np.array(showing.pyramid.size[::-1])
+    if cascade is None:
+        heights = showing.min_height * max(size[1] / showing.min_height, 1) ** rng.random((4 * PER_VISIT, 1)) ** 2
+        sides = heights * (width / OBJECT_ROWS, 1)
+        corners = (size - sides) * rng.random(sides.shape)
+        boxes = np.hstack([corners, corners + sides])
+    else:
+        rows = WindowSearch([cascade], showing.pyramid.size, showing.min_height)(showing.pyramid)[0]
+        boxes = from_rows(rows[: suppress(rows, 3 * PER_VISIT, 0.6, 1.0, 0)])
+    overlap = showing.match(boxes)[0]
+    return [_cells(showing, boxes[some((overlap >= 0) & (overlap < NEGATIVE_BELOW), PER_VISIT, rng)], width)]
+
+
+def _stages(section: dict[str, Any], positives: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """A least score at the end of each stage, which nearly all `positives` reach."""
+    stages, trees = [], len(section["roots"]) - 1
+    for end in [each for each in STAGE_ENDS if each < trees] + [trees]:
+        first = Boosted(Forest(section["nodes"], section["roots"][: end + 1]), section["pairs"], section["values"])
+        scores = Scorer(first, positives.shape[1], len(positives))(positives)
+        stages.append((end, np.quantile(scores, MISSED) - SLACK * UNIT))
+    return np.array(stages, np.int32)
+
+
+def stages_of(search: str, stages: NDArray[np.int32]) -> NDArray[np.int32]:
+    """The searches differ only in how many of a cascade's chances to give up on a window they take."""
+    return {"scan": stages[-1:], "proposals": stages[[0, -1]], "cascade": stages}[search]
+
+
+def fit_cascade(tour: Tour, width: int) -> dict[str, Any]:
+    """The section of a cascade for objects `width` cells wide."""
+    pairs = cell_pairs(window_grid(width).shape, 0, tour.rng)
+    positives = tour("Reading objects", partial(_positives, width), VISITS)[0]
+    fresh = tour("Reading more objects", partial(_positives, width), VISITS // 4)[0]
+    rows, cascade = [positives], None
+    for number, trees in enumerate(ROUNDS, 1):
+        stage = f"Mining negatives, round {number} of {len(ROUNDS)}"
+        rows.append(tour(stage, partial(_negatives, width, cascade), VISITS // 2, VISITS)[0])
+        cells = np.ascontiguousarray(np.concatenate(rows).T)
+        targets = np.arange(cells.shape[1]) < len(positives)
+        weights = np.where(targets, max((~targets).sum(), 1) / len(positives) / 2, 1)
+        section = boost(cells, targets, weights, pairs, Boosting(trees, 2, RATE, UNIT, prior=5), tour.rng)[0]
+        section |= {"width": width, "stages": _stages(section, fresh)}
+        cascade = Cascade.read(Fields(section, "cascade"))
+    return section

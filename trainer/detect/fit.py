@@ -1,0 +1,85 @@
+"""Fits a whole detector: a finder for each shape of each class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edge.detect.model import MIN_HEIGHTS
+from trainer.coco import Dataset, Picture
+from trainer.detect.cascade import fit_cascade, stages_of
+from trainer.detect.judge import fit_judge
+from trainer.detect.refiners import fit_refiner
+from trainer.detect.scenes import Scene, Tour
+from trainer.detect.shapes import Shape, choose_shapes, nearest_shapes
+from trainer.workers import Workers
+
+MIN_HEIGHT = 96
+THRESHOLD = 0.5
+
+
+@dataclass(frozen=True)
+class Recipe:
+    search: str = "cascade"
+    mirror: bool = True
+    min_height: int | None = None  # None leaves it to `default_min_height`.
+
+
+def default_min_height(heights: np.ndarray[Any, Any]) -> int:
+    """`MIN_HEIGHT`, unless that would pass over a fifth of the labelled objects."""
+    if np.quantile(heights, 0.2) >= MIN_HEIGHT:
+        return MIN_HEIGHT
+    return max(int(np.quantile(heights, 0.05)), 2 * MIN_HEIGHTS[0])
+
+
+def fit_finder(tour: Tour, shape: Shape, search: str = "cascade") -> dict[str, Any]:
+    """A finder's section, but for its label."""
+    patch = shape.patch
+    finder: dict[str, Any] = {"rows": patch.rows, "columns": patch.columns, "cascade": fit_cascade(tour, shape.width)}
+    finder |= {"rough": fit_refiner(tour, patch, shape.width), "fine": fit_refiner(tour, patch, None)}
+    finder |= fit_judge(tour, finder)
+    finder["cascade"]["stages"] = stages_of(search, finder["cascade"]["stages"])
+    return finder
+
+
+def _scene(picture: Picture, label: int, shapes: list[Shape], shape: int) -> Scene:
+    own = picture.labels == label
+    objects = picture.boxes[own & ~picture.crowd]
+    # A crowd of another class may hide this one's objects too.
+    return Scene(picture, objects, nearest_shapes(objects, shapes) == shape, picture.boxes[picture.crowd])
+
+
+def fit_detector(
+    data: Dataset, empty: Sequence[Picture], recipe: Recipe, seed: int, workers: Workers
+) -> dict[str, Any]:
+    """The content of a checkpoint. The `empty` pictures hold no object of any class."""
+    boxes = np.concatenate([each.boxes[~each.crowd] for each in data.pictures])
+    labels = np.concatenate([each.labels[~each.crowd] for each in data.pictures])
+    min_height = recipe.min_height or default_min_height(boxes[:, 3] - boxes[:, 1])
+    if recipe.min_height is None and min_height != MIN_HEIGHT:
+        workers.say(f"Many objects are small, so this model searches from {min_height} pixels tall, not {MIN_HEIGHT}.")
+    rng, finders = np.random.default_rng(seed), []
+    for label, name in enumerate(data.classes):
+        shapes = choose_shapes(boxes[labels == label])
+        for number, shape in enumerate(shapes):
+            scenes = [_scene(each, label, shapes, number) for each in (*data.pictures, *empty)]
+            prefix = f"{name}, shape {number + 1} of {len(shapes)}: " if len(shapes) > 1 else f"{name}: "
+            tour = Tour(scenes, min_height, recipe.mirror, rng, workers.within(prefix))
+            finders.append({**fit_finder(tour, shape, recipe.search), "label": label})
+    provenance = {
+        "seed": seed,
+        "search": recipe.search,
+        "augmentation": {"mirror": recipe.mirror},
+        "images": len(data.pictures),
+        "negative_images": len(empty),
+        "objects": dict(zip(data.classes, np.bincount(labels).tolist(), strict=True)),
+    }
+    section = {
+        "classes": data.classes,
+        "category_ids": data.category_ids,
+        "min_height": min_height,
+        "threshold": THRESHOLD,
+        "finders": finders,
+    }
+    return {"provenance": {"detector": provenance}, "tasks": {"detector": section}}

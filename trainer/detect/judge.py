@@ -1,0 +1,86 @@
+"""Fits the deeper trees that score refined boxes, and turns their scores into probabilities."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+
+from edge.channels import Grid
+from edge.detect.boxes import SCORE
+from edge.detect.detector import LOGIT, Proposals, Verdicts, distinct
+from edge.detect.model import MARGIN, Finder, Refiner
+from edge.detect.windows import Cascade, WindowSearch
+from edge.fields import Fields
+from trainer.boosting import Boosting, boost
+from trainer.detect import cascade
+from trainer.detect.samples import cell_pairs, jittered, read_cells
+from trainer.detect.scenes import Showing, Tour, from_rows
+
+PLAN = Boosting(trees=256, depth=4, rate=0.15, unit=256, features=128, prior=10)
+VISITS = 1000, 400  # To scenes with objects, and without.
+PROPOSALS, COPIES = 32, 6  # From a visit: the cascade's best, and boxes drawn round the objects.
+LOOSER = 2  # Logits. The cascade has learned these very scenes, so it must be made to err on them.
+WRONG, RIGHT = 0.4, 0.7  # Between these overlaps with an object, a box's target rises from 0 to 1.
+HELD_OUT = 4  # One scene in this many calibrates.
+LEAST_HELD_OUT = 3  # Scenes with objects.
+
+
+def _examples(windows: Cascade, patch: Grid, rough: Refiner, showing: Showing, rng: np.random.Generator) -> list[Any]:
+    passed = WindowSearch([windows], showing.pyramid.size, showing.min_height)(showing.pyramid)[0]
+    rows, patches = Proposals(patch, rough)(showing.pyramid, passed)
+    sides = np.array([patch.columns, patch.rows]) - 2 * patch.margin
+    copies = jittered(showing.sought, COPIES, 0.8 / sides, np.array([1.08, 1.15]), rng)
+    overlap = showing.match(np.vstack([from_rows(rows[:PROPOSALS]), copies]))[0]
+    patches = np.vstack([patches[:PROPOSALS], read_cells(showing.pyramid, copies, patch)])
+    return [patches[overlap >= 0], overlap[overlap >= 0]]
+
+
+def _answers(finder: Finder, showing: Showing, rng: np.random.Generator) -> list[NDArray[Any]]:
+    """The logits of a finder's detections, and whether each is right."""
+    passed = WindowSearch([finder.cascade], showing.pyramid.size, showing.min_height)(showing.pyramid)[0]
+    rows = distinct(Verdicts(finder)(showing.pyramid, passed))
+    overlap = showing.match(from_rows(rows))[0]
+    return [rows[overlap >= 0, SCORE] / LOGIT, overlap[overlap >= 0] >= 0.5]
+
+
+def fit_calibration(logits: NDArray[Any], right: NDArray[np.bool_]) -> tuple[float, float]:
+    """Platt's slope and bias. A prior holds them near 1 and 0 where there is little to go by, or no mistake at all."""
+
+    def cost(line: NDArray[np.float64]) -> float:
+        loss = np.logaddexp(0, np.where(right, -1, 1) * (line[0] * logits + line[1])).sum()
+        return float(loss + 2 * (line[0] - 1) ** 2 + line[1] ** 2 / 2)
+
+    slope, bias = minimize(cost, np.array([1.0, 0.0]), bounds=[(0.1, 4), (-20, 20)]).x.round(3)
+    return float(slope), float(bias)
+
+
+def fit_judge(tour: Tour, finder: dict[str, Any]) -> dict[str, Any]:
+    """The `judge`, `slope` and `bias` that complete a finder's section.
+
+    A twin of the judge is fitted without some scenes, and the calibration comes from its detections in those.
+    """
+    patch, windows = Grid(finder["rows"], finder["columns"], MARGIN), Cascade.read(Fields(finder["cascade"], "cascade"))
+    loose = replace(windows, stages=windows.stages - np.array([0, LOOSER * cascade.UNIT], np.int32))
+    patches, overlap, scenes = tour(
+        "Reading proposals", partial(_examples, loose, patch, Refiner(**finder["rough"])), *VISITS
+    )
+    cells, targets = np.ascontiguousarray(patches.T), ((overlap - WRONG) / (RIGHT - WRONG)).clip(0, 1)
+    del patches
+    occupied = np.array([scene.sought.any() for scene in tour.scenes])
+    held_out = np.where(occupied, occupied.cumsum(), (~occupied).cumsum()) % HELD_OUT == 0
+    weights = [np.ones(len(scenes))] + [~held_out[scenes]] * bool((held_out & occupied).sum() >= LEAST_HELD_OUT)
+    pairs = cell_pairs(patch.shape, 1, tour.rng)
+    jobs = [(cells, targets, own, pairs, PLAN, rng) for own, rng in zip(weights, tour.rng.spawn(2), strict=False)]
+    judge, *twins = (section for section, _ in tour.workers.map("Fitting the judge", boost, jobs))
+    slope, bias = 1.0, 0.0
+    if twins:
+        twin = Finder.read(
+            Fields({**finder, "label": 0, "judge": twins[0], "slope": 1 / PLAN.unit, "bias": 0.0}, ""), 1
+        )
+        trial = replace(tour, scenes=[scene for scene, held in zip(tour.scenes, held_out, strict=True) if held])
+        logits, right, _ = trial("Calibrating", partial(_answers, twin), 300, 150)
+        slope, bias = fit_calibration(logits, right)
+    return {"judge": judge, "slope": slope / PLAN.unit, "bias": bias}
