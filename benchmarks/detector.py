@@ -30,15 +30,15 @@ def score(pipeline: Pipeline, test: Path, grey: bool = False) -> dict[str, Any]:
 
 
 def time_rounds(jobs: dict[str, Callable[[Any], object]], images: list[Any]) -> dict[str, float]:
-    """The median over alternating rounds of each job's mean seconds an image."""
-    times: dict[str, list[float]] = {name: [] for name in jobs}
-    for _ in range(ROUNDS):
-        for name, job in jobs.items():
-            began = perf_counter()
-            for image in images:
+    """Each job's seconds: the mean over the images of the median over alternating rounds."""
+    times = np.zeros((len(jobs), ROUNDS, len(images)))
+    for number, image in enumerate(images):
+        for turn in range(ROUNDS):
+            for own, job in zip(times, jobs.values(), strict=True):
+                began = perf_counter()
                 job(image)
-            times[name].append((perf_counter() - began) / len(images))
-    return {name: float(np.median(rounds)) for name, rounds in times.items()}
+                own[turn, number] = perf_counter() - began
+    return dict(zip(jobs, np.median(times, axis=1).mean(axis=1).tolist(), strict=True))
 
 
 def main() -> None:
@@ -78,9 +78,10 @@ def main() -> None:
     hog = opencv.HOGDescriptor()
     hog.setSVMDetector(opencv.HOGDescriptor_getDefaultPeopleDetector())
     jobs["HOG"] = lambda image: hog.detectMultiScale(image, winStride=(8, 8), scale=1.05)
-    times = time_rounds(jobs, [cv2.resize(each.read(), (640, 480)) for each in read_coco([test]).pictures[::2]])
-    for name, seconds in times.items():
-        print(f"{name}: {1000 * seconds:.1f} ms at 640x480, {times['HOG'] / seconds:.1f} times HOG's speed")
+    for kind, pictures in (("test", read_coco([test]).pictures[::2]), ("people-free", empty[-HELD_OUT::4])):
+        times = time_rounds(jobs, [cv2.resize(each.read(), (640, 480)) for each in pictures])
+        for name, seconds in times.items():
+            print(f"{name}, {kind} photos at 640x480: {1000 * seconds:.1f} ms, {times['HOG'] / seconds:.1f} x HOG")
 
 
 if __name__ == "__main__":

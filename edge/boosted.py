@@ -102,14 +102,14 @@ def _passes(test: tuple[U8_1D, U8_1D, np.uint8, np.int16], i: int) -> bool:
 
 
 @helper
-def sweep(nodes: I16_2D, values: I8_1D, trees: int, taps: I32_2D, data: U8_1D, count: int, scores: I16_1D) -> None:
-    """`scores` gets the sum of the first `trees`, full and two deep, at each of the first `count` places of `data`.
+def sweep(
+    nodes: I16_2D, values: I8_1D, trees: tuple[int, int], taps: I32_2D, data: U8_1D, count: int, scores: I16_1D
+) -> None:
+    """Add a range of `trees`, full and two deep, to the `scores` of the first `count` places of `data`.
 
     Every place takes all three tests of a tree. That vectorises, and is many times faster than walking.
     """
-    for i in range(count):
-        scores[at(i)] = 0
-    for tree in range(trees):
+    for tree in range(trees[0], trees[1]):
         root, low = _test(nodes, 3 * tree, taps, data), _test(nodes, 3 * tree + 1, taps, data)
         high = _test(nodes, 3 * tree + 2, taps, data)
         a, b = np.int16(values[4 * tree]), np.int16(values[4 * tree + 1])

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import Boosted, add_trees, sweep
+from edge.boosted import Boosted, sweep
 from edge.channels import UNIT, ChannelReader, Grid
 from edge.detect.boxes import SCORE
 from edge.errors import InputError
 from edge.fields import Fields
-from edge.kernel import I8_1D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, Kernel, helper
+from edge.kernel import I8_1D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, Kernel, at, helper
 from edge.pyramid import Pyramid
 from edge.ranking import cutoff
 
@@ -24,6 +24,7 @@ LEVELS_PER_OCTAVE = 5
 MAX_WINDOWS = 1024  # Kept from one frame, for one kind of object.
 MAX_CELLS = 1 << 21  # In the largest level.
 STRETCH = 2048  # Places swept at a time, so that their cells stay in the first-level cache.
+BLOCK = 64  # Places. A stage skips a block with no window left, and sweeps the whole of any other.
 
 
 @helper
@@ -40,6 +41,25 @@ def _keep_best(found: I32_2D, ranks: I32_1D, count: int, cap: int) -> int:
     return kept
 
 
+@helper
+def _any_alive(alive: U8_1D, start: int, length: int) -> bool:
+    some = np.uint8(0)
+    for i in range(start, min(start + BLOCK, length)):
+        some |= alive[at(i)]
+    return bool(some)
+
+
+@helper
+def _next_run(alive: U8_1D, first: int, length: int) -> tuple[int, int]:
+    """The start and end of the next blocks in a row that each have a live window."""
+    while first < length and not _any_alive(alive, first, length):
+        first += BLOCK
+    after = first
+    while after < length and _any_alive(alive, after, length):
+        after += BLOCK
+    return first, min(after, length)
+
+
 @Kernel
 def search_level(
     nodes: I16_2D,
@@ -49,8 +69,8 @@ def search_level(
     taps: I32_2D,
     cells: U8_1D,
     frame: I32_1D,
-    swept: I16_1D,
-    work: I32_2D,
+    scores: I16_1D,
+    alive: U8_1D,
     found: I32_2D,
     ranks: I32_1D,
     count: int,
@@ -63,30 +83,29 @@ def search_level(
     Whenever `found` is full, and after the `last` level, only its better half is kept.
     """
     columns, across, down, side = frame[0], frame[1], frame[2], frame[7]
-    places, scores, state = work[0], work[1], work[2]
     end = (down - 1) * columns + across
-    for stretch in range((end + len(swept) - 1) // len(swept)):
-        start = stretch * len(swept)
-        length, alive = min(len(swept), end - start), 0
-        sweep(nodes, values, stages[0, 0], taps, cells[start:], length, swept)
+    for stretch in range((end + len(scores) - 1) // len(scores)):
+        start = stretch * len(scores)
+        length = min(len(scores), end - start)
         for i in range(length):
-            if swept[i] >= stages[0, 1] and (start + i) % columns < across:
-                places[alive], scores[alive] = start + i, swept[i]
-                alive += 1
-        for stage in range(1, len(stages)):
-            trees, tried, alive = (stages[stage - 1, 0], stages[stage, 0]), alive, 0
-            add_trees(nodes, roots, values, trees, taps, cells, places, tried, state, scores)
-            for i in range(tried):
-                places[alive], scores[alive] = places[i], scores[i]
-                alive += scores[i] >= stages[stage, 1]
-        for i in range(alive):
-            if count == len(found):
-                count = _keep_best(found, ranks, count, len(found) // 2)
-            y = places[i] // columns
-            for edge in range(4):
-                found[count, edge] = frame[3 + edge] + ((y if edge & 1 else places[i] - y * columns) * side >> 8)
-            found[count, SCORE] = ranks[count] = scores[i]
-            count += 1
+            scores[at(i)], alive[at(i)] = 0, 1
+        for stage in range(len(stages)):
+            trees, least = (stages[stage - 1, 0] if stage else np.int32(0), stages[stage, 0]), stages[stage, 1]
+            first, after = _next_run(alive, 0, length)
+            while first < length:
+                sweep(nodes, values, trees, taps, cells[start + first :], after - first, scores[first:])
+                first, after = _next_run(alive, after, length)
+            for i in range(length):
+                alive[at(i)] &= scores[at(i)] >= least
+        for i in range(length):
+            if alive[i] and (start + i) % columns < across:
+                if count == len(found):
+                    count = _keep_best(found, ranks, count, len(found) // 2)
+                y, x = (start + i) // columns, (start + i) % columns
+                for edge in range(4):
+                    found[count, edge] = frame[3 + edge] + ((y if edge & 1 else x) * side >> 8)
+                found[count, SCORE] = ranks[count] = scores[i]
+                count += 1
     return _keep_best(found, ranks, count, len(found) // 2) if last and 2 * count > len(found) else count
 
 
@@ -142,7 +161,7 @@ class WindowSearch:
         self._cascades, self._searches = cascades, [_searches(each, sides, rows, columns) for each in cascades]
         grids = [Grid(*shape, PADDING) for shape in zip(rows.tolist(), columns.tolist(), strict=True)]
         self._grids, self._read = grids[: max(map(len, self._searches))], ChannelReader(grids[0])
-        self._swept, self._work = np.zeros(STRETCH, np.int16), np.zeros((3, STRETCH), np.int32)
+        self._scratch = np.zeros(STRETCH, np.int16), np.zeros(STRETCH, np.uint8)
         self._found = np.zeros((len(cascades), 2 * MAX_WINDOWS, SCORE + 1), np.int32)
         self._ranks = np.zeros((len(cascades), 2 * MAX_WINDOWS), np.int32)
 
@@ -154,7 +173,7 @@ class WindowSearch:
             for number, (cascade, searches) in enumerate(zip(self._cascades, self._searches, strict=True)):
                 if level < len(searches):
                     taps, frame = searches[level]
-                    given = *cascade.trees.tables, cascade.stages, taps, cells, frame, self._swept, self._work
+                    given = *cascade.trees.tables, cascade.stages, taps, cells, frame, *self._scratch
                     found, ranks = self._found[number], self._ranks[number]
                     counts[number] = search_level(*given, found, ranks, counts[number], level == 0)
         return [found[:count] for found, count in zip(self._found, counts, strict=True)]

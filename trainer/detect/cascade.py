@@ -22,7 +22,7 @@ PER_VISIT = 16
 NEGATIVE_BELOW = 0.3  # Overlap with any object.
 RATE = 0.3
 SEARCHES = ("scan", "proposals", "cascade")
-STAGE_ENDS = (64, 80, 96, 128, 160, 192)  # Sweeping a tree costs as much as walking it for a twentieth of the windows.
+STAGE_ENDS = (32, 64, 96, 128, 192)
 MISSED, SLACK = 0.02, 1.0  # A stage's least score lies SLACK logits under that of all but MISSED of the positives.
 
 

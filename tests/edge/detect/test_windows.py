@@ -55,7 +55,7 @@ def test_the_search_keeps_the_best_windows_that_pass_every_stage(rng):
             passing.append([*(4 * UNIT * box).tolist(), scores[-1]])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(windows, "MAX_WINDOWS", cap)
-        patch.setattr(windows, "STRETCH", 50)
+        patch.setattr(windows, "STRETCH", 150)
         search = WindowSearch([cascade], pyramid.size, 48)
     search._grids = search._grids[:1]
     found = search(pyramid)[0].tolist()
