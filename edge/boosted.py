@@ -45,26 +45,6 @@ class Boosted:
         return np.ascontiguousarray(np.stack(weights, axis=-1), np.int32)
 
 
-@helper
-def add_trees(
-    nodes: I16_2D,
-    roots: I32_1D,
-    values: I8_1D,
-    trees: tuple[int, int],
-    taps: I32_2D,
-    data: U8_1D,
-    places: I32_1D,
-    count: int,
-    state: I32_1D,
-    scores: I32_1D,
-) -> None:
-    """Add the leaves that the first `count` of `places` reach, in the range of `trees`, to their `scores`."""
-    for tree in range(trees[0], trees[1]):
-        walk_tree(nodes, roots[tree], taps, data, places, count, state)
-        for i in range(count):
-            scores[at(i)] += values[at(roots[tree] + tree + ~state[at(i)])]
-
-
 @Kernel
 def score_places(
     nodes: I16_2D, roots: I32_1D, values: I8_1D, taps: I32_2D, data: U8_1D, places: I32_1D, state: I32_1D, out: I32_1D
@@ -72,7 +52,10 @@ def score_places(
     """`out` gets the forest's score at each of `places`."""
     for i in range(len(places)):
         out[i] = 0
-    add_trees(nodes, roots, values, (0, len(roots) - 1), taps, data, places, len(places), state, out)
+    for tree in range(len(roots) - 1):
+        walk_tree(nodes, roots[tree], taps, data, places, len(places), state)
+        for i in range(len(places)):
+            out[at(i)] += values[at(roots[tree] + tree + ~state[at(i)])]
 
 
 class Scorer:

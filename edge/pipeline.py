@@ -93,10 +93,9 @@ class Pipeline:
         return detector(self._loaded(checked_image(image)))
 
     def working_bytes(self, shape: tuple[int, ...]) -> int:
-        """Reserve all that the chosen tasks need for frames of this shape, and count it with their tables."""
-        for task in self._made.values():
-            task.reserve(shape)
-        return array_bytes(self._made, Pyramid(shape) if self._per_frame else None)
+        """Reserve all that the chosen tasks need for frames of this shape, and count it with the bundle's tables."""
+        buffers = [task.reserve(shape) for task in self._made.values()]
+        return array_bytes(self._bundle, self._made, buffers, Pyramid(shape) if self._per_frame else None)
 
     def _task(self, name: str) -> Any:
         if name not in self._made:

@@ -15,8 +15,9 @@ class Recogniser:
         self._snippets = model.snippets(lap)
         self._classify = Classifier(model)
 
-    def reserve(self, shape: tuple[int, ...]) -> None:
-        self._snippets.reserve(shape)
+    def reserve(self, shape: tuple[int, ...]) -> object:
+        """The buffers that frames of this shape need."""
+        return self._snippets.reserve(shape)
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[ActionResult]:
         return [self._answer(*snippet) for snippet in self._snippets.push(image, time)]

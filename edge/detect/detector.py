@@ -71,15 +71,15 @@ class Detector:
         self._verdicts = [Verdicts(each) for each in model.finders]
         self._size = (0, 0)
 
-    def reserve(self, shape: tuple[int, ...]) -> None:
-        """Make room for frames of this shape."""
+    def reserve(self, shape: tuple[int, ...]) -> WindowSearch:
+        """The buffers that frames of this shape need."""
         if (size := (shape[0], shape[1])) != self._size:
             self._search = WindowSearch([each.cascade for each in self._model.finders], size, self._min_height)
             self._size = size
+        return self._search
 
     def __call__(self, pyramid: Pyramid, time: float = 0.0) -> Detections:
-        self.reserve(pyramid.size)
-        windows = self._search(pyramid)
+        windows = self.reserve(pyramid.size)(pyramid)
         self._lap("windows")
         by_class: dict[int, list[NDArray[np.int32]]] = {}
         for finder, verdicts, own in zip(self._model.finders, self._verdicts, windows, strict=True):
