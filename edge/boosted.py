@@ -1,6 +1,7 @@
 """Boosted trees: a forest whose leaves add up to a score."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +87,7 @@ def _passes(test: tuple[U8_1D, U8_1D, np.uint8, np.int16], i: int) -> bool:
 
 @helper
 def sweep(
-    nodes: I16_2D, values: I8_1D, trees: tuple[int, int], taps: I32_2D, data: U8_1D, count: int, scores: I16_1D
+    nodes: I16_2D, values: I8_1D, trees: tuple[Any, int], taps: I32_2D, data: U8_1D, count: int, scores: I16_1D
 ) -> None:
     """Add a range of `trees`, full and two deep, to the `scores` of the first `count` places of `data`.
 

@@ -75,6 +75,10 @@ class Pipeline:
     def uses_colour(self) -> bool:
         return bool(self._per_frame)
 
+    @property
+    def detects(self) -> bool:
+        return any(isinstance(task, Detector) for task in self._per_frame)
+
     def push(self, image: NDArray[np.uint8], time: float) -> list[Result]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""
         image, time = checked_image(image), checked_time(time)

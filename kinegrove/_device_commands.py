@@ -32,6 +32,15 @@ def _terminate(*_: object) -> None:
     raise _Terminated
 
 
+def _pipeline(
+    model: Path, tasks: list[str] | None, log: FpsLog, min_height: float | None, threshold: float | None
+) -> Pipeline:
+    pipeline = Pipeline(load_bundle(model), tasks, log.timer.lap, min_height, threshold)
+    if (min_height, threshold) != (None, None) and not pipeline.detects:
+        raise InputError("--min-height and --threshold are for detection. Add --tasks detector, or leave them out.")
+    return pipeline.bind()
+
+
 def run(
     source: str,
     model: Path,
@@ -45,7 +54,7 @@ def run(
     output = None if output == Path("-") else output
     check_outputs([Path("/dev/stdin" if source == "-" else source), model], [output, log], save_video)
     fps_log = FpsLog(log)
-    pipeline = Pipeline(load_bundle(model), tasks, fps_log.timer.lap, min_height, threshold).bind()
+    pipeline = _pipeline(model, tasks, fps_log, min_height, threshold)
     sinks: list[Sink] = [JsonLinesSink(output)]
     if save_video:
         if not find_spec("cv2"):
@@ -64,7 +73,7 @@ def run(
 
 def bench(source: str | None, model: Path, tasks: list[str] | None, min_height: float | None, as_json: bool) -> None:
     log = FpsLog(silent=True)
-    pipeline = Pipeline(load_bundle(model), tasks, log.timer.lap, min_height).bind()
+    pipeline = _pipeline(model, tasks, log, min_height, None)
     if source is None:
         frames = looped(star_jumps().copy)
     else:

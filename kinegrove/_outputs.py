@@ -1,11 +1,21 @@
 """Catches the slips in output paths that would destroy a file, before anything is opened."""
 
 import os
+import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 
 from edge.errors import InputError
-from firmware_runner.video import VIDEO_SUFFIXES
+from firmware_runner.video import STILL_SUFFIXES, VIDEO_SUFFIXES
+
+NAMED = {
+    **dict.fromkeys(STILL_SUFFIXES, "photo"),
+    **dict.fromkeys(VIDEO_SUFFIXES, "video"),
+    ".kgb": "bundle",
+    ".csv": "manifest",
+    ".toml": "settings file",
+}
 
 
 def _identity(path: Path) -> object:
@@ -25,16 +35,30 @@ def _check_creatable(path: Path) -> None:
         raise InputError(f"{path} cannot be written. Choose another output path.")
 
 
-def check_outputs(inputs: Sequence[Path], outputs: Sequence[Path | None], video: Path | None = None) -> None:
-    """`outputs` get text or a bundle, and `video` an MP4. None stands for an output that is not asked for."""
+def _holds_labels(path: Path) -> bool:
+    """COCO labels are one JSON object. Results are a list, or lines that start with their type."""
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(4096).removeprefix(BOM_UTF8).lstrip()
+    return start.startswith(b"{") and not re.match(rb'{"type": "[a-z]+", "(time|final)"', start)
+
+
+def check_outputs(
+    inputs: Sequence[Path], outputs: Sequence[Path | None], video: Path | None = None, bundle: Path | None = None
+) -> None:
+    """`outputs` get JSON, and `video` an MP4. None stands for an output that is not asked for."""
     taken = {_identity(path) for path in inputs}
-    for path in filter(None, [*outputs, video]):
+    for path in filter(None, [*outputs, video, bundle]):
         if (identity := _identity(path)) and identity in taken:
             raise InputError(f"{path} is named twice, and would be overwritten. Give each output its own path.")
         taken.add(identity)
         _check_creatable(path)
         suffix = path.suffix.lower()
-        if suffix in VIDEO_SUFFIXES and path is not video:
-            raise InputError(f"{path} is a video's name, but this output is no video. Choose another name.")
-        if suffix in VIDEO_SUFFIXES - {".mp4", ".m4v", ".mov"}:
+        named = NAMED.get(suffix)
+        if path is video and named and suffix not in (".mp4", ".m4v", ".mov"):
             raise InputError(f"--save-video writes MP4, so {path} is the wrong name for it. End it in .mp4.")
+        if named and path is not video and (path, named) != (bundle, "bundle"):
+            raise InputError(f"{path} is a {named}'s name, but this output is no {named}. Choose another name.")
+        if _holds_labels(path):
+            raise InputError(f"{path} holds labels or other data, which would be lost. Choose another name.")

@@ -27,7 +27,7 @@ def train(**options: Any) -> None:
 
 
 def export(runs: list[Path], output: Path) -> None:
-    check_outputs([], [output])
+    check_outputs([], [], bundle=output)
     _workstation.export_bundle(runs, output)
     _say(f"Saved {output}, {output.stat().st_size / 1024:.0f} KB.")
 

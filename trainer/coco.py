@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,7 @@ from trainer.coco_fields import (
     Box,
     has_area,
     load_json,
+    look_like_corners,
     looks_normalised,
     noting,
     parse_box,
@@ -186,10 +188,11 @@ def _read_file(path: Path, root: Path | None, need: Need, problems: list[str]) -
     # Keyed by text, as tools mix 7 and "7". None marks a faulty entry, whose annotations need no blame of their own.
     images: dict[str, _Image | None] = {}
     categories: dict[str, _Category | None] = {}
+    names = Counter(_bare(row.get("file_name")) for row in lists["images"] if isinstance(row, dict))
     for number, row in enumerate(lists["images"], 1):
         with noting(problems, path, "image", number, row) as fields:
             key = _claim(fields, images)
-            images[key] = _Image(_read_picture(fields, [root, path.parent] if root else [path.parent]))
+            images[key] = _Image(_read_picture(fields, path.parent, root, names))
     for number, row in enumerate(lists.get("categories", ()), 1):
         with noting(problems, path, "category", number, row) as fields:
             key = _claim(fields, categories)
@@ -214,6 +217,8 @@ def _read_file(path: Path, root: Path | None, need: Need, problems: list[str]) -
             f"{path}: the boxes of {len(tiny):,} image(s), first {quote(tiny[0].picture.path.name)}, "
             "look normalised to 0..1. Give them in pixels."
         )
+    if look_like_corners([(each.box, e.picture.size) for e in entries if e.picture.size for each in e.objects]):
+        problems.append(f"{path}: the boxes look like left, top, right, bottom. Give left, top, width and height.")
     return [category for category in categories.values() if category], entries
 
 
@@ -225,17 +230,26 @@ def _claim(row: dict[str, Any], known: dict[str, Any]) -> str:
     return key
 
 
-def _read_picture(row: dict[str, Any], folders: Sequence[Path]) -> Picture:
+def _bare(name: object) -> str:
+    return re.split(r"[/\\]", str(name))[-1]
+
+
+def _read_picture(row: dict[str, Any], beside: Path, root: Path | None, names: Counter[str]) -> Picture:
+    """`names` counts the file's image names, without their folders."""
     name = row.get("file_name")
     if not isinstance(name, str) or not name:
         raise InputError(f"file_name is {show(name)}. Give the image's path.")
     # Tools that do not know the size write 0, or nothing.
     width, height = (round(parse_number(row.get(key) or 0, key)) for key in ("width", "height"))
     size = (width, height) if width > 0 and height > 0 else None
-    for folder in folders:
+    places = [(name, root), (name, beside)] if root else [(name, beside)]
+    if root and names[_bare(name)] == 1:  # Labelling servers write the folders that they had.
+        places.append((_bare(name), root))
+    for spelling, folder in places:
         with suppress(InputError):
-            return replace(Picture.unlabelled(locate(name, folder), parse_id(row, "id")), size=size)
-    raise InputError(f"no file {quote(name)} in {folders[0]}. Correct the path, or give its folder with --images.")
+            return replace(Picture.unlabelled(locate(spelling, folder), parse_id(row, "id")), size=size)
+    searched = (root or beside).absolute()
+    raise InputError(f"no file {quote(name)} in {searched}. Correct the path, or give its folder with --images.")
 
 
 def _read_category(row: dict[str, Any], need: Need) -> _Category | None:

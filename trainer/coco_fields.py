@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -88,3 +88,13 @@ def looks_normalised(box: Box) -> bool:
 def show(value: Any) -> str:
     text = "missing" if value is None else repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def look_like_corners(boxes: Sequence[tuple[Box, tuple[int, int]]]) -> bool:
+    """Whether many boxes overrun their images, and all would fit if width and height were read as right and bottom."""
+    overruns = 0
+    for (left, top, right, bottom), (width, height) in boxes:
+        if not (left < right - left <= width + 1 and top < bottom - top <= height + 1):
+            return False
+        overruns += right > 1.1 * width or bottom > 1.1 * height
+    return overruns > max(2, len(boxes) // 4)

@@ -9,20 +9,18 @@ from numpy.typing import NDArray
 
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
+from firmware_runner.video import STILL_SUFFIXES, VIDEO_SUFFIXES
 
 MAX_BYTES = 1_000_000_000
-SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in "avif bmp gif jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp".split()  # noqa: SIM905
-)
 _HEIC = frozenset({".heic", ".heif"})
-_VIDEOS = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv"})
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
 def read_image(path: Path) -> NDArray[np.uint8]:
     """The picture as it is shown (EXIF applied), as C-contiguous BGR of shape (H, W, 3)."""
+    if path.suffix.lower() in VIDEO_SUFFIXES - STILL_SUFFIXES:
+        raise InputError(f"{path}: a video, not an image. `kinegrove run` takes videos.")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB. Give a smaller image.")
@@ -60,12 +58,16 @@ def list_images(folder: Path) -> list[Path]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ("__MACOSX", "@eaDir"))
         files += (Path(parent, name) for name in names if not name.startswith("."))
-    if images := sorted(path for path in files if path.suffix.lower() in SUFFIXES):
+    images = sorted(path for path in files if path.suffix.lower() in STILL_SUFFIXES)
+    stems = {path.with_suffix("") for path in images}
+    if heic := [path for path in files if path.suffix.lower() in _HEIC and path.with_suffix("") not in stems]:
+        raise InputError(
+            f"{folder}: {len(heic)} photo(s), first {min(heic).name}, are HEIC, which cannot be read. "
+            "Convert them to JPEG or PNG."
+        )
+    if images:
         return images
-    suffixes = {path.suffix.lower() for path in files}
-    if suffixes & _HEIC:
-        raise InputError(f"{folder}: its photos are HEIC, which cannot be read. Convert them to JPEG or PNG.")
-    if suffixes & _VIDEOS:
+    if any(path.suffix.lower() in VIDEO_SUFFIXES for path in files):
         raise InputError(f"{folder}: holds videos, but no image. Save frames from them as JPEG or PNG.")
     raise InputError(f"{folder}: holds no image. Give a folder of JPEG or PNG files.")
 

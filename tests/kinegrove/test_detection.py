@@ -86,8 +86,32 @@ def test_predict_takes_a_folder_and_never_overwrites_its_input(cli, detector, un
     command = "predict", "--task", "detector", "--model", detector
     rows = json.loads(cli(*command, unseen.parent, "-o", "-")[1])
     assert {row["image_id"] for row in rows if row["score"] > 0.5} == set(range(1, 9))
+    assert {row["file_name"] for row in rows if row["image_id"] == 1} == {str(unseen.parent / "100.png")}
     for output in (unseen, unseen.parent / "100.png"):
         assert cli(*command, unseen, "-o", output)[0] == 2
+
+
+def test_outputs_replace_results_but_no_labels_photo_or_bundle(cli, detector, detector_run, unseen, tmp_path):
+    still = unseen.parent / "100.png"
+    predict = "predict", still, "--task", "detector", "--model", detector, "-o"
+    run, export = ("run", still, "--model", detector, "-o"), ("export", detector_run, "-o")
+    for command in (predict, run, predict, (*run, "-", "--log"), run):
+        assert cli(*command, tmp_path / "results.json")[0] == 0
+    for original in (unseen, still, detector):
+        copy = shutil.copy(original, tmp_path / original.name)
+        for command in (predict, run, (*run, "-", "--save-video"), export):
+            assert cli(*command, copy)[0] == (0 if (command, original) == (export, detector) else 2)
+            assert copy.read_bytes() == original.read_bytes()
+
+
+def test_labelled_photos_cannot_be_negatives(cli, one_photo, tmp_path):
+    code, _, error = cli("train", "detector", one_photo, "--negatives", one_photo.parent, "-o", tmp_path / "run")
+    assert (code, "1 photo(s) with labelled objects" in error) == (2, True)
+
+
+def test_run_refuses_detection_flags_with_no_detector(cli, unseen):
+    code, _, error = cli("run", unseen.parent / "100.png", "--threshold", "0.9")
+    assert (code, "Add --tasks detector" in error) == (2, True)
 
 
 def test_eval_matches_classes_by_name(cli, detector, unseen, tmp_path):

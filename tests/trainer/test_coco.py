@@ -185,3 +185,20 @@ def test_files_as_users_bring_them(real_data, need):
         read_coco([inputs / "coco-size-swapped.json"], need=need).pictures[0].read()
     with pytest.raises(InputError, match="not loose points"):
         read_coco([inputs / "coco-no-annotations.json"], need=need)
+
+
+def test_corners_in_place_of_sizes_are_refused(folder):
+    content = {**sample(), "annotations": [note(bbox=[left, 10, left + 8, 28]) for left in (5, 15, 25)]}
+    with pytest.raises(InputError, match="look like left, top, right, bottom"):
+        read_coco([write(folder, content)])
+    content["annotations"].append(note(bbox=[30, 10, 8, 15]))  # No pair of corners, so the others are cut off.
+    assert len(read_coco([write(folder, content)]).pictures[0].boxes) == 4
+
+
+def test_a_servers_folders_are_dropped_only_from_a_name_that_is_unique(folder):
+    content = sample()
+    content["images"][0]["file_name"] = "/data/upload/1/a.png"
+    assert read_coco([write(folder, content)], folder / "images").pictures[0].path == folder / "images/a.png"
+    content["images"].append({"id": 1, "file_name": "/data/upload/2/a.png"})
+    with pytest.raises(InputError, match="no file"):
+        read_coco([write(folder, content)], folder / "images")

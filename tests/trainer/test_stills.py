@@ -67,6 +67,7 @@ def test_exif_turn_is_applied(tmp_path):
         ("cut.bmp", encoded(NOISE, ".bmp")[:2000], "damaged"),
         ("cut.tif", encoded(NOISE, ".tif")[:2000], "damaged"),
         ("phone.HEIC", b"\0\0\0\x18ftypheic", "HEIC cannot"),
+        ("clip.MP4", b"x", "a video"),
         ("wide.png", encoded(np.zeros((1, MAX_SIDE + 1), np.uint8)), "longer than"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -90,11 +91,18 @@ def test_gigantic_size_is_refused_from_the_header(tmp_path):
 
 def test_listing_is_sorted_and_passes_over_clutter(tmp_path):
     wanted = ["a.JPG", "b/c.png", "d.webp"]
-    for name in [*wanted, ".DS_Store", "._a.JPG", ".cache/e.png", "__MACOSX/f.jpg", "Thumbs.db", "notes.txt"]:
+    for name in [*wanted, ".DS_Store", "._a.JPG", ".cache/e.png", "__MACOSX/f.jpg", "Thumbs.db", "d.HEIC"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
     assert list_images(tmp_path) == [tmp_path / name for name in wanted]
+
+
+def test_a_heic_photo_with_no_converted_twin_is_never_passed_over(tmp_path):
+    for name in ("a.jpg", "b.HEIC"):
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match=r"first b\.HEIC"):
+        list_images(tmp_path)
 
 
 @pytest.mark.parametrize(("name", "cause"), [("a.HEIC", "are HEIC"), ("a.MOV", "videos"), ("a.txt", "holds no image")])

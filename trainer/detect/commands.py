@@ -48,6 +48,12 @@ def train(
     data, empty = read_coco(paths, images), folder_pictures(negatives)
     if len(data.classes) > MAX_CLASSES:
         raise InputError(f"The labels use {len(data.classes)} categories. Keep at most {MAX_CLASSES}.")
+    labelled = {each.path.resolve() for each in data.pictures if len(each.boxes)}
+    if both := [each.path for each in empty if each.path.resolve() in labelled]:
+        raise InputError(
+            f"--negatives holds {len(both):,} photo(s) with labelled objects, first {both[0]}. "
+            "Give a folder of photos with none."
+        )
     map_pictures("Checking images", lambda picture, image: None, [*data.pictures, *empty], workers)
     counts = Counter(data.classes[label] for each in data.pictures for label in each.labels[~each.crowd])
     for name, count in counts.items():
@@ -64,7 +70,10 @@ def detect_all(
     """With no threshold, as average precision needs."""
 
     def detect(picture: Picture, image: NDArray[np.uint8]) -> Detections:
-        return Detector(model, min_height, 0)(Pyramid(image.shape).load(image))
+        try:
+            return Detector(model, min_height, 0)(Pyramid(image.shape).load(image))
+        except InputError as error:
+            raise InputError(f"{picture.path}: {error}") from None
 
     return map_pictures("Detecting", detect, pictures, workers)
 
@@ -74,7 +83,7 @@ def predict(
 ) -> list[dict[str, Any]]:
     ids = dict(zip(model.classes, model.category_ids, strict=True))
     return [
-        row
+        {**row, "file_name": str(picture.path)}
         for picture, found in zip(pictures, detect_all(model, pictures, min_height, workers), strict=True)
         for row in box_results(picture.id, found.xyxy, found.confidence, [ids[name] for name in found.labels])
     ]
