@@ -9,9 +9,10 @@ from edge.container import BUNDLE, damaged, read_container
 from edge.detect.model import DetectorModel
 from edge.errors import InputError
 from edge.fields import Fields
+from edge.pose.model import PoseModel
 
 # In order of preference, for a caller that names no task.
-MODELS = {"action": ActionModel, "detector": DetectorModel}
+MODELS = {"action": ActionModel, "pose": PoseModel, "detector": DetectorModel}
 
 
 @dataclass(frozen=True)

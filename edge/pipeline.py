@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from edge.action.recogniser import Recogniser
 from edge.bundle import Bundle
@@ -14,11 +14,14 @@ from edge.detect.model import MIN_HEIGHTS
 from edge.errors import InputError
 from edge.kernel import bind_kernels
 from edge.memory import array_bytes
+from edge.pose.tracker import PoseTracker
 from edge.pyramid import Pyramid
-from edge.results import Detections, Result
+from edge.results import Detections, Poses, Result
 from edge.timing import Lap, no_lap
 
 MAX_SIDE = 8192
+LARGEST_BOX = 4  # Times the image's longer side.
+RUNNERS = {"action": Recogniser, "pose": PoseTracker, "detector": Detector}
 
 
 def checked_image(image: object) -> NDArray[np.uint8]:
@@ -41,6 +44,37 @@ def checked_time(time: float) -> float:
     except TypeError:
         pass
     raise InputError(f"A frame's time must be a finite number of seconds, not {time!r}.")
+
+
+def box_fault(box: Sequence[float], shape: tuple[int, ...]) -> str | None:
+    """Why no pose can be searched for in a box (left, top, right, bottom) on an image of `shape`, if so."""
+    left, top, right, bottom = box
+    if not all(map(math.isfinite, box)):
+        return "is not finite"
+    if right < left or bottom < top:
+        return "ends before it starts"
+    if min(right - left, bottom - top) < 1:
+        return "is under a pixel wide or tall"
+    if max(right - left, bottom - top) > LARGEST_BOX * max(shape[:2]):
+        return f"is over {LARGEST_BOX} times as large as the {shape[1]}x{shape[0]} image"
+    if right <= 0 or bottom <= 0 or left >= shape[1] or top >= shape[0]:
+        return f"lies outside the {shape[1]}x{shape[0]} image"
+    return None
+
+
+def checked_boxes(xyxy: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64]:
+    """One box, or any number of them, as (n, 4)."""
+    try:
+        boxes = np.asarray(xyxy)
+    except ValueError:  # Rows of unequal length.
+        boxes = np.array(None)
+    if boxes.dtype.kind not in "fiu" or boxes.shape not in ((0,), (4,), (*boxes.shape[:1], 4)):
+        raise InputError("xyxy must be numbers: left, top, right and bottom, or a row of those four for each box.")
+    boxes = boxes.astype(np.float64, order="C").reshape(-1, 4)
+    for box in boxes.tolist():
+        if fault := box_fault(box, shape):
+            raise InputError(f"The box {box} {fault}. Give left, top, right and bottom, in pixels.")
+    return boxes
 
 
 def checked_options(min_height: float | None, threshold: float | None) -> tuple[float | None, float | None]:
@@ -77,7 +111,7 @@ class Pipeline:
 
     @property
     def detects(self) -> bool:
-        return any(isinstance(task, Detector) for task in self._per_frame)
+        return any(isinstance(task, Detector | PoseTracker) for task in self._per_frame)
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[Result]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""
@@ -90,11 +124,20 @@ class Pipeline:
 
     def flush(self) -> list[Result]:
         """End the stream: return what is pending, and forget all frames."""
+        for task in self._per_frame:
+            if isinstance(task, PoseTracker):
+                task.reset()
         return [result for task in self._streams for result in task.flush()]
 
     def detect(self, image: NDArray[np.uint8]) -> Detections:
         detector: Detector = self._task("detector")
         return detector(self._loaded(checked_image(image)))
+
+    def pose(self, image: NDArray[np.uint8], xyxy: ArrayLike | None = None) -> Poses:
+        tracker: PoseTracker = self._task("pose")
+        image = checked_image(image)
+        boxes = None if xyxy is None else checked_boxes(xyxy, image.shape)
+        return tracker.still(self._loaded(image), boxes)
 
     def working_bytes(self, shape: tuple[int, ...]) -> int:
         """Reserve all that the chosen tasks need for frames of this shape, and count it with the bundle's tables."""
@@ -103,9 +146,8 @@ class Pipeline:
 
     def _task(self, name: str) -> Any:
         if name not in self._made:
-            model = self._bundle.model(name)
-            task = Recogniser(model, self._lap) if name == "action" else Detector(model, *self._options, self._lap)
-            self._made[name] = task
+            model, options = self._bundle.model(name), () if name == "action" else self._options
+            self._made[name] = RUNNERS[name](model, *options, self._lap)
         return self._made[name]
 
     def _loaded(self, image: NDArray[np.uint8]) -> Pyramid:

@@ -64,4 +64,34 @@ class Detections:
         return {"type": "detections", "time": round(self.time, 3), "detections": found}
 
 
-Result = ActionResult | Detections
+@dataclass(frozen=True, slots=True, eq=False)
+class Poses:
+    """The people in the frame at `time`.
+
+    `xyxy` (n, 4) holds their upper-body boxes, `confidence` (n,) the probability of each box, and `keypoints`
+    (n, 10, 3) the x, y and confidence of each of `KEYPOINTS`. `tracker_id` (n,) counts from 1.
+    """
+
+    time: float
+    tracker_id: NDArray[np.int64]
+    xyxy: NDArray[np.float32]
+    confidence: NDArray[np.float32]
+    keypoints: NDArray[np.float32]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The line that `kinegrove run` writes."""
+        places, sureness = _rounded(self.keypoints[..., :2], 1), _rounded(self.keypoints[..., 2], 3)
+        boxes, confidence = _rounded(self.xyxy, 1), _rounded(self.confidence, 4)
+        people = [
+            {
+                "tracker_id": number,
+                "xyxy": boxes[i],
+                "confidence": confidence[i],
+                "keypoints": {name: [*places[i][j], sureness[i][j]] for j, name in enumerate(KEYPOINTS)},
+            }
+            for i, number in enumerate(self.tracker_id.tolist())
+        ]
+        return {"type": "poses", "time": round(self.time, 3), "people": people}
+
+
+Result = ActionResult | Detections | Poses

@@ -9,10 +9,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.results import Detections
+from edge.pose.body import NECK, SHOULDERS, sticks
+from edge.results import Detections, Poses
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 BOX_COLOUR = (80, 220, 80)
+TRUNK, LEFT, RIGHT = (60, 230, 250), (250, 170, 40), (90, 70, 250)
+PART_COLOURS = TRUNK, TRUNK, LEFT, RIGHT, LEFT, RIGHT
 
 Place = Callable[[float, float], tuple[int, int]]  # From a point of the frame to a pixel of the canvas.
 
@@ -33,6 +36,17 @@ def draw_objects(canvas: NDArray[np.uint8], found: Detections, place: Place) -> 
         corner = place(*box[:2])
         cv2.rectangle(canvas, corner, place(*box[2:]), BOX_COLOUR, max(1, len(canvas) // 240))
         draw_caption(canvas, f"{label} {confidence:.0%}", corner, 0.6)
+
+
+def draw_people(canvas: NDArray[np.uint8], found: Poses, place: Place) -> None:
+    """Skeletons, with left arms in blue and right arms in red, and each tracker id at the corner of its box."""
+    thickness = max(2, len(canvas) // 160)
+    for number, box, joints in zip(found.tracker_id, found.xyxy, found.keypoints[..., :2], strict=True):
+        cv2.rectangle(canvas, place(*box[:2]), place(*box[2:]), TRUNK, 1)
+        collar = [((joints[NECK], shoulder), TRUNK) for shoulder in joints[SHOULDERS]]
+        for (start, end), colour in (*collar, *zip(sticks(joints), PART_COLOURS, strict=True)):
+            cv2.line(canvas, place(*start), place(*end), colour, thickness, cv2.LINE_AA)
+        draw_caption(canvas, f"#{number}", place(*box[:2]), 0.6)
 
 
 def draw_caption(canvas: NDArray[np.uint8], text: str, corner: tuple[int, int] = (0, 0), size: float = 1.0) -> None:

@@ -37,7 +37,7 @@ def _pipeline(
 ) -> Pipeline:
     pipeline = Pipeline(load_bundle(model), tasks, log.timer.lap, min_height, threshold)
     if (min_height, threshold) != (None, None) and not pipeline.detects:
-        raise InputError("--min-height and --threshold are for detection. Add --tasks detector, or leave them out.")
+        raise InputError("--min-height and --threshold are for detection. Add --tasks detector or pose, or drop them.")
     return pipeline.bind()
 
 

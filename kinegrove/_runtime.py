@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from edge import pipeline
 from edge.bundle import Bundle
 from edge.errors import InputError
 from edge.processor import IN_KIT
-from edge.results import Detections
+from edge.results import Detections, Poses
 from kinegrove._install import STARTER, PathLike
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ class Pipeline:
     """Runs a bundle on one stream of frames, in fixed memory. Use one for each camera or thread.
 
     Without `model`, the starter bundle is used. Without `tasks`, the bundle's first task is run. `min_height`, in
-    pixels, and `threshold` replace the smallest object and the least confidence that the bundle has for detection.
+    pixels, and `threshold` replace the smallest object and the least confidence that the bundle has for detection,
+    of objects or of people for pose.
     """
 
     def __init__(
@@ -56,6 +57,14 @@ class Pipeline:
     def detect(self, image: NDArray[np.uint8]) -> Detections:
         """The objects in a still, whichever `tasks` were chosen. The stream is not affected."""
         return self._pipeline.detect(image)
+
+    def pose(self, image: NDArray[np.uint8], xyxy: ArrayLike | None = None) -> Poses:
+        """The joints of the people in a still, whichever `tasks` were chosen. The stream is not affected.
+
+        `xyxy` is one upper-body box (left, top, right and bottom in pixels) or (n, 4) of them. Without it, people are
+        detected.
+        """
+        return self._pipeline.pose(image, xyxy)
 
 
 def read_frames(source: PathLike, *, grey: bool = False) -> Iterator["Frame"]:

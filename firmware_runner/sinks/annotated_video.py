@@ -11,8 +11,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from edge.results import IDLE, Detections, Result
-from firmware_runner.drawing import draw_caption, draw_objects, letterbox
+from edge.results import IDLE, Detections, Poses, Result
+from firmware_runner.drawing import draw_caption, draw_objects, draw_people, letterbox
 from firmware_runner.output_files import create
 from firmware_runner.video import Frame
 
@@ -34,6 +34,7 @@ class AnnotatedVideoSink:
         self._held: Frame | None = None
         self._caption = ""
         self._objects: Detections | None = None
+        self._people: Poses | None = None
         self._pts, self._interval = -1, 40
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
@@ -44,6 +45,8 @@ class AnnotatedVideoSink:
         for result in results:
             if isinstance(result, Detections):
                 self._objects = result
+            elif isinstance(result, Poses):
+                self._people = result
             else:
                 self._caption = IDLE if result.label == IDLE else f"{result.label} {result.confidence:.0%}"
 
@@ -61,6 +64,8 @@ class AnnotatedVideoSink:
         canvas, place = letterbox(frame.image, stream.codec_context.width, stream.codec_context.height)
         if self._objects:
             draw_objects(canvas, self._objects, place)
+        if self._people:
+            draw_people(canvas, self._people, place)
         if self._caption:
             draw_caption(canvas, self._caption)
         picture = av.VideoFrame.from_ndarray(canvas, format="bgr24")
