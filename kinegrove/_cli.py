@@ -17,7 +17,7 @@ from kinegrove._workstation import TASKS
 WORKSTATION_COMMANDS = ("demo", "train", "crossval", "eval", "predict", "export", "pack")
 DATA_HELP = (
     "for actions, a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder; "
-    "for a detector, COCO JSON"
+    "for a detector, COCO JSON with boxes; for pose, COCO JSON with keypoints"
 )
 
 
@@ -55,12 +55,17 @@ def _add_images(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", type=Path, metavar="DIR", help="where a COCO file's images are, if not beside it")
 
 
+def _add_boxes(parser: argparse.ArgumentParser) -> None:
+    words = "for pose: COCO results whose upper-body boxes are the only ones used"
+    parser.add_argument("--boxes", type=Path, metavar="BOXES.json", help=words)
+
+
 def _add_tasks(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tasks", type=_names, metavar="TASK,...", help="default: the bundle's first")
 
 
 def _add_min_height(parser: argparse.ArgumentParser) -> None:
-    words = "the smallest object to detect (default: the model's, usually 96); half of it takes four times as long"
+    words = "the smallest object or upper body to detect (default: the model's); half of it takes four times as long"
     parser.add_argument("--min-height", type=float, metavar="PIXELS", help=words)
 
 
@@ -78,7 +83,7 @@ def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str]) -> None
         "--negatives",
         type=Path,
         metavar="DIR",
-        help="videos of nothing of interest, for the action class background; photos with no object, for a detector",
+        help="videos of nothing of interest, for the action class background; or photos with no object or person",
     )
     _add_gaps(parser)
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model (default: 0)")
@@ -120,14 +125,14 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("model", type=Path, metavar="MODEL", help="a run folder or a bundle")
     evaluate.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
     evaluate.add_argument("--task", choices=TASKS, help="default: the model's first that suits DATA")
-    for add_option in (_add_gaps, _add_images, _add_min_height, _add_threshold, _add_json):
+    for add_option in (_add_gaps, _add_images, _add_boxes, _add_min_height, _add_threshold, _add_json):
         add_option(evaluate)
 
     predict = command("predict", "_workstation_commands.predict", "write a model's results for still images")
     predict.add_argument("source", type=Path, metavar="IMAGES", help="an image, a folder of them, or COCO JSON")
     predict.add_argument("--task", choices=TASKS[1:], required=True)
     predict.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a file for COCO results")
-    for add_option in (_add_model, _add_images, _add_min_height):
+    for add_option in (_add_model, _add_images, _add_boxes, _add_min_height):
         add_option(predict)
 
     export = command("export", "_workstation_commands.export", "make a bundle from run folders")
@@ -154,7 +159,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_json(inspect)
 
-    run = command("run", "_device_commands.run", "recognise actions or objects in a video")
+    run = command("run", "_device_commands.run", "recognise actions, poses or objects in a video")
     run.add_argument("source", metavar="SOURCE", help="a video file, or - for standard input")
     for add_option in (_add_model, _add_tasks, _add_min_height, _add_threshold):
         add_option(run)

@@ -2,17 +2,23 @@
 
 import os
 from collections.abc import Sequence
+from importlib import import_module
 from numbers import Integral
 from pathlib import Path
+from types import ModuleType
 
 from edge.errors import InputError
 from kinegrove._install import PathLike, check_workstation
 
-TASKS = ("action", "detector")
+TASKS = ("action", "pose", "detector")
 
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(each) for each in given]
+
+
+def trainer_module(task: str, name: str) -> ModuleType:
+    return import_module(f"trainer.{'detect' if task == 'detector' else task}.{name}")
 
 
 def check_seed(seed: object) -> int:
@@ -60,10 +66,9 @@ def train(
             recipe = load_recipe(preset, settings)
             checkpoint = commands.train(load_clips(_paths(data), empty, gaps), recipe, check_seed(seed), workers)
         else:
-            from trainer.detect.commands import train as train_detector
-
             refuse_options(task, gaps=gaps)
-            checkpoint = train_detector(_paths(data), folder, empty, preset, settings, check_seed(seed), workers)
+            fit = trainer_module(task, "commands").train
+            checkpoint = fit(_paths(data), folder, empty, preset, settings, check_seed(seed), workers)
     save_run(Path(output), checkpoint)
     return Path(output)
 

@@ -3,10 +3,11 @@
 import json
 import shlex
 import sys
-from importlib import import_module
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from edge.errors import InputError
 from edge.pipeline import checked_options
 from kinegrove import __version__, _workstation
 from kinegrove._outputs import check_outputs
@@ -17,8 +18,18 @@ def _say(message: str) -> None:
 
 
 def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
-    package = {"detector": "detect"}.get(summary["task"], summary["task"])
-    print(json.dumps(summary) if as_json else import_module(f"trainer.{package}.accuracy").format_summary(summary))
+    write = json.dumps if as_json else _workstation.trainer_module(summary["task"], "accuracy").format_summary
+    print(write(summary))
+
+
+def _suited_task(tasks: Collection[str], data: Path) -> str:
+    """The first of a bundle's tasks that `data` can score, or else its first."""
+    from trainer.coco import names_joints
+
+    suited = [name for name in tasks if (name == "action") != (data.suffix.lower() == ".json")]
+    if "pose" in suited and len(suited) > 1 and not names_joints(data):
+        suited.remove("pose")
+    return next(iter(suited or tasks))
 
 
 def train(**options: Any) -> None:
@@ -68,6 +79,7 @@ def evaluate(
     task: str | None,
     gaps: bool,
     images: Path | None,
+    boxes: Path | None,
     min_height: float | None,
     threshold: float | None,
     as_json: bool,
@@ -76,35 +88,58 @@ def evaluate(
     from trainer.workers import start_workers
 
     bundle = load_model(model)
-    suited = [name for name in bundle.models if (name == "action") != (data.suffix.lower() == ".json")]
-    task = task or next(iter(suited or bundle.models))
+    task = task or _suited_task(bundle.models, data)
     chosen = bundle.model(task)
     with start_workers(None) as workers:
         if task == "action":
             from trainer.action import commands
             from trainer.action.dataset import load_clips
 
-            _workstation.refuse_options(task, images=images, min_height=min_height, threshold=threshold)
+            _workstation.refuse_options(task, images=images, boxes=boxes, min_height=min_height, threshold=threshold)
             summary = commands.evaluate(chosen, load_clips([data], gaps=gaps), workers)
+        elif task == "pose":
+            from trainer.pose.commands import evaluate as evaluate_pose
+
+            _workstation.refuse_options(task, gaps=gaps)
+            summary = evaluate_pose(chosen, data, images, boxes, *checked_options(min_height, threshold), workers)
         else:
             from trainer.detect.commands import evaluate as evaluate_detector
 
-            _workstation.refuse_options(task, gaps=gaps)
+            _workstation.refuse_options(task, gaps=gaps, boxes=boxes)
             summary = evaluate_detector(chosen, data, images, *checked_options(min_height, threshold), workers)
     _print_summary(summary, as_json)
 
 
-def predict(source: Path, task: str, output: Path, model: Path, images: Path | None, min_height: float | None) -> None:
+def predict(
+    source: Path,
+    task: str,
+    output: Path,
+    model: Path,
+    images: Path | None,
+    boxes: Path | None,
+    min_height: float | None,
+) -> None:
     from export.bundle import load_model
     from export.container import replace_file
     from trainer.coco import pictures_to_predict
-    from trainer.detect import commands
     from trainer.workers import start_workers
 
+    if task != "pose":
+        _workstation.refuse_options(task, boxes=boxes)
+    if boxes and min_height is not None:
+        raise InputError("--min-height is for detection, which --boxes replaces. Leave one out.")
+    min_height = checked_options(min_height, None)[0]
     chosen, pictures = load_model(model).model(task), pictures_to_predict(source, images)
-    check_outputs([source, model, *(each.path for each in pictures)], [output])
+    check_outputs([source, model, *filter(None, [boxes]), *(each.path for each in pictures)], [output])
     with start_workers(None) as workers:
-        rows = commands.predict(chosen, pictures, checked_options(min_height, None)[0], workers)
+        if task == "pose":
+            from trainer.pose.commands import predict as predict_poses
+
+            rows = predict_poses(chosen, pictures, boxes, min_height, workers)
+        else:
+            from trainer.detect.commands import predict as predict_objects
+
+            rows = predict_objects(chosen, pictures, min_height, workers)
     if output == Path("-"):
         print(json.dumps(rows))
     else:

@@ -141,6 +141,17 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
     return Dataset(list(ids), list(ids.values()), pictures)
 
 
+def names_joints(path: Path) -> bool:
+    """Whether a COCO file has a category with a person's keypoints. Its faults are left for `read_coco` to name."""
+    content = load_json(path)
+    rows = content.get("categories") if isinstance(content, dict) else None
+    for row in rows if isinstance(rows, list) else ():
+        with suppress(InputError):
+            if isinstance(row, dict) and _read_category(row, "keypoints"):
+                return True
+    return False
+
+
 def folder_pictures(folder: Path | None) -> list[Picture]:
     return [Picture.unlabelled(path, number) for number, path in enumerate(list_images(folder), 1)] if folder else []
 
@@ -159,6 +170,17 @@ def map_pictures(
     results = workers.map(stage, attempt, [(each,) for each in pictures])
     refuse(list(dict.fromkeys(str(each) for each in results if isinstance(each, InputError))))
     return [each for each in results if not isinstance(each, InputError)]
+
+
+def check_pictures(pictures: Sequence[Picture], empty: Sequence[Picture], workers: Workers) -> None:
+    """Refuse, before any fitting, an image that cannot be read, or a labelled one among the `empty`."""
+    labelled = {each.path.resolve() for each in pictures if len(each.boxes)}
+    if both := [each.path for each in empty if each.path.resolve() in labelled]:
+        raise InputError(
+            f"--negatives holds {len(both):,} photo(s) with labelled objects, first {both[0]}. "
+            "Give a folder of photos with none."
+        )
+    map_pictures("Checking images", lambda picture, image: None, [*pictures, *empty], workers)
 
 
 def pictures_to_predict(source: Path, images: Path | None) -> list[Picture]:

@@ -52,9 +52,9 @@ def summarise(data: Dataset, found: Sequence[Found], threshold: float) -> dict[s
         "objects": int(objects.sum()),
         **_average_precisions(precision),
         "threshold": float(threshold),
-        "precision": _ratio(hits, hits + false),
-        "recall": _ratio(hits, int(objects.sum())),
-        "false_per_image": _ratio(false, len(data.pictures)),
+        "precision": ratio(hits, hits + false),
+        "recall": ratio(hits, int(objects.sum())),
+        "false_per_image": ratio(false, len(data.pictures)),
         "classes": classes,
     }
 
@@ -63,9 +63,9 @@ def format_summary(summary: dict[str, Any]) -> str:
     """A summary as a plain text table."""
     lines = [
         f"{summary['objects']} objects in {summary['images']} images. "
-        f"AP50: {_percent(summary['ap50'], '%')}. AP (IoU 0.5:0.95): {_percent(summary['ap'], '%')}.",
-        f"At threshold {summary['threshold']:.3g} and IoU 0.5: precision {_percent(summary['precision'], '%')}, "
-        f"recall {_percent(summary['recall'], '%')}, {summary['false_per_image'] or 0:.2f} false detections an image.",
+        f"AP50: {percent(summary['ap50'], '%')}. AP (IoU 0.5:0.95): {percent(summary['ap'], '%')}.",
+        f"At threshold {summary['threshold']:.3g} and IoU 0.5: precision {percent(summary['precision'], '%')}, "
+        f"recall {percent(summary['recall'], '%')}, {summary['false_per_image'] or 0:.2f} false detections an image.",
         "",
         f"{'':21}Precision, %, at IoU 0.5 and a recall of",
         "Objects  AP50    AP" + "".join(f"{tenth / 10:6.1f}" for tenth in range(1, 11)),
@@ -73,7 +73,7 @@ def format_summary(summary: dict[str, Any]) -> str:
     # Names come last, where their width, which varies with the script, cannot upset the columns.
     for name, row in summary["classes"].items():
         shares = [row["ap50"], row["ap"], *(share or None for share in row["curve"]["precision"][10::10])]
-        lines.append(f"{row['objects']:7}" + "".join(f"{_percent(share):>6}" for share in shares) + f"  {name}")
+        lines.append(f"{row['objects']:7}" + "".join(f"{percent(share):>6}" for share in shares) + f"  {name}")
     return "\n".join(lines)
 
 
@@ -120,12 +120,12 @@ def _index(data: Dataset, rows: list[dict[str, Any]]) -> Any:
 
 def _average_precisions(precision: NDArray[np.float64]) -> dict[str, float | None]:
     parts = {"ap50": precision[0], "ap": precision}
-    return {key: _ratio(float(part[part >= 0].sum()), int(np.sum(part >= 0))) for key, part in parts.items()}
+    return {key: ratio(float(part[part >= 0].sum()), int(np.sum(part >= 0))) for key, part in parts.items()}
 
 
-def _ratio(part: float, whole: int) -> float | None:
+def ratio(part: float, whole: int) -> float | None:
     return round(part / whole, 4) if whole else None
 
 
-def _percent(share: float | None, unit: str = "") -> str:
+def percent(share: float | None, unit: str = "") -> str:
     return "-" if share is None else f"{100 * share:.1f}{unit}"

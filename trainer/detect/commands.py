@@ -13,7 +13,7 @@ from edge.detect.model import MAX_CLASSES, MIN_HEIGHTS, DetectorModel
 from edge.errors import InputError
 from edge.pyramid import Pyramid
 from edge.results import Detections
-from trainer.coco import Picture, folder_pictures, map_pictures, read_coco
+from trainer.coco import Picture, check_pictures, folder_pictures, map_pictures, read_coco
 from trainer.coco_results import box_results
 from trainer.detect.accuracy import summarise
 from trainer.detect.cascade import SEARCHES
@@ -48,13 +48,7 @@ def train(
     data, empty = read_coco(paths, images), folder_pictures(negatives)
     if len(data.classes) > MAX_CLASSES:
         raise InputError(f"The labels use {len(data.classes)} categories. Keep at most {MAX_CLASSES}.")
-    labelled = {each.path.resolve() for each in data.pictures if len(each.boxes)}
-    if both := [each.path for each in empty if each.path.resolve() in labelled]:
-        raise InputError(
-            f"--negatives holds {len(both):,} photo(s) with labelled objects, first {both[0]}. "
-            "Give a folder of photos with none."
-        )
-    map_pictures("Checking images", lambda picture, image: None, [*data.pictures, *empty], workers)
+    check_pictures(data.pictures, empty, workers)
     counts = Counter(data.classes[label] for each in data.pictures for label in each.labels[~each.crowd])
     for name, count in counts.items():
         if count < FEW_OBJECTS:

@@ -1,0 +1,192 @@
+"""What `train`, `eval` and `predict` do for pose."""
+
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import InputError
+from edge.pipeline import box_fault
+from edge.pose.body import KIND, KINDS, Floats, sticks
+from edge.pose.model import PoseModel
+from edge.pose.tracker import PoseTracker
+from edge.pyramid import Pyramid
+from trainer.coco import Picture, check_pictures, folder_pictures, map_pictures, read_coco
+from trainer.coco_results import box_results, read_boxes
+from trainer.detect.accuracy import ratio
+from trainer.detect.scenes import overlaps
+from trainer.pose.accuracy import placed, scores
+from trainer.pose.fit import fit_pose
+from trainer.pose.people import LEAST_WIDTH, Person, find_people
+from trainer.pose.recipe import load_recipe
+from trainer.workers import Workers
+
+LEAST_PEOPLE, FEW_PEOPLE = 8, 100
+PART_JOINTS = {
+    "torso": "both hips",
+    "head": "the top of the head or the face",
+    "upper_arm": "shoulders and elbows",
+    "lower_arm": "elbows and wrists",
+}
+UNPLACED = "no neck (or pair of shoulders to place it by) or too few joints for a size"
+
+R = TypeVar("R")
+
+
+def train(
+    paths: Sequence[Path],
+    images: Path | None,
+    negatives: Path | None,
+    preset: str,
+    config: Path | None,
+    seed: int,
+    workers: Workers,
+) -> dict[str, Any]:
+    """The content of a checkpoint. Warnings go to standard error."""
+    recipe = load_recipe(preset, config)
+    data, empty = read_coco(paths, images, "keypoints"), folder_pictures(negatives)
+    people = find_people(data.pictures)
+    _check_people(", ".join(map(str, paths)), data.pictures, people, workers)
+    check_pictures(data.pictures, empty, workers)
+    if not empty:
+        workers.say("Warning: no --negatives. Add a folder of photos without people, for far fewer false alarms.")
+    return fit_pose(data, people, empty, recipe, seed, workers)
+
+
+def _check_people(name: str, pictures: Sequence[Picture], people: Sequence[Person], workers: Workers) -> None:
+    usable, labelled = [each for each in people if each.learnable], _labelled(pictures)
+    small = sum(each.width < LEAST_WIDTH for each in people)
+    causes = {
+        f"with {UNPLACED}": labelled - len(people),
+        f"under {LEAST_WIDTH} pixels wide": small,
+        "not upright": len(people) - len(usable) - small,
+    }
+    why = ", ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
+    if len(usable) < LEAST_PEOPLE:
+        raise InputError(
+            f"{name}: only {len(usable)} of {labelled:,} people can be used{f' ({why})' if why else ''}. "
+            f"Label at least {LEAST_PEOPLE} upright people; hundreds work far better."
+        )
+    parts = sticks(np.array([each.joints for each in usable]))
+    for number, kind in enumerate(KINDS):
+        if not np.isfinite(parts[:, np.equal(KIND, number)]).all(axis=(2, 3)).any():
+            raise InputError(f"{name}: nobody has a labelled {kind.replace('_', ' ')}. Label {PART_JOINTS[kind]}.")
+    if why:
+        workers.say(f"Left out {labelled - len(usable):,} of {labelled:,} people: {why}.")
+    if len(usable) < FEW_PEOPLE:
+        workers.say(f"Warning: only {len(usable)} people to learn from. Several hundred work far better.")
+
+
+def _labelled(pictures: Sequence[Picture]) -> int:
+    return sum(int(np.sum(~each.crowd)) for each in pictures)
+
+
+def _map_stills(
+    job: Callable[[Picture, Pyramid, PoseTracker], R],
+    make: Callable[[], PoseTracker],
+    pictures: Sequence[Picture],
+    workers: Workers,
+) -> list[R]:
+    """Run `job` on every picture, with one set of buffers for each thread."""
+    local = threading.local()
+
+    def attempt(picture: Picture, image: NDArray[np.uint8]) -> R:
+        if not hasattr(local, "tracker"):
+            local.tracker = make()
+        try:
+            return job(picture, Pyramid(image.shape).load(image), local.tracker)
+        except InputError as error:
+            raise InputError(f"{picture.path}: {error}") from None
+
+    return map_pictures("Finding poses", attempt, pictures, workers)
+
+
+def _given_boxes(path: Path, pictures: Sequence[Picture], workers: Workers) -> dict[Picture, NDArray[np.float32]]:
+    """Boxes and their scores, (n, 5), for each of the pictures that a results file names."""
+    by_id = read_boxes(path, [each.id for each in pictures])
+    given = {each: by_id[each.id] for each in pictures if each.id in by_id}
+    if not given:
+        raise InputError(
+            f"{path}: no box has the image_id of an image. Use the COCO file's ids, "
+            "or for other images their numbers from 1, in order of path."
+        )
+    if len(given) < len(by_id):
+        workers.say(f"Warning: {path} has boxes for {len(by_id) - len(given):,} image(s) that were not given.")
+    return given
+
+
+def _checked(boxes: Floats, pyramid: Pyramid, path: Path | None) -> Floats:
+    for box in boxes[:, :4].tolist():
+        if fault := box_fault(box, pyramid.size):
+            raise InputError(f"a box in {path} {fault}. Correct it, or remove it.")
+    return boxes[:, :4]
+
+
+def predict(
+    model: PoseModel, pictures: Sequence[Picture], boxes: Path | None, min_height: float | None, workers: Workers
+) -> list[dict[str, Any]]:
+    """COCO keypoint results. Without `boxes`, people are detected with no threshold, as average precision needs."""
+    given = _given_boxes(boxes, pictures, workers) if boxes else {}
+
+    def rows(picture: Picture, pyramid: Pyramid, tracker: PoseTracker) -> list[dict[str, Any]]:
+        found = tracker.still(pyramid, _checked(given[picture], pyramid, boxes) if given else None)
+        confidence = given[picture][:, 4] if given else found.confidence
+        results = box_results(picture.id, found.xyxy, confidence, [model.category_id] * len(confidence))
+        return [
+            {**row, "keypoints": joints.astype(np.float64).round(3).ravel().tolist(), "file_name": str(picture.path)}
+            for row, joints in zip(results, found.keypoints, strict=True)
+        ]
+
+    by_picture = _map_stills(rows, lambda: PoseTracker(model, min_height, 0), list(given or pictures), workers)
+    return [row for own in by_picture for row in own]
+
+
+def evaluate(
+    model: PoseModel,
+    path: Path,
+    images: Path | None,
+    boxes: Path | None,
+    min_height: float | None,
+    threshold: float | None,
+    workers: Workers,
+) -> dict[str, Any]:
+    """The record that `--json` prints. Each person's box is made from their joints, unless `boxes` are given."""
+    pictures = read_coco([path], images, "keypoints").pictures
+    given = _given_boxes(boxes, pictures, workers) if boxes else {}
+    pictures = list(given or pictures)
+    by_picture = {each: own for each in pictures if (own := find_people([each]))}
+    people = [person for own in by_picture.values() for person in own]
+    if not people:
+        where = f" in the images that {boxes} names" if boxes else ""
+        raise InputError(f"{path}: nobody{where} can be scored. Label people's shoulders, hips and arms.")
+    if skipped := _labelled(pictures) - len(people):
+        workers.say(f"Left out {skipped:,} of {skipped + len(people):,} people, with {UNPLACED}.")
+
+    def measure(picture: Picture, pyramid: Pyramid, tracker: PoseTracker) -> list[tuple[Floats, Floats, bool]]:
+        """For each person: the model's poses to choose from, the mean poses, and whether the detector found them."""
+
+        def guesses(xyxy: Floats) -> tuple[Floats, Floats]:
+            return tracker.still(pyramid, xyxy).keypoints[..., :2], placed(model.mean_pose, xyxy)
+
+        true = np.array([each.box for each in by_picture[picture]])
+        found = [bool((row >= 0.5).any()) for row in overlaps(true, tracker.detect(pyramid).xyxy)]
+        if given:
+            choices = [guesses(_checked(given[picture], pyramid, boxes))] * len(true)
+        else:
+            choices = [guesses(true[:0] if box_fault(box.tolist(), pyramid.size) else box[None]) for box in true]
+        return [(*own, hit) for own, hit in zip(choices, found, strict=True)]
+
+    measured = _map_stills(measure, lambda: PoseTracker(model, min_height, threshold), list(by_picture), workers)
+    poses, means, hits = zip(*(row for own in measured for row in own), strict=True)
+    return {
+        "task": "pose",
+        "images": len(by_picture),
+        "people": len(people),
+        **scores(people, poses),
+        "mean_pose": scores(people, means),
+        "threshold": float(model.detector.threshold if threshold is None else threshold),
+        "recall": ratio(sum(hits), len(people)),
+    }
