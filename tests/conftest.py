@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import kinegrove
 from kinegrove._cli import main
+from tests.people import write_people
 from tests.photos import write_photos
 from tests.scenes import write_scenes
 
@@ -48,6 +49,18 @@ def detector_run(tmp_path_factory):
 def detector(detector_run):
     """A bundle that finds the lamps and carts of `tests.photos`."""
     return kinegrove.export_bundle(detector_run, detector_run / "model.kgb")
+
+
+@pytest.fixture(scope="session")
+def pose_run(tmp_path_factory):
+    people = write_people(tmp_path_factory.mktemp("people"), range(24))
+    return kinegrove.train("pose", people, tmp_path_factory.mktemp("run"), negatives=people.parent / "empty")
+
+
+@pytest.fixture(scope="session")
+def pose_bundle(pose_run):
+    """A bundle that finds the joints of `tests.people`."""
+    return kinegrove.export_bundle(pose_run, pose_run / "model.kgb")
 
 
 @pytest.fixture

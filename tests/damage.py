@@ -17,6 +17,7 @@ from edge.bundle import Bundle
 from edge.container import BUNDLE, unpack_container
 from edge.errors import InputError
 from edge.pipeline import Pipeline
+from tests.people import box_of, person
 from tests.photos import photo
 from tests.scenes import play, scene
 
@@ -71,7 +72,7 @@ def damage(content, rng):
     return content
 
 
-def check(bundle, images, still):
+def check(bundle, images, still, portrait):
     if "action" in bundle.models:
         for result in play(Pipeline(bundle), images):
             assert not result.scores or math.isclose(sum(result.scores.values()), 1), result
@@ -79,10 +80,16 @@ def check(bundle, images, still):
         found = Pipeline(bundle, min_height=96, threshold=0).detect(still)
         assert ((found.confidence >= 0) & (found.confidence <= 1)).all(), found
         assert ((found.xyxy >= 0) & (found.xyxy <= max(still.shape))).all(), found
+    if "pose" in bundle.models:
+        (image, joints), pipeline = portrait, Pipeline(bundle, "pose", min_height=56)
+        for poses in (pipeline.pose(image, box_of(joints)), *play(pipeline, [image] * 2)):
+            assert np.isfinite(poses.keypoints).all(), poses
+            assert ((poses.keypoints[..., 2] >= 0) & (poses.keypoints[..., 2] <= 1)).all(), poses
 
 
 def main(paths, rounds=1000):
     images, still, rng, outcomes = scene("slant", 14), photo(0)[0], np.random.default_rng(0), Counter()
+    portrait = person(0)
     for path in paths:
         content = content_of(path)
         for _ in range(rounds):
@@ -92,7 +99,7 @@ def main(paths, rounds=1000):
                 outcomes["refused"] += 1
                 continue
             outcomes["ran"] += 1
-            check(bundle, images, still)
+            check(bundle, images, still, portrait)
     print(outcomes["refused"], outcomes["ran"])
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 from email import message_from_bytes
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,7 @@ import pytest
 
 from kinegrove._cli import main
 from kinegrove._install import STARTER
+from tests.people import waving
 from tests.photos import photo
 from tests.scenes import scene
 from tests.videos import write_video
@@ -166,6 +168,23 @@ def test_real_people_are_detected_as_on_the_workstation(cli, request, real_data,
     ]
     clip = write_video(tmp_path / "clip.mkv", images, codec="ffv1", pix_fmt="bgr0")
     assert_same_detections(cli, request.getfixturevalue(name), clip, "--model", STARTER)
+
+
+@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
+def test_every_processor_finds_the_workstations_poses(cli, request, pose_bundle, tmp_path, name):
+    clip = write_video(tmp_path / "clip.mkv", waving(7)[0], codec="ffv1", pix_fmt="bgr0")
+    command = "run", clip, "--model", pose_bundle
+    here, there = (
+        [
+            [each["tracker_id"], each["confidence"], *each["xyxy"], *chain(*each["keypoints"].values())]
+            for line in output.splitlines()
+            for each in json.loads(line)["people"]
+        ]
+        for output in (cli(*command)[1], request.getfixturevalue(name).output("-m", "kinegrove", *command))
+    )
+    assert len(here) >= 7
+    # Smoothing is in floats, so a coordinate may round to the next tenth of a pixel.
+    assert there == [pytest.approx(row, abs=0.11) for row in here]
 
 
 def test_the_best_x86_level_is_chosen(haswell, short_of_v3):
