@@ -11,8 +11,14 @@ from edge.kernel import I8_1D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, Kernel, at
 from edge.trees import FEATURE, LEFT, THRESHOLD, Forest, walk_tree
 
 MAX_TREES = 4096
-MAX_SWEPT = 256  # So that a swept score fits in int16.
-FULL_PAIR = np.array([[1, 2], [~0, ~1], [~2, ~3]])  # The children of a full tree that is two tests deep.
+MAX_SWEPT = 256  # So that a swept score fits in int16, whatever the leaves.
+
+
+def full_children(depth: int) -> NDArray[np.intp]:
+    """The children of a full tree's nodes, which are numbered breadth first."""
+    inner = (1 << depth) - 1
+    children = np.arange(1, 2 * inner + 1).reshape(-1, 2)
+    return np.where(children < inner, children, ~(children - inner))
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,24 @@ class Boosted:
     values: NDArray[np.int8]  # One for each leaf.
 
     @classmethod
-    def read(cls, fields: Fields, cells: int, swept: bool = False) -> "Boosted":
-        """Trees on `cells` values. If they are to be `swept`, each must be full and two tests deep."""
+    def read(cls, fields: Fields, cells: int, depths: tuple[int, ...] = (), most: int = MAX_TREES) -> "Boosted":
+        """Trees on `cells` values. For a sweep, all must be full, and of the same one of `depths`."""
         pairs = fields.array("pairs", np.int16, None, 2)
         fields.within(pairs[:, 0], 0, cells - 1, "a cell")
         fields.within(pairs[:, 1], -1, cells - 1, "a cell")
-        forest = Forest.read(fields, len(pairs), MAX_SWEPT if swept else MAX_TREES)
-        if swept:
-            full = np.array_equal(forest.nodes[:, LEFT:], np.tile(FULL_PAIR, (forest.trees, 1)))
-            fields.require(full and (np.diff(forest.roots) == 3).all(), "needs full trees of three nodes")
-        return cls(forest, pairs, fields.array("values", np.int8, forest.leaves))
+        forest = Forest.read(fields, len(pairs), most)
+        trees = cls(forest, pairs, fields.array("values", np.int8, forest.leaves))
+        if depths:
+            fault = f"needs full trees that are {' or '.join(map(str, depths))} tests deep"
+            fields.require(trees.depth in depths and (np.diff(forest.roots) == (1 << trees.depth) - 1).all(), fault)
+            full = np.tile(full_children(trees.depth), (forest.trees, 1))
+            fields.require(np.array_equal(forest.nodes[:, LEFT:], full), fault)
+        return trees
+
+    @property
+    def depth(self) -> int:
+        """Of the first tree, if it is full."""
+        return int(self.forest.roots[1]).bit_length()
 
     @property
     def tables(self) -> tuple[NDArray[np.int16], NDArray[np.int32], NDArray[np.int8]]:
@@ -44,6 +58,13 @@ class Boosted:
         first, second = offsets[..., self.pairs[:, 0]], offsets[..., self.pairs[:, 1].clip(0)]
         weights = np.broadcast_arrays(first, 1, second, np.where(self.pairs[:, 1] < 0, 0, -1))
         return np.ascontiguousarray(np.stack(weights, axis=-1), np.int32)
+
+
+def sweep_tables(trees: Boosted | None, cells: int, stride: int) -> tuple[Any, Any, int, Any]:
+    """The first four arguments of `sweep_any`, for cells that lie `stride` apart. None stands for no trees."""
+    if trees is None:
+        return np.zeros((0, 4), np.int16), np.zeros(0, np.int8), 2, np.zeros((0, 4), np.int32)
+    return trees.forest.nodes, trees.values, trees.depth, trees.taps(np.arange(cells) * stride)
 
 
 @Kernel
@@ -101,3 +122,39 @@ def sweep(
         for i in range(count):
             left, right = b if _passes(low, i) else a, d if _passes(high, i) else c
             scores[at(i)] += right if _passes(root, i) else left
+
+
+@helper
+def _sweep_deep(
+    nodes: I16_2D, values: I8_1D, taps: I32_2D, data: U8_1D, count: int, branches: U8_1D, scores: I16_1D
+) -> None:
+    """As `sweep`, for all trees, four deep. The top three nodes choose a branch, and each branch is then swept."""
+    for tree in range(len(nodes) // 15):
+        top = 15 * tree
+        root, low = _test(nodes, top, taps, data), _test(nodes, top + 1, taps, data)
+        high = _test(nodes, top + 2, taps, data)
+        for i in range(count):
+            left, right = np.uint8(_passes(low, i)), np.uint8(2 + _passes(high, i))
+            branches[at(i)] = right if _passes(root, i) else left
+        for branch in range(4):
+            root, low = _test(nodes, top + 3 + branch, taps, data), _test(nodes, top + 7 + 2 * branch, taps, data)
+            high, leaf, own = _test(nodes, top + 8 + 2 * branch, taps, data), 16 * tree + 4 * branch, np.uint8(branch)
+            a, b = np.int16(values[leaf]), np.int16(values[leaf + 1])
+            c, d = np.int16(values[leaf + 2]), np.int16(values[leaf + 3])
+            for i in range(count):
+                first, second = b if _passes(low, i) else a, d if _passes(high, i) else c
+                value = second if _passes(root, i) else first
+                scores[at(i)] += value if branches[at(i)] == own else np.int16(0)
+
+
+@helper
+def sweep_any(
+    nodes: I16_2D, values: I8_1D, depth: int, taps: I32_2D, data: U8_1D, count: int, branches: U8_1D, scores: I16_1D
+) -> None:
+    """The first `count` of `scores` get the sum of full trees of `depth` 2 or 4."""
+    for i in range(count):
+        scores[at(i)] = 0
+    if depth == 2:
+        sweep(nodes, values, (0, len(nodes) // 3), taps, data, count, scores)
+    else:
+        _sweep_deep(nodes, values, taps, data, count, branches, scores)

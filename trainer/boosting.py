@@ -11,6 +11,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.boosted import full_children
 from trainer.trees import forest_table
 
 BINS = 128
@@ -92,12 +93,6 @@ def _leaves(cells: Any, pairs: Any, thresholds: Any, depth: int) -> Any:
     return node
 
 
-def _full_children(depth: int) -> NDArray[np.intp]:
-    inner = (1 << depth) - 1
-    children = np.arange(1, 2 * inner + 1).reshape(-1, 2)
-    return np.where(children < inner, children, ~(children - inner))
-
-
 def boost(
     cells: NDArray[np.uint8],
     targets: NDArray[Any],
@@ -105,13 +100,15 @@ def boost(
     pairs: NDArray[np.intp],
     plan: Boosting,
     rng: np.random.Generator,
+    start: NDArray[Any] | None = None,
 ) -> tuple[dict[str, Any], NDArray[np.int32]]:
     """Fit `edge.boosted.Boosted` to the logistic loss; return its section and each row's score.
 
     `cells` is (cells, rows), `targets` are probabilities, and trees choose among `pairs`. Rows of weight 0 are
-    only scored. Leaves are rounded as they are made, so later trees mend the rounding.
+    only scored. Leaves are rounded as they are made, so later trees mend the rounding. With `start`, the trees
+    learn what to add to those scores.
     """
-    scores = np.zeros(cells.shape[1], np.int32)
+    scores = np.zeros(cells.shape[1], np.int32) if start is None else start.astype(np.int32)
     targets, weights = targets.astype(np.float32), weights.astype(np.float32)
     tests, thresholds, values = [], [], []
     for _ in range(plan.trees):
@@ -134,7 +131,7 @@ def boost(
         tests.append(drawn[splits[:, 0]])
         thresholds.append(splits[:, 1])
     used, features = np.unique(np.concatenate(tests), axis=0, return_inverse=True)
-    children = _full_children(plan.depth)
+    children = full_children(plan.depth)
     trees = [
         np.column_stack([*own, children]) for own in zip(features.reshape(plan.trees, -1), thresholds, strict=True)
     ]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import Boosted, sweep
+from edge.boosted import MAX_SWEPT, Boosted, sweep
 from edge.channels import UNIT, ChannelReader, Grid
 from edge.detect.boxes import SCORE
 from edge.errors import InputError
@@ -124,7 +124,7 @@ class Cascade:
     @classmethod
     def read(cls, fields: Fields) -> "Cascade":
         width = fields.integer("width", 1, MAX_WIDTH)
-        trees = Boosted.read(fields, window_grid(width).size, swept=True)
+        trees = Boosted.read(fields, window_grid(width).size, (2,), MAX_SWEPT)
         stages = fields.array("stages", np.int32, None, 2)
         fields.within(stages[:, 0], 1, trees.forest.trees, "a stage's tree")
         fields.require((np.diff(stages[:, 0]) > 0).all(), "has stages out of order")

@@ -14,7 +14,7 @@ PAIRS = np.array([(first, second) for first in range(6) for second in range(-1, 
 def test_the_device_gives_the_scores_that_training_saw(rng):
     cells, depth = rng.integers(0, 256, (6, 200), np.uint8), int(rng.integers(1, 5))
     section, scores = boost(cells, rng.random(200), np.ones(200), PAIRS, Boosting(9, depth, 0.5, 64, 8, 100), rng)
-    trees = Boosted.read(Fields(section, "trees"), 6, swept=depth == 2)
+    trees = Boosted.read(Fields(section, "trees"), 6, (depth,))
     assert (Scorer(trees, 6, 200)(np.ascontiguousarray(cells.T)) == scores).all()
 
 

@@ -1,5 +1,6 @@
 """Fits the trees that score windows, in rounds of harder and harder negatives."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -20,7 +21,7 @@ ROUNDS = (32, 128, 256)  # Trees.
 VISITS = 500
 PER_VISIT = 16
 NEGATIVE_BELOW = 0.3  # Overlap with any object.
-RATE = 0.3
+PLAN = Boosting(trees=ROUNDS[-1], depth=2, rate=0.3, unit=UNIT, prior=5)
 SEARCHES = ("scan", "proposals", "cascade")
 STAGE_ENDS = (32, 64, 96, 128, 192)
 MISSED, SLACK = 0.02, 1.0  # A stage's least score lies SLACK logits under that of all but MISSED of the positives.
@@ -75,7 +76,7 @@ def stages_of(search: str, stages: NDArray[np.int32]) -> NDArray[np.int32]:
     return {"scan": stages[-1:], "proposals": stages[[0, -1]], "cascade": stages}[search]
 
 
-def fit_cascade(tour: Tour, width: int) -> dict[str, Any]:
+def fit_cascade(tour: Tour, width: int, plan: Boosting = PLAN) -> dict[str, Any]:
     """The section of a cascade for objects `width` cells wide."""
     pairs = cell_pairs(window_grid(width).shape, 0, tour.rng)
     positives = tour("Reading objects", partial(_positives, width), VISITS)[0]
@@ -87,7 +88,7 @@ def fit_cascade(tour: Tour, width: int) -> dict[str, Any]:
         cells = np.ascontiguousarray(np.concatenate(rows).T)
         targets = np.arange(cells.shape[1]) < len(positives)
         weights = np.where(targets, max((~targets).sum(), 1) / len(positives) / 2, 1)
-        section = boost(cells, targets, weights, pairs, Boosting(trees, 2, RATE, UNIT, prior=5), tour.rng)[0]
+        section = boost(cells, targets, weights, pairs, replace(plan, trees=trees), tour.rng)[0]
         section |= {"width": width, "stages": _stages(section, fresh)}
         cascade = Cascade.read(Fields(section, "cascade"))
     return section

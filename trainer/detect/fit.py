@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from edge.channels import Grid
 from edge.detect.model import MIN_HEIGHTS
+from trainer.boosting import Boosting
 from trainer.coco import Dataset, Picture
-from trainer.detect.cascade import fit_cascade, stages_of
-from trainer.detect.judge import fit_judge
+from trainer.detect import cascade, judge
 from trainer.detect.refiners import fit_refiner
 from trainer.detect.scenes import Scene, Tour
 from trainer.detect.shapes import Shape, choose_shapes, nearest_shapes
@@ -33,13 +34,20 @@ def default_min_height(heights: np.ndarray[Any, Any]) -> int:
     return max(int(np.quantile(heights, 0.05)), 2 * MIN_HEIGHTS[0])
 
 
-def fit_finder(tour: Tour, shape: Shape, search: str = "cascade") -> dict[str, Any]:
-    """A finder's section, but for its label."""
-    patch = shape.patch
-    finder: dict[str, Any] = {"rows": patch.rows, "columns": patch.columns, "cascade": fit_cascade(tour, shape.width)}
+def fit_finder(
+    tour: Tour,
+    shape: Shape,
+    search: str = "cascade",
+    patch: Grid | None = None,
+    plans: tuple[Boosting, Boosting] = (cascade.PLAN, judge.PLAN),
+) -> dict[str, Any]:
+    """A finder's section, but for its label. `patch` replaces the shape's own, and `plans` are for its two forests."""
+    patch = patch or shape.patch
+    finder: dict[str, Any] = {"rows": patch.rows, "columns": patch.columns}
+    finder["cascade"] = cascade.fit_cascade(tour, shape.width, plans[0])
     finder |= {"rough": fit_refiner(tour, patch, shape.width), "fine": fit_refiner(tour, patch, None)}
-    finder |= fit_judge(tour, finder)
-    finder["cascade"]["stages"] = stages_of(search, finder["cascade"]["stages"])
+    finder |= judge.fit_judge(tour, finder, plans[1])
+    finder["cascade"]["stages"] = cascade.stages_of(search, finder["cascade"]["stages"])
     return finder
 
 

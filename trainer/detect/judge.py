@@ -57,7 +57,7 @@ def fit_calibration(logits: NDArray[Any], right: NDArray[np.bool_]) -> tuple[flo
     return float(slope), float(bias)
 
 
-def fit_judge(tour: Tour, finder: dict[str, Any]) -> dict[str, Any]:
+def fit_judge(tour: Tour, finder: dict[str, Any], plan: Boosting = PLAN) -> dict[str, Any]:
     """The `judge`, `slope` and `bias` that complete a finder's section.
 
     A twin of the judge is fitted without some scenes, and the calibration comes from its detections in those.
@@ -73,14 +73,14 @@ def fit_judge(tour: Tour, finder: dict[str, Any]) -> dict[str, Any]:
     held_out = np.where(occupied, occupied.cumsum(), (~occupied).cumsum()) % HELD_OUT == 0
     weights = [np.ones(len(scenes))] + [~held_out[scenes]] * bool((held_out & occupied).sum() >= LEAST_HELD_OUT)
     pairs = cell_pairs(patch.shape, 1, tour.rng)
-    jobs = [(cells, targets, own, pairs, PLAN, rng) for own, rng in zip(weights, tour.rng.spawn(2), strict=False)]
+    jobs = [(cells, targets, own, pairs, plan, rng) for own, rng in zip(weights, tour.rng.spawn(2), strict=False)]
     judge, *twins = (section for section, _ in tour.workers.map("Fitting the judge", boost, jobs))
     slope, bias = 1.0, 0.0
     if twins:
         twin = Finder.read(
-            Fields({**finder, "label": 0, "judge": twins[0], "slope": 1 / PLAN.unit, "bias": 0.0}, ""), 1
+            Fields({**finder, "label": 0, "judge": twins[0], "slope": 1 / plan.unit, "bias": 0.0}, ""), 1
         )
         trial = replace(tour, scenes=[scene for scene, held in zip(tour.scenes, held_out, strict=True) if held])
         logits, right, _ = trial("Calibrating", partial(_answers, twin), 300, 150)
         slope, bias = fit_calibration(logits, right)
-    return {"judge": judge, "slope": slope / PLAN.unit, "bias": bias}
+    return {"judge": judge, "slope": slope / plan.unit, "bias": bias}

@@ -56,6 +56,8 @@ class Scene:
 
     `spared` regions, such as crowds, are neither objects nor background.
     If the picture may hold unlabelled objects, `known` lists the only regions in which it surely does not.
+    A box lies in one if most of its core does: its middle, out to `core` of its sides.
+    `span` is how many of the smallest boxes to search would fit across the picture, if not the usual number.
     """
 
     picture: Picture
@@ -63,6 +65,8 @@ class Scene:
     sought: NDArray[np.bool_]
     spared: Boxes
     known: Boxes | None = None
+    core: float = 1.0
+    span: float | None = None
 
 
 @dataclass(frozen=True)
@@ -75,13 +79,15 @@ class Showing:
     spared: Boxes
     known: Boxes | None
     min_height: float
+    core: float = 1.0
 
     def match(self, boxes: Boxes) -> tuple[Boxes, Boxes]:
         """Each box's overlap with its closest object, and that object. The overlap is -1 where it cannot be known."""
         table = overlaps(boxes, np.vstack([np.zeros((1, 4)), self.objects]))
         doubtful = (shared_areas(boxes, self.spared) > 0.4 * areas(boxes)[:, None]).any(axis=1)
         if self.known is not None:
-            doubtful |= ~(shared_areas(boxes, self.known) > 0.5 * areas(boxes)[:, None]).any(axis=1)
+            cores = boxes + (boxes[:, [2, 3, 0, 1]] - boxes) * (1 - self.core) / 2
+            doubtful |= ~(shared_areas(cores, self.known) > 0.5 * areas(cores)[:, None]).any(axis=1)
         best = table.max(axis=1)
         closest = np.vstack([np.zeros((1, 4)), self.objects])[table.argmax(axis=1)]
         return np.where(doubtful & (best < 0.5), -1, best), closest
@@ -110,9 +116,10 @@ def show(scene: Scene, min_height: float, mirror: bool, rng: np.random.Generator
     # A picture with nothing labelled is searched more finely: it cannot hold objects that were too small to label.
     least = min_height * zoom if len(heights) or len(scene.spared) else 0.0
     known = None if scene.known is None else moved(scene.known)
-    least = max(least * rng.uniform(0.87, 1), np.sqrt(new.prod()) / (16 if least else 6) * rng.uniform(1, 1.15), 12)
-    objects = moved(scene.objects)
-    return Showing(Pyramid(image.shape).load(image), objects, objects[scene.sought], moved(scene.spared), known, least)
+    span = scene.span or (16 if least else 6)
+    least = max(least * rng.uniform(0.87, 1), np.sqrt(new.prod()) / span * rng.uniform(1, 1.15), 12)
+    pyramid, objects = Pyramid(image.shape).load(image), moved(scene.objects)
+    return Showing(pyramid, objects, objects[scene.sought], moved(scene.spared), known, least, scene.core)
 
 
 Harvest = Callable[[Showing, np.random.Generator], Sequence[NDArray[Any]]]

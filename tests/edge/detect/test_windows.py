@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from edge.boosted import FULL_PAIR, Boosted, Scorer
+from edge.boosted import Boosted, Scorer, full_children
 from edge.channels import UNIT, ChannelReader, Grid
 from edge.detect import windows
 from edge.detect.windows import OBJECT_ROWS, PADDING, Cascade, WindowSearch, window_grid
@@ -23,7 +23,8 @@ def random_trees(rng, tables, cells):
 
 
 def random_cascade(rng, width, stages):
-    tables = [np.column_stack([rng.integers(20, size=3), rng.integers(-40, 90, 3), FULL_PAIR]) for _ in range(8)]
+    children = full_children(2)
+    tables = [np.column_stack([rng.integers(20, size=3), rng.integers(-40, 90, 3), children]) for _ in range(8)]
     section = random_trees(rng, tables, window_grid(width).size)
     return Cascade.read(Fields({**section, "width": width, "stages": np.array(stages, np.int32)}, "cascade"))
 

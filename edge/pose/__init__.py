@@ -1,0 +1,1 @@
+"""Upper-body pose by Cascaded Pictorial Structures (Sapp, Toshev and Taskar, 2010)."""

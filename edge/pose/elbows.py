@@ -1,0 +1,120 @@
+"""The last model's image-dependent pairwise term: trees that score an upper and a lower arm together."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.boosted import Boosted, sweep_any, sweep_tables
+from edge.kernel import I8_1D, I16_1D, I16_2D, I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
+from edge.pose import cues
+from edge.pose.limbs import LimbScratch
+from edge.pose.links import NEVER, Link, in_frame, trig_table
+from edge.pose.states import Space, States
+
+# A pair's cells. Angles and offsets are those of a left arm.
+ALONG, ACROSS, BEND, UPPER_ANGLE, LOWER_ANGLE, UPPER_LENGTH, LOWER_LENGTH, UPPER_SCORE, LOWER_SCORE = range(9)
+CHI_SQUARED, SHIFTS = 9, 10  # Between the limbs' histograms; then the change in each of their 3 mean colours.
+CARRIED = 13  # 2: the weaker of the contours that meet at the elbow, on the inner side and on the outer.
+CELLS = 15
+MAX_PAIRS = 1 << 17  # For one arm.
+
+_HISTOGRAM, _SIDES = cues.HISTOGRAM - cues.MEANS, cues.SIDES - cues.MEANS
+
+
+def chi_squared_terms() -> NDArray[np.uint8]:
+    """(a - b)^2 / (a + b) for two counts below 16, at 16 a + b, scaled so that 8 of them add up within a byte."""
+    a, b = np.indices((16, 16)).reshape(2, -1)
+    return (8 * (a - b) ** 2 // np.maximum(a + b, 1)).astype(np.uint8)
+
+
+@helper
+def _compare(summaries: U8_2D, upper: int, lower: int, terms: U8_1D, cells: U8_2D, pair: int) -> None:
+    total = 0
+    for colour in range(_HISTOGRAM, _HISTOGRAM + 8):
+        total += terms[np.uint8(16 * summaries[colour, at(upper)] + summaries[colour, at(lower)])]
+    cells[CHI_SQUARED, at(pair)] = total
+    for channel in range(3):
+        shift = np.int64(summaries[channel, at(lower)]) - np.int64(summaries[channel, at(upper)])
+        cells[SHIFTS + channel, at(pair)] = min(max(128 + shift * (2 if channel else 1), 0), 255)
+    for side in range(2):
+        far, near = summaries[_SIDES + 2 + side, at(upper)], summaries[_SIDES + side, at(lower)]
+        cells[CARRIED + side, at(pair)] = min(far, near)
+
+
+@Kernel
+def score_elbows(
+    nodes: I16_2D,
+    values: I8_1D,
+    depth: int,
+    taps: I32_2D,
+    side: int,
+    trig: I32_2D,
+    places: I16_2D,
+    bends: I16_1D,
+    far: int,
+    terms: U8_1D,
+    cells: U8_2D,
+    data: U8_1D,
+    branches: U8_1D,
+    totals: I16_1D,
+    pairs: I32_1D,
+    out: I32_3D,
+    states: I32_2D,
+    counts: I32_1D,
+    sources: I32_2D,
+    unary: I32_2D,
+    summaries: U8_2D,
+) -> int:
+    """`out[arm, u, l]` gets the link's score, plus that of the trees if the pair is near. Returns how many are near.
+
+    `sources` gives each state's place in `unary` and `summaries`. `pairs` lists the near ones, as places in `out`.
+    """
+    reach, angles, count = len(places) // 2, len(bends), 0
+    for arm in range(2):
+        uppers, lowers, sign = 2 + arm, 4 + arm, 1 - 2 * arm
+        for u in range(counts[uppers]):
+            first, source = states[uppers, u], sources[uppers, u]
+            top, left = np.uint32(first >> 8) // np.uint32(side), np.uint32(first >> 8) % np.uint32(side)
+            sin, cos = trig[first & 31, 0], trig[first & 31, 1]
+            for low in range(counts[lowers]):
+                second = states[lowers, at(low)]
+                y = np.int64(np.uint32(second >> 8) // np.uint32(side))
+                along, across = in_frame((second >> 8) - y * side - np.int64(left), y - np.int64(top), sin, cos, sign)
+                out[arm, u, low] = far
+                if max(abs(along), abs(across)) > reach or places[at(reach + along), at(reach + across)] == NEVER:
+                    continue
+                bend = sign * ((second & 31) - (first & 31))
+                bend += angles if bend < 0 else 0
+                out[arm, u, low] = max(places[at(reach + along), at(reach + across)] + bends[at(bend)], far)
+                pairs[at(count)], other = (arm * out.shape[1] + u) * out.shape[2] + low, sources[lowers, at(low)]
+                cells[ALONG, at(count)], cells[ACROSS, at(count)] = 4 * (reach + along), 4 * (reach + across)
+                cells[BEND, at(count)] = 8 * (bend + (angles // 2 if 2 * bend < angles else -(angles // 2)))
+                for limb, state, score in ((0, first, unary[uppers, source]), (1, second, unary[lowers, other])):
+                    angle = angles - 1 - (state & 31) if arm else state & 31
+                    turned = angle + (angles // 2 if 2 * angle < angles else -(angles // 2))
+                    cells[UPPER_ANGLE + limb, at(count)] = 8 * turned
+                    cells[UPPER_LENGTH + limb, at(count)] = 16 * (state >> 6 & 3)
+                    cells[UPPER_SCORE + limb, at(count)] = min(max(128 + (score >> 2), 0), 255)
+                _compare(
+                    summaries, uppers * unary.shape[1] + source, lowers * unary.shape[1] + other, terms, cells, count
+                )
+                count += 1
+    sweep_any(nodes, values, depth, taps, data, count, branches, totals)
+    flat = out.flat
+    for i in range(count):
+        flat[pairs[at(i)]] += totals[at(i)] >> 2
+    return count
+
+
+class Elbows:
+    """Scores up to `uppers` x `lowers` pairs for each arm, into `scores`. Without `trees`, by the link alone."""
+
+    def __init__(self, trees: Boosted | None, link: Link, space: Space, uppers: int, lowers: int) -> None:
+        room = 2 * uppers * lowers + 64  # Rows a power of two apart would share their sets of the cache.
+        self.cells, self.pairs = np.zeros((CELLS, room), np.uint8), np.zeros(room, np.int32)
+        self.scores = np.zeros((2, uppers, lowers), np.int32)
+        geometry = space.side, trig_table(space), link.places, link.bends, link.far, chi_squared_terms()
+        scratch = self.cells, self.cells.ravel(), np.zeros(room, np.uint8), np.zeros(room, np.int16), self.pairs
+        self._given = *sweep_tables(trees, CELLS, room), *geometry, *scratch, self.scores
+
+    def __call__(self, states: States, sources: NDArray[np.int32], limbs: LimbScratch) -> int:
+        return score_elbows(*self._given, states.codes, states.counts, sources, limbs.scores, limbs.summaries)

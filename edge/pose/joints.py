@@ -1,0 +1,97 @@
+"""From the last model's max-marginals to joints, each with a confidence."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.kernel import I32_1D, I32_2D, Kernel, at
+from edge.pose.body import KIND, PARTS, Floats
+from edge.pose.links import TRIG, trig_table
+from edge.pose.states import MAX_LENGTHS, Space, States
+
+FINE = 1024  # Ends are integers, in this many parts of a box's width.
+STEP = 2  # Bits of a score that the table of weights leaves out.
+EVIDENCE = 2 * PARTS
+
+
+@Kernel
+def settle(
+    side: int,
+    cell: int,
+    trig: I32_2D,
+    lengths: I32_2D,
+    falloff: I32_1D,
+    radius: int,
+    work: I32_2D,
+    out: I32_2D,
+    states: I32_2D,
+    counts: I32_1D,
+    scores: I32_2D,
+    unary: I32_2D,
+) -> None:
+    """Row p of `out` gets part p's two ends, the share of its weight that lies near them, and its unary score.
+
+    States weigh `falloff` of their distance below the best. The one with the most weight near it is chosen, and the
+    ends are the weighted means of those near: within `radius` at both ends. `cell` is in 16ths of the ends' unit.
+    """
+    weight, x, y, far_x, far_y, near = work[0], work[1], work[2], work[3], work[4], work[5]
+    for part in range(len(counts)):
+        count, best, total = counts[part], scores[part, 0], 0
+        for i in range(count):
+            best = max(best, scores[part, at(i)])
+        for i in range(count):
+            state = states[part, at(i)]
+            weight[at(i)] = falloff[at(min((best - scores[part, at(i)]) >> STEP, len(falloff) - 1))]
+            row, length = np.int64(np.uint32(state >> 8) // np.uint32(side)), lengths[part, state >> 6 & 3]
+            x[at(i)], y[at(i)] = (
+                (2 * ((state >> 8) - row * side) + 1 - side) * cell >> 5,
+                (2 * row + 1 - side) * cell >> 5,
+            )
+            far_x[at(i)] = x[at(i)] + (length * trig[state & 31, 0] >> TRIG)
+            far_y[at(i)] = y[at(i)] + (length * trig[state & 31, 1] >> TRIG)
+            total += weight[at(i)]
+        most, chosen, limit = -1, 0, np.int32(radius * radius)
+        for trial in range(count + 1):  # The last turn goes back to the chosen state.
+            j = trial if trial < count else chosen
+            if 8 * weight[j] < falloff[0] and trial < count:
+                continue
+            a, b, c, d, mass = x[j], y[j], far_x[j], far_y[j], np.int32(0)
+            for i in range(count):
+                e, f = np.int32(x[at(i)] - a), np.int32(y[at(i)] - b)
+                g, h = np.int32(far_x[at(i)] - c), np.int32(far_y[at(i)] - d)
+                apart = max(np.int32(e * e + f * f), np.int32(g * g + h * h))
+                near[at(i)] = weight[at(i)] if apart <= limit else np.int32(0)
+                mass = np.int32(mass + near[at(i)])
+            if mass + weight[j] > most:
+                most, chosen = mass + weight[j], j
+        for end in range(4):
+            moment = 0
+            for i in range(count):
+                moment += near[at(i)] * work[1 + end, at(i)]
+            out[part, end] = moment // max(mass, 1)
+        out[part, 4], out[part, 5] = FINE * mass // max(total, 1), unary[part, chosen]
+
+
+class Joints:
+    """`lengths` lists each kind of part's, in box widths. A score of `warmth` below the best weighs 1 / e as much."""
+
+    def __init__(
+        self, space: Space, lengths: list[Floats], warmth: float, radius: float, hips: float, cap: int
+    ) -> None:
+        table = np.array([np.resize(lengths[kind], MAX_LENGTHS) for kind in KIND]) * FINE
+        falloff = np.rint(4096 * np.exp(np.arange(512) * -(1 << STEP) / warmth)).astype(np.int32)
+        self._out = np.zeros((PARTS, 6), np.int32)
+        geometry = space.side, round(16 * FINE * space.cell), trig_table(space), np.rint(table).astype(np.int32)
+        self._given = *geometry, falloff, round(FINE * radius), np.zeros((6, cap), np.int32), self._out
+        # Each joint is a sum of the parts' ends, as complex numbers. The hips stand either side of the torso's far end.
+        self._blend = np.zeros((10, 2 * PARTS), complex)
+        aside = -1j * hips / lengths[0][0]
+        for joint, ends in enumerate(({3: 1}, {0: 0.5, 2: 0.5}, {4: 1}, {6: 1}, {8: 1}, {10: 1}, {9: 1}, {11: 1})):
+            self._blend[joint, list(ends)] = list(ends.values())
+        self._blend[8:, :2] = [[-aside, 1 + aside], [aside, 1 - aside]]
+
+    def __call__(self, states: States, scores: NDArray[np.int32], unary: NDArray[np.int32]) -> tuple[Floats, Floats]:
+        """(10, 2) joints in body coordinates, and `EVIDENCE` numbers from which to judge them."""
+        settle(*self._given, states.codes, states.counts, scores, unary)
+        found = self._out / FINE
+        joints = (self._blend * found[:, :4].reshape(-1).view(complex)).sum(axis=1)
+        return joints.view(float).reshape(-1, 2), found[:, 4:].reshape(-1)

@@ -1,0 +1,129 @@
+"""Exact max-marginals over sparse lists of states: for each, the score of the best pose that includes it.
+
+A pose scores the sum of its states' unary scores and its links. Messages go through near places, never through all
+pairs. A maximum carries the number of its state in its low `INDEX` bits, which gives the witnesses for nothing.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.kernel import I16_1D, I32_1D, I32_2D, I32_3D, Kernel, at, helper
+from edge.pose.body import PARENT, PARTS
+from edge.pose.states import MAX_ANGLES, States
+
+INDEX = 12
+MASK = (1 << INDEX) - 1
+MOST = 1 << 14  # Unary scores must lie within this, so that no sum overflows.
+EMPTY = -(3 << 29)
+
+Links = tuple[NDArray[np.int32], ...]  # From `edge.pose.links.Neighbours.scores`.
+
+
+@helper
+def _claim_rows(states: I32_1D, slots: I16_1D, rows: I32_1D) -> None:
+    """Give each place in `states` an empty row of `MAX_ANGLES`. Every other place has row 0."""
+    used = 1
+    for i in range(len(states)):
+        place = at(states[at(i)] >> 8)
+        if not slots[place]:
+            slots[place] = used
+            used += 1
+    for i in range(used * MAX_ANGLES):
+        rows[at(i)] = EMPTY
+
+
+@helper
+def _release_rows(states: I32_1D, slots: I16_1D) -> None:
+    for i in range(len(states)):
+        slots[at(states[at(i)] >> 8)] = 0
+
+
+@Kernel
+def max_marginals(
+    states: I32_2D,
+    counts: I32_1D,
+    parts: int,
+    unary: I32_2D,
+    slots: I16_1D,
+    rows: I32_1D,
+    scores: I32_2D,
+    upward: I32_2D,
+    downward: I32_2D,
+    lengths: I32_2D,
+    moves: I32_3D,
+    near: I32_3D,
+    bends: I32_3D,
+    far: I32_1D,
+) -> None:
+    """`scores` gets the max-marginals of the first `parts` parts. No list may be empty.
+
+    `upward[c, j]` gets the message from part c to state j of its parent, with c's best state, and `downward[c, i]`
+    the message to c's state i, with the parent's best. `slots` is 0 for every place, before and after.
+    """
+    for part in range(parts):
+        for i in range(counts[part]):
+            scores[part, at(i)] = unary[part, at(i)]
+    for child in range(parts - 1, 0, -1):
+        link, parent = child - 1, PARENT[child]
+        own = states[child, : counts[child]]
+        _claim_rows(own, slots, rows)
+        top = EMPTY
+        for i in range(len(own)):
+            value = np.int32(scores[child, at(i)] << INDEX | i)
+            row, bend = rows[at(slots[at(own[at(i)] >> 8)] * MAX_ANGLES) :], bends[link, at(own[at(i)] & 31)]
+            top = max(top, value)
+            for angle in range(MAX_ANGLES):
+                row[angle] = max(row[angle], np.int32(value + (bend[angle] << INDEX)))
+        for j in range(counts[parent]):
+            place, angle = states[parent, at(j)] >> 8, at(states[parent, at(j)] & 31)
+            steps, gains, column = moves[link, angle], near[link, angle], rows[angle:]
+            best = top + (far[link] << INDEX)
+            for k in range(lengths[link, angle]):
+                best = max(best, column[at(slots[at(place + steps[at(k)])] * MAX_ANGLES)] + (gains[at(k)] << INDEX))
+            upward[child, at(j)] = best
+            scores[parent, at(j)] += best >> INDEX
+        _release_rows(own, slots)
+    for child in range(1, parts):
+        link, parent = child - 1, PARENT[child]
+        own = states[child, : counts[child]]
+        _claim_rows(own, slots, rows)
+        top = EMPTY
+        for j in range(counts[parent]):
+            place, angle = states[parent, at(j)] >> 8, at(states[parent, at(j)] & 31)
+            steps, gains, column = moves[link, angle], near[link, angle], rows[angle:]
+            value = np.int32((scores[parent, at(j)] - (upward[child, at(j)] >> INDEX)) << INDEX | j)
+            top = max(top, value)
+            for k in range(lengths[link, angle]):
+                cell = at(slots[at(place + steps[at(k)])] * MAX_ANGLES)
+                column[cell] = max(column[cell], np.int32(value + (gains[at(k)] << INDEX)))
+        for i in range(len(own)):
+            row, bend = rows[at(slots[at(own[at(i)] >> 8)] * MAX_ANGLES) :], bends[link, at(own[at(i)] & 31)]
+            found = np.int32(top + (far[link] << INDEX))
+            for angle in range(MAX_ANGLES):
+                found = max(found, np.int32(row[angle] + (bend[angle] << INDEX)))
+            downward[child, at(i)] = found
+            scores[child, at(i)] += found >> INDEX
+        _release_rows(own, slots)
+
+
+class Inference:
+    """Room for `cap` states a part, in a window of up to `places` cells."""
+
+    def __init__(self, cap: int, places: int) -> None:
+        self.scores, self.upward, self.downward = np.zeros((3, PARTS, cap), np.int32)
+        scratch = np.zeros(places, np.int16), np.zeros((min(cap, places) + 1) * MAX_ANGLES, np.int32)
+        self._given = *scratch, self.scores, self.upward, self.downward
+
+    def __call__(self, states: States, unary: NDArray[np.int32], links: Links, parts: int = PARTS) -> None:
+        max_marginals(states.codes, states.counts, parts, unary, *self._given, *links)
+
+    def witnesses(self, part: int, numbers: NDArray[np.intp]) -> NDArray[np.intp]:
+        """(6, n): for each of these states of `part`, the number of every part's state in the best pose with it."""
+        pose = np.zeros((PARTS, len(numbers)), np.intp)
+        pose[part], known = numbers, {part}
+        while part:
+            pose[PARENT[part]] = self.downward[part, pose[part]] & MASK
+            known.add(part := PARENT[part])
+        for child in sorted(set(range(PARTS)) - known):
+            pose[child] = self.upward[child, pose[PARENT[child]]] & MASK
+        return pose

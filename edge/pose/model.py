@@ -1,0 +1,26 @@
+"""The pose section of a bundle."""
+
+from typing import Any
+
+import numpy as np
+
+from edge.detect.model import DetectorModel
+from edge.fields import Fields
+from edge.pose.search import Search
+from edge.results import KEYPOINTS
+
+
+class PoseModel:
+    """Everything learned. `mean_pose` (10, 2) is that of the training people, in body coordinates."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.detector = DetectorModel(fields.section("detector"))
+        self.category_id = self.detector.category_ids[0]
+        self.mean_pose = fields.array("mean_pose", np.float32, len(KEYPOINTS), 2)
+        fields.within(self.mean_pose, -4, 4, "a joint")
+        self.search = Search(fields)
+
+    def describe(self) -> dict[str, Any]:
+        """What `kinegrove inspect` shows."""
+        levels = [f"{each.space.grid}x{each.space.grid}x{each.space.angles}" for each in self.search.levels]
+        return {"keypoints": list(KEYPOINTS), "threshold": self.detector.threshold, "levels": levels}

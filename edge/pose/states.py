@@ -1,0 +1,91 @@
+"""A part's state: the cell of its end that is nearer to the neck, and its angle, packed in one integer.
+
+A state is `place << 8 | length << 6 | mirrored << 5 | angle`, and its low byte is its turn. `place` counts cells along
+the rows of the window. Angle a of n points (a + 1/2) / n of a circle from straight down, at first to the right.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.kernel import I32_1D, I32_2D, Kernel
+from edge.pose.body import MIRRORED, PARTS, Floats
+
+SPAN = 2.4  # Box widths that the states cover, round the neck: as far as an elbow gets.
+MARGIN = 0.72  # Box widths of window beyond them, which hold a lower arm and a hand.
+GRIDS = (10, 20, 40, 80)
+MAX_ANGLES = 24
+MAX_LENGTHS = 4
+MAX_STATES = 4096  # Of one part, at one level.
+
+
+class Space(NamedTuple):
+    """`grid` x `grid` places in the middle of the window, each with `angles` angles."""
+
+    grid: int
+    angles: int
+
+    @property
+    def cell(self) -> float:
+        """In box widths."""
+        return SPAN / self.grid
+
+    @property
+    def margin(self) -> int:
+        return round(MARGIN / self.cell)
+
+    @property
+    def side(self) -> int:
+        """Of the window, in cells."""
+        return self.grid + 2 * self.margin
+
+    def radians(self, states: NDArray[np.integer[Any]]) -> Floats:
+        return ((states & 31) + 0.5) * (2 * np.pi / self.angles)
+
+    def points(self, states: NDArray[np.integer[Any]]) -> Floats:
+        """(..., 2) body coordinates."""
+        return (np.stack(np.divmod(states >> 8, self.side)[::-1], axis=-1) + (1 - self.side) / 2) * self.cell
+
+    def within(self, bounds: Floats, part: int) -> NDArray[np.int32]:
+        """The states whose cells reach into `bounds`: left, top, right and bottom in body coordinates."""
+        cells = np.floor(bounds / self.cell + self.side / 2).clip(self.margin, self.margin + self.grid - 1)
+        left, top, right, bottom = cells.astype(int)
+        y, x, angle = np.ogrid[top : max(top, bottom) + 1, left : max(left, right) + 1, : self.angles]
+        return ((y * self.side + x) << 8 | MIRRORED[part] << 5 | angle).astype(np.int32).ravel()
+
+
+class States:
+    """A list for each part, with room for `cap` states: row p of `codes` holds `counts[p]`."""
+
+    def __init__(self, cap: int) -> None:
+        self.codes, self.counts = np.zeros((PARTS, cap), np.int32), np.zeros(PARTS, np.int32)
+
+    def __getitem__(self, part: int) -> NDArray[np.int32]:
+        return self.codes[part, : self.counts[part]]
+
+    def __setitem__(self, part: int, states: NDArray[np.integer[Any]]) -> None:
+        self.codes[part, : len(states)], self.counts[part] = states, len(states)
+
+
+@Kernel
+def refine(
+    coarse: I32_2D, counts: I32_1D, side: int, zoom: int, split: int, lengths: I32_1D, fine: I32_2D, totals: I32_1D
+) -> None:
+    """Each state becomes `zoom` x `zoom` places, times `split` angles, times the `lengths` of its part.
+
+    `side` is that of the coarse window. `fine` must have room for them all.
+    """
+    for part in range(len(counts)):
+        total = 0
+        for i in range(counts[part]):
+            state = coarse[part, i]
+            y = np.uint32(state >> 8) // np.uint32(side)
+            corner = (y * side * zoom + (state >> 8) - y * side) * zoom
+            for cell in range(zoom * zoom):
+                first = (corner + (cell >> 1) * side * zoom + (cell & 1)) << 8 | state & 32 | (state & 31) * split
+                for angle in range(split):
+                    for length in range(lengths[part]):
+                        fine[part, total] = first + angle + (length << 6)
+                        total += 1
+        totals[part] = total

@@ -1,0 +1,99 @@
+"""The square round a person's neck, as planes of cells at each resolution of the cascade."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.channels import ORIENTED, UNIT, ChannelReader, Grid
+from edge.kernel import U8_1D, U8_2D, U16_1D, Kernel, at, helper
+from edge.pose import colours
+from edge.pose.body import Floats
+from edge.pose.states import GRIDS, Space
+from edge.pyramid import Pyramid
+
+ORIENTATIONS = 12
+# The planes that follow those of `edge.channels`. The last three hold each cell's y, x and -x.
+FACE, SHIRT, BACKGROUND, PALETTE, DOWN, RIGHTWARD, LEFTWARD, PLANES = range(ORIENTED + ORIENTATIONS, 24)
+
+Planes = dict[int, NDArray[np.uint8]]  # (PLANES, side * side) for each grid.
+
+
+@helper
+def _blur(first: U8_1D, second: U8_1D, side: int, line: U16_1D, out: U8_1D) -> None:
+    """The mean of two planes, blurred by [1 2 1] each way. Passes run on from the end of one row into the next."""
+    cells = side * side
+    for i in range(cells):
+        line[at(i)] = np.uint16(first[at(i)]) + np.uint16(second[at(i)])
+    tall = line[cells:]
+    for i in range(cells - 2 * side):
+        tall[at(i)] = line[at(i)] + 2 * line[at(i + side)] + line[at(i + 2 * side)]
+    for i in range(cells - 2 * side - 2):
+        out[at(i + side + 1)] = np.uint16(tall[at(i)] + 2 * tall[at(i + 1)] + tall[at(i + 2)]) >> 5
+
+
+@Kernel
+def soften(cells: U8_2D, side: int, line: U16_1D, out: U8_2D) -> None:
+    """Blur each plane. Orientation k is joined with k + 1, which puts it on the angles of the states."""
+    for plane in range(len(cells)):
+        other = plane if plane < ORIENTED else ORIENTED + (plane + 1 - ORIENTED) % ORIENTATIONS
+        _blur(cells[plane], cells[other], side, line, out[plane])
+
+
+@Kernel
+def halve_planes(planes: U8_2D, side: int, line: U16_1D, out: U8_2D) -> None:
+    """`out` gets the 2x2 means of each plane."""
+    for plane in range(len(planes)):
+        own, target = planes[plane], out[plane]
+        for i in range(side * side // 2):
+            line[at(i)] = np.uint16(own[at(2 * i)]) + np.uint16(own[at(2 * i + 1)])
+        half = side // 2
+        for y in range(half):
+            for x in range(half):
+                target[at(y * half + x)] = np.uint16(line[at(y * side + x)] + line[at(y * side + half + x)] + 2) >> 2
+
+
+class Window:
+    """Reads windows for every grid up to `finest`. Without `colour`, the colour models' planes stay empty."""
+
+    def __init__(self, finest: int, colour: bool) -> None:
+        space = Space(finest, 1)
+        self._side, self._cell, self._colour = space.side, space.cell, colour
+        side, cells = space.side, space.side**2
+        self._read = ChannelReader(Grid(side, side, 0, 4 if finest < GRIDS[-1] else 2, ORIENTATIONS))
+        self.planes: Planes = {
+            grid: np.zeros((PLANES, Space(grid, 1).side ** 2), np.uint8) for grid in GRIDS[::-1] if grid <= finest
+        }
+        y, x = np.indices((side, side)) + 0.5
+        self._finest = self.planes[finest]
+        self._finest[DOWN:] = np.reshape([y, x, side - x], (3, -1)) * (256 / side)
+        self._regions = colours.sample_regions((x - side / 2) * space.cell, (y - side / 2) * space.cell)
+        self._box, self._line = np.zeros((1, 4), np.int32), np.zeros(2 * cells, np.uint16)
+        self._seen = np.zeros(cells, np.uint8)
+        self._scratch = (
+            np.zeros(cells, np.int32),
+            np.zeros(cells, np.uint16),
+            np.zeros((4, colours.BINS), np.int32),
+            np.zeros((3, colours.BINS), np.uint8),
+        )
+
+    def __call__(self, pyramid: Pyramid, neck: Floats, width: float) -> Planes:
+        """Valid until the next call. Cells outside the frame are 0, so that its border makes no edge."""
+        side, cell, (x, y), finest = self._side, self._cell * width, neck.tolist(), self._finest
+        left, top = x - side / 2 * cell, y - side / 2 * cell
+        self._box[0] = [round(UNIT * edge) for edge in (left, top, left + side * cell, top + side * cell)]
+        soften(self._read(pyramid, self._box).reshape(FACE, -1), side, self._line, finest)
+        height, wide = pyramid.size
+        rows, columns = (
+            slice(max(round(-start / cell), 0), max(round((end - start) / cell), 0))
+            for start, end in ((top, height), (left, wide))
+        )
+        if self._colour:
+            self._seen[:] = 0
+            self._seen.reshape(side, side)[rows, columns] = self._regions.reshape(side, side)[rows, columns]
+            colours.match_colours(finest, self._seen, *self._scratch, finest[FACE:DOWN])
+        square = finest[:DOWN].reshape(-1, side, side)
+        square[:, : rows.start] = square[:, rows.stop :] = 0
+        square[:, :, : columns.start] = square[:, :, columns.stop :] = 0
+        for coarser in list(self.planes.values())[1:]:
+            halve_planes(finest, side, self._line, coarser)
+            finest, side = coarser, side // 2
+        return self.planes

@@ -1,0 +1,1 @@
+"""Fits and scores upper-body pose."""

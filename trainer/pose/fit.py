@@ -1,0 +1,87 @@
+"""Fits a whole pose model: the cascade, level by level, and then the detector of upper bodies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from edge.fields import Fields
+from edge.pose.body import HIPS, KIND, KINDS, MIRRORED, NECK, sticks
+from edge.pose.cues import CUES
+from edge.pose.joints import EVIDENCE
+from edge.pose.level import starting_states
+from edge.pose.search import Level, Search
+from edge.pose.states import SPAN
+from edge.results import KEYPOINTS
+from trainer.coco import Dataset, Picture
+from trainer.pose.last_model import fit_confidence, fit_elbows, held_out_poses
+from trainer.pose.levels import fit_level
+from trainer.pose.people import Person
+from trainer.pose.recipe import Recipe
+from trainer.pose.upper_bodies import fit_upper_bodies
+from trainer.pose.views import View, make_views
+from trainer.pose.weights import SCORE
+from trainer.workers import Workers
+
+WARMTH, RADIUS = 1.0 * SCORE, 0.15
+CALIBRATING = 1500  # Views.
+
+
+def _bounds(views: Sequence[View], bounded: bool) -> Any:
+    """Where each kind of part may start. A lower arm may start anywhere that an elbow can reach."""
+    bounds = np.tile(np.array([-1, -1, 1, 1], np.float32) * np.float32(SPAN / 2), (len(KINDS), 1))
+    places = sticks(np.array([view.joints for view in views]))[:, :, 0] * [(1 - 2 * own, 1) for own in MIRRORED]
+    for kind in range(len(KINDS) if bounded else 0):
+        own = places[:, np.equal(KIND, kind)].reshape(-1, 2)
+        bounds[kind] = np.nanquantile(own, (0.002, 0.998), axis=0).ravel()
+    if bounded:
+        bounds[-1] = [*np.minimum(bounds[-1, :2], (-0.3, -0.5)), *np.maximum(bounds[-1, 2:], (0.9, 0.7))]
+    return bounds
+
+
+def fit_search(people: Sequence[Person], recipe: Recipe, rng: np.random.Generator, workers: Workers) -> dict[str, Any]:
+    """What `edge.pose.search.Search` reads."""
+    views = make_views(people, recipe, rng, workers)
+    bounds, levels, before = _bounds(views, recipe.bounded), [], None
+    start = starting_states(recipe.stages[0].space, bounds)
+    for view in views:
+        view.states = start
+    for number, stage in enumerate(recipe.stages, 1):
+        own = workers.within(f"Level {number} of {len(recipe.stages)}: ")
+        levels.append(fit_level(stage, before, recipe, views, rng, own))
+        before = stage.space
+    forests = fit_elbows(Level.read(Fields(levels[-1], "level")), recipe, views, rng, workers)
+    joints = np.array([view.joints for view in views])
+    section = {
+        "levels": levels,
+        "bounds": bounds,
+        "colour": int(recipe.colour),
+        "elbows": forests[-1],
+        "warmth": WARMTH,
+        "radius": RADIUS,
+        "hips": min(float(np.nanmedian(np.linalg.norm(np.diff(joints[:, HIPS], axis=1), axis=-1))) / 2, 2.0),
+        "confidence": np.zeros((len(KEYPOINTS), EVIDENCE + 1), np.float32),
+    }
+    some = rng.permutation(len(views))[:CALIBRATING]
+    found, evidence = held_out_poses(Search(Fields(section, "pose")), forests, [views[i] for i in some], workers)
+    return section | {"confidence": fit_confidence(np.linalg.norm(found - joints[some], axis=-1), evidence)}
+
+
+def fit_pose(
+    data: Dataset, people: Sequence[Person], empty: Sequence[Picture], recipe: Recipe, seed: int, workers: Workers
+) -> dict[str, Any]:
+    """The content of a checkpoint. The `empty` pictures hold nobody."""
+    usable = [person for person in people if person.learnable]
+    poses = np.array([(person.joints - person.joints[NECK]) / person.width for person in usable])
+    section = fit_search(usable, recipe, np.random.default_rng(seed), workers)
+    section["mean_pose"] = np.nanmean(poses, axis=0).clip(-4, 4).astype(np.float32)
+    section["detector"] = fit_upper_bodies(data, people, empty, seed, workers.within("Upper bodies: "))
+    provenance = {
+        "seed": seed,
+        "preset": recipe.preset,
+        "cues": [cue for cue in CUES if getattr(recipe, cue)],
+        "augmentation": {"mirror": recipe.mirror},
+        "people": len(usable),
+        "negative_images": len(empty),
+    }
+    return {"provenance": {"pose": provenance}, "tasks": {"pose": section}}
