@@ -24,7 +24,6 @@ from trainer.pose.weights import Weights, fit_weights
 from trainer.workers import Workers
 
 R = TypeVar("R")
-LAST_ALPHA = 0.9
 BATCH = 128  # Views in a job.
 HELD_OUT = 3  # One person in this many sets alpha, and is kept from the weights.
 MOST_HELD_OUT = 1200  # Views.
@@ -97,7 +96,7 @@ def fit_level(
     workers: Workers,
 ) -> dict[str, Any]:
     """The level's section. `views` hold the survivors of the level `before`, and are left with this one's."""
-    space, patches, last = stage.space, choose_patches(stage, recipe, views), stage is recipe.stages[-1]
+    space, patches = stage.space, choose_patches(stage, recipe, views)
     ruler = Ruler(space, patches)
     if before:
         _refine(views, before, space, patches)
@@ -105,7 +104,7 @@ def fit_level(
     _score_held_out(space, patches, forests, views, workers)
     workers.say(f"{workers.prefix}Learning the weights")
     teaching = [view for view in views if view.person % HELD_OUT] or views
-    weights = fit_weights(ruler, teaching, LAST_ALPHA if last else 0.0, Room(MAX_STATES, 1), rng)
+    weights = fit_weights(ruler, teaching, 0.0, Room(MAX_STATES, 1), rng)
     held_out = [views[number] for number in rng.permutation(len(views)) if not views[number].person % HELD_OUT]
     alphas = set_alphas(weights, ruler, held_out[:MOST_HELD_OUT], recipe.keep, workers)
     links, limits = weights.tables(), [np.array(each, np.int32)[list(KIND)] for each in (alphas, stage.caps)]

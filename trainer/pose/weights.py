@@ -24,7 +24,8 @@ from trainer.pose.views import View
 
 SCORE = 64  # The unit of a level's scores: the loss's margin.
 COVERED = 0.985  # The share of labelled links that fall in a table's bins.
-STEPS, RATE, DECAY = 0, 0.02, 0.01
+STEPS, RATE, DECAY = 1000, 0.005, 0.01
+MARGIN = 6.0
 GEOMETRY, FAR = 0.25, -8.0
 
 
@@ -133,7 +134,7 @@ class Weights:
             poses.append(inference.witnesses(part, np.arange(count)))
             shares.append(np.full(count, (alpha - 1) / count / PARTS))
         direction = self.features(view, np.hstack(poses), np.concatenate(shares))
-        loss = 1 - float(direction @ self.vector)
+        loss = MARGIN - float(direction @ self.vector)
         return max(loss, 0), direction * (loss > 0)
 
 
@@ -151,4 +152,5 @@ def fit_weights(ruler: Ruler, views: Sequence[View], alpha: float, room: Room, r
             late.append(weights.vector)
     if late:
         weights.vector = np.mean(late, axis=0)
+    weights.vector = weights.vector / max(weights.vector[2:4].mean(), 0.1)
     return weights
