@@ -29,7 +29,7 @@ BOX_PER_TRUNK = 0.8  # A box's width over the distance from the top of the head 
 
 def box_round(neck: Floats, width: float) -> Floats:
     """Left, top, right and bottom of the upper-body box of this width."""
-    return np.tile(neck[:2], 2) + width * np.array([-0.5, -NECK_DEPTH, 0.5, BOX_HEIGHT - NECK_DEPTH])
+    return np.asarray(np.tile(neck[:2], 2) + width * np.array([-0.5, -NECK_DEPTH, 0.5, BOX_HEIGHT - NECK_DEPTH]))
 
 
 def box_frame(xyxy: Floats) -> tuple[Floats, float]:

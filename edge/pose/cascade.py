@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from edge.pose.body import Floats, box_frame
 from edge.pose.last_model import LastModel
 from edge.pose.level import Filter, Room, starting_states
-from edge.pose.model import PoseModel
+from edge.pose.nearby import GRID, MOST_NEARBY, Nearby
+from edge.pose.search import Search
 from edge.pose.window import Window
 from edge.pyramid import Pyramid
 
@@ -14,24 +15,29 @@ from edge.pyramid import Pyramid
 class PoseSearch:
     """Holds the buffers for one search at a time."""
 
-    def __init__(self, model: PoseModel) -> None:
-        search = model.search
+    def __init__(self, search: Search) -> None:
         finest, self._confidence = search.levels[-1].space.grid, search.confidence.astype(float)
         cells = max(part.patch.cells for level in search.levels for part in level.parts)
-        self.window, self.room = Window(finest, search.colour), Room(search.room, cells, finest)
+        self.window, self.room = Window(finest, search.colour), Room(max(search.room, MOST_NEARBY), cells, finest)
         self.filters = [Filter(level) for level in search.levels]
         self.start = starting_states(self.filters[0].space, search.bounds)
         self.finish = LastModel(search, self.filters[-1].links, self.room)
+        self._resume = sum(each.space.grid < GRID for each in self.filters[:-2])
+        self._nearby = Nearby(self.filters[self._resume].space)
 
     def __call__(self, pyramid: Pyramid, xyxy: Floats, last: Floats | None = None) -> NDArray[np.float32]:
         """(10, 3) x, y and confidence. With the `last` joints, in pixels, only poses near them are searched."""
         neck, width = box_frame(xyxy)
         planes, room = self.window(pyramid, neck, width), self.room
-        for part, states in enumerate(self.start):
-            room.states[part] = states
-        for number, level in enumerate(self.filters):
+        if last is None:
+            for part, states in enumerate(self.start):
+                room.states[part] = states
+        else:
+            self._nearby((last - neck) / width, room.states)
+        filters = self.filters if last is None else self.filters[self._resume :]
+        for number, level in enumerate(filters):
             if number:
-                room.refine(self.filters[number - 1].space, level.space, level.lengths)
+                room.refine(filters[number - 1].space, level.space, level.lengths)
             level(planes[level.space.grid], room)
         joints, evidence = self.finish()
         out = np.empty((len(joints), 3), np.float32)

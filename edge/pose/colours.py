@@ -17,7 +17,7 @@ def sample_regions(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np
     face, shirt = (aside < 0.11) & (y > -0.3) & (y < -0.05), (aside < 0.2) & (y > 0.15) & (y < 0.6)
     background = (aside < 1.4) & (np.abs(y - 0.2) < 1.2) & ((aside > 0.8) | ((aside > 0.35) & (y < -0.1)))
     person = (aside < 0.6) & (y > -0.4) & (y < 1)
-    return (FACE * face + SHIRT * shirt + BACKGROUND * background + PERSON * person).astype(np.uint8).ravel()
+    return np.asarray(FACE * face + SHIRT * shirt + BACKGROUND * background + PERSON * person, np.uint8).ravel()
 
 
 @helper
@@ -29,7 +29,7 @@ def _mean(values: I32_1D, regions: U8_1D, region: int, centre: int, spread: bool
         value = max(value, np.int32(-value)) if spread else value
         total = np.int32(total + (value if regions[at(i)] & region else np.int32(0)))
         count = np.int32(count + (np.int32(1) if regions[at(i)] & region else np.int32(0)))
-    return int(total // max(count, 1))
+    return int(total) // max(int(count), 1)
 
 
 @helper

@@ -23,7 +23,7 @@ _HISTOGRAM, _SIDES = cues.HISTOGRAM - cues.MEANS, cues.SIDES - cues.MEANS
 def chi_squared_terms() -> NDArray[np.uint8]:
     """(a - b)^2 / (a + b) for two counts below 16, at 16 a + b, scaled so that 8 of them add up within a byte."""
     a, b = np.indices((16, 16)).reshape(2, -1)
-    return (8 * (a - b) ** 2 // np.maximum(a + b, 1)).astype(np.uint8)
+    return np.asarray(8 * (a - b) ** 2 // np.maximum(a + b, 1), np.uint8)
 
 
 @helper
@@ -33,7 +33,7 @@ def _compare(summaries: U8_2D, upper: int, lower: int, terms: U8_1D, cells: U8_2
         total += terms[np.uint8(16 * summaries[colour, at(upper)] + summaries[colour, at(lower)])]
     cells[CHI_SQUARED, at(pair)] = total
     for channel in range(3):
-        shift = np.int64(summaries[channel, at(lower)]) - np.int64(summaries[channel, at(upper)])
+        shift = int(np.int64(summaries[channel, at(lower)]) - np.int64(summaries[channel, at(upper)]))
         cells[SHIFTS + channel, at(pair)] = min(max(128 + shift * (2 if channel else 1), 0), 255)
     for side in range(2):
         far, near = summaries[_SIDES + 2 + side, at(upper)], summaries[_SIDES + side, at(lower)]

@@ -67,7 +67,7 @@ def settle(
             moment = 0
             for i in range(count):
                 moment += near[at(i)] * work[1 + end, at(i)]
-            out[part, end] = moment // max(mass, 1)
+            out[part, end] = moment // max(int(mass), 1)
         out[part, 4], out[part, 5] = FINE * mass // max(total, 1), unary[part, chosen]
 
 
@@ -85,8 +85,8 @@ class Joints:
         # Each joint is a sum of the parts' ends, as complex numbers. The hips stand either side of the torso's far end.
         self._blend = np.zeros((10, 2 * PARTS), complex)
         aside = -1j * hips / lengths[0][0]
-        for joint, ends in enumerate(({3: 1}, {0: 0.5, 2: 0.5}, {4: 1}, {6: 1}, {8: 1}, {10: 1}, {9: 1}, {11: 1})):
-            self._blend[joint, list(ends)] = list(ends.values())
+        for joint, ends in enumerate(([3], [0, 2], [4], [6], [8], [10], [9], [11])):
+            self._blend[joint, ends] = 1 / len(ends)
         self._blend[8:, :2] = [[-aside, 1 + aside], [aside, 1 - aside]]
 
     def __call__(self, states: States, scores: NDArray[np.int32], unary: NDArray[np.int32]) -> tuple[Floats, Floats]:

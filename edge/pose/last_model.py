@@ -45,7 +45,7 @@ class LastModel:
         caps = level.parts[UPPER].cap, level.parts[LOWER].cap
         self._elbows = Elbows(search.elbows, level.links[-1], level.space, *caps)
         lengths: list[Floats] = [each.patch.lengths for each in level.parts]
-        self._joints = Joints(level.space, lengths, search.warmth, search.radius, search.hips, search.room)
+        self._joints = Joints(level.space, lengths, search.warmth, search.radius, search.hips, room.sources.shape[1])
         self._unary: NDArray[np.int32] = np.zeros_like(room.sources)
         self._folded = np.zeros_like(room.sources)
 

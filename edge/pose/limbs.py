@@ -160,7 +160,7 @@ def score_limbs(
                         out[at(i)] = own[at(i)]
             sweep_any(nodes, values, depth, taps, data, whole, branches, total)
             for i in range(count):
-                scores[part, at(start + i)] = min(max(np.int32(total[at(i)] * weight) // WEIGHT, -MOST), MOST)
+                scores[part, at(start + i)] = min(max(total[at(i)] * weight // WEIGHT, -MOST), MOST)
 
 
 class LimbScratch:

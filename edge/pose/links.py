@@ -6,6 +6,7 @@ under `far`, which is also the score of those that lie outside the table.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +25,11 @@ TRIG = 12  # Bits after the point in a sine or cosine.
 def trig_table(space: Space) -> NDArray[np.int32]:
     """(32, 2) sine and cosine of each angle."""
     radians = space.radians(np.arange(32))
-    return np.rint(np.column_stack([np.sin(radians), np.cos(radians)]) * (1 << TRIG)).astype(np.int32)
+    return np.asarray(np.rint(np.column_stack([np.sin(radians), np.cos(radians)]) * (1 << TRIG)), np.int32)
 
 
 @helper
-def in_frame(dx, dy, sin, cos, side):  # type: ignore[no-untyped-def]
+def in_frame(dx: Any, dy: Any, sin: Any, cos: Any, side: int) -> tuple[Any, Any]:
     """An offset in cells as one along a part and one outwards from it. `side` is -1 if the child is mirrored."""
     half = 1 << TRIG - 1
     return (dx * sin + dy * cos + half) >> TRIG, (side * (dx * cos - dy * sin) + half) >> TRIG

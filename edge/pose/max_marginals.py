@@ -67,7 +67,7 @@ def max_marginals(
         link, parent = child - 1, PARENT[child]
         own = states[child, : counts[child]]
         _claim_rows(own, slots, rows)
-        top = EMPTY
+        top = np.int32(EMPTY)
         for i in range(len(own)):
             value = np.int32(scores[child, at(i)] << INDEX | i)
             row, bend = rows[at(slots[at(own[at(i)] >> 8)] * MAX_ANGLES) :], bends[link, at(own[at(i)] & 31)]
@@ -87,7 +87,7 @@ def max_marginals(
         link, parent = child - 1, PARENT[child]
         own = states[child, : counts[child]]
         _claim_rows(own, slots, rows)
-        top = EMPTY
+        top = np.int32(EMPTY)
         for j in range(counts[parent]):
             place, angle = states[parent, at(j)] >> 8, at(states[parent, at(j)] & 31)
             steps, gains, column = moves[link, angle], near[link, angle], rows[angle:]

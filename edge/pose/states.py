@@ -45,14 +45,15 @@ class Space(NamedTuple):
 
     def points(self, states: NDArray[np.integer[Any]]) -> Floats:
         """(..., 2) body coordinates."""
-        return (np.stack(np.divmod(states >> 8, self.side)[::-1], axis=-1) + (1 - self.side) / 2) * self.cell
+        cells = np.stack(np.divmod(states >> 8, self.side)[::-1], axis=-1)
+        return np.asarray((cells + (1 - self.side) / 2) * self.cell)
 
     def within(self, bounds: Floats, part: int) -> NDArray[np.int32]:
         """The states whose cells reach into `bounds`: left, top, right and bottom in body coordinates."""
         cells = np.floor(bounds / self.cell + self.side / 2).clip(self.margin, self.margin + self.grid - 1)
         left, top, right, bottom = cells.astype(int)
         y, x, angle = np.ogrid[top : max(top, bottom) + 1, left : max(left, right) + 1, : self.angles]
-        return ((y * self.side + x) << 8 | MIRRORED[part] << 5 | angle).astype(np.int32).ravel()
+        return np.asarray((y * self.side + x) << 8 | MIRRORED[part] << 5 | angle, np.int32).ravel()
 
 
 class States:

@@ -57,7 +57,7 @@ class PoseTracker:
         self, model: PoseModel, min_height: float | None = None, threshold: float | None = None, lap: Lap = no_lap
     ) -> None:
         self._model, self._min_height, self._threshold, self._lap = model, min_height, threshold, lap
-        self._search = PoseSearch(model)
+        self._search = PoseSearch(model.search)
         self._rows = 0
         self.reset()
 

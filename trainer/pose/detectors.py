@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.pose import cues
-from edge.pose.body import KIND, KINDS, UPPER, sticks
+from edge.pose.body import KIND, KINDS, UPPER, Floats, sticks
 from edge.pose.limbs import COLOUR, CONTOUR, REGION, LimbScratch, PartDetector, Patch
 from edge.pose.states import States
 from trainer.boosting import Boosting, boost
@@ -79,7 +79,8 @@ def _examples(kind: int, patch: Patch, ruler: Ruler, views: Sequence[View], rng:
     count = NEAR + OTHERS[kind]
     read, states = PartDetector(kind, patch, ruler.space, None), States(count)
     room = LimbScratch(count, patch.cells, count)
-    cells, targets, folds = [np.zeros((patch.cells, 0), np.uint8)], [np.zeros(0)], []
+    cells, folds = [np.zeros((patch.cells, 0), np.uint8)], []
+    targets: list[Floats] = [np.zeros(0)]
     for view in views:
         for part, ends in enumerate(sticks(view.joints)):
             if KIND[part] == kind and np.isfinite(ends).all():

@@ -60,7 +60,7 @@ class Cutting(Picture):
             image = image[top : max(self.window[3], top + 1), left : max(self.window[2], left + 1)]
         size = np.rint(self.zoom * np.array(image.shape[1::-1])).clip(1).astype(int)
         image = cv2.resize(image, tuple(size), interpolation=cv2.INTER_AREA)
-        return np.ascontiguousarray(image[::-1]) if self.inverted else image
+        return np.ascontiguousarray(image[::-1] if self.inverted else image, np.uint8)
 
 
 def typical(people: Sequence[Person]) -> list[Person]:
@@ -125,7 +125,7 @@ def fit_upper_bodies(
 ) -> dict[str, Any]:
     """A detector section. `people` are those of `data`, and one must be learnable. The `empty` photos hold nobody."""
     rng = np.random.default_rng(seed)
-    tour = Tour(make_scenes(people, empty, rng), MIN_HEIGHTS[0], True, rng, workers.within("Upper bodies: "))
+    tour = Tour(make_scenes(people, empty, rng), MIN_HEIGHTS[0], True, rng, workers)
     return {
         "classes": ["person"],
         "category_ids": [data.category_ids[0]],

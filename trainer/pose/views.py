@@ -78,6 +78,6 @@ def make_views(people: Sequence[Person], recipe: Recipe, rng: np.random.Generato
     folds = np.arange(len(chosen)) // min(RUN, len(chosen) // 4) % 2
     jobs = [
         (people[number], number, fold, counts[number], recipe, own)
-        for number, fold, own in zip(chosen, folds, rng.spawn(len(chosen)), strict=True)
+        for number, fold, own in zip(chosen.tolist(), folds, rng.spawn(len(chosen)), strict=True)
     ]
     return [view for views in workers.map("Reading people", _views_of, jobs) for view in views]

@@ -33,7 +33,8 @@ def _frequencies(values: Floats, shape: tuple[int, ...], blur: float, mode: str)
     counts = np.zeros(shape)
     np.add.at(counts, tuple(values.astype(int)), 1)
     smooth: Floats = gaussian_filter(counts, blur, mode=mode) + 1e-9
-    return smooth / smooth.sum()
+    smooth /= smooth.sum()
+    return smooth
 
 
 class Weights:
@@ -57,7 +58,7 @@ class Weights:
                     [points[part] - points[parent], angles[parent], side * (angles[part] - angles[parent])]
                 )
                 dx, dy, angle, bend = rows[:, np.isfinite(rows).all(axis=0)].astype(int)
-                seen.append([*in_frame(dx, dy, *self._trig[angle].T, side), bend % space.angles])
+                seen.append([*in_frame(dx, dy, self._trig[angle, 0], self._trig[angle, 1], side), bend % space.angles])
             values = np.hstack(seen)
             offsets = (values[:2] + space.margin).clip(0, self._wide - 1)
             places = _frequencies(offsets, (self._wide,) * 2, max(0.03 / space.cell, 0.3), "constant").ravel()
@@ -105,7 +106,7 @@ class Weights:
             if part:
                 child, parent, side = states[part], states[PARENT[part]], 1 - 2 * MIRRORED[part]
                 dy, dx = np.subtract(np.divmod(child >> 8, space.side), np.divmod(parent >> 8, space.side))
-                along, across = in_frame(dx, dy, *self._trig[parent & 31].T, side)
+                along, across = in_frame(dx, dy, self._trig[parent & 31, 0], self._trig[parent & 31, 1], side)
                 inside = np.abs([along, across, dx, dy]).max(axis=0) <= space.margin
                 place = np.where(inside, (along + space.margin) * self._wide + across + space.margin, 0)
                 bend = self._wide**2 + side * ((child & 31) - (parent & 31)) % space.angles
@@ -119,7 +120,7 @@ class Weights:
     def subgradient(
         self, view: View, errors: list[Floats], slack: float, alpha: float, room: Room
     ) -> tuple[float, Floats]:
-        """The loss, and the direction that lowers it. The true pose is the best one of the states nearest the labels."""
+        """The loss, and the direction that lowers it. The true pose is the best of the states nearest the labels."""
         links, inference, unary = self.tables(), room.inference, room.limbs.scores
         self.load(view, room)
         allowed = unary.copy()
@@ -128,7 +129,7 @@ class Weights:
         counts, poses, shares = room.states.counts, [], []
         for scores, share in ((allowed, 1.0), (unary, -alpha)):
             inference(room.states, scores, links)
-            poses.append(inference.witnesses(0, inference.scores[0, : counts[0]].argmax(keepdims=True)))
+            poses.append(inference.witnesses(0, inference.scores[0, : counts[0]].argmax(0, keepdims=True)))
             shares.append(np.array([share]))
         for part, count in enumerate(counts):
             poses.append(inference.witnesses(part, np.arange(count)))
@@ -142,7 +143,7 @@ def fit_weights(ruler: Ruler, views: Sequence[View], alpha: float, room: Room, r
     """The mean of the second half of the steps. A view whose true pose is already lost teaches nothing."""
     weights, steps = Weights(ruler.space, views), min(STEPS, 2 * len(views))
     late = []
-    for step, number in enumerate(np.resize(rng.permutation(len(views)), steps)):
+    for step, number in enumerate(np.resize(rng.permutation(len(views)), steps).tolist()):
         errors = ruler.all_errors(views[number].states, views[number].joints)
         if not any(own.min() > ruler.wrong for own in errors):
             direction = weights.subgradient(views[number], errors, ruler.right / 2, alpha, room)[1]
