@@ -1,0 +1,88 @@
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+from edge.pose.body import PARTS
+from edge.pose.level import Room
+from edge.pose.links import Neighbours
+from edge.pose.pruning import ALPHA
+from edge.pose.search import LEAST_ALPHA
+from tests import naive_pose as naive
+from tests.seeds import rngs
+
+CAP = 24
+
+
+def survivors(marginals, alphas, caps=CAP):
+    """The numbers of each part's. The room beyond each list holds scores that must not be read."""
+    room, scores = Room(CAP, 1, 10), np.full((PARTS, CAP), 1 << 20, np.int32)
+    for part, own in enumerate(marginals):
+        room.states[part], scores[part, : len(own)] = 1000 * part + 7 * np.arange(len(own)), own
+    room.prune(scores, np.full(PARTS, alphas, np.int32), np.full(PARTS, caps, np.int32))
+    kept = [room.sources[part, :count].tolist() for part, count in enumerate(room.kept.counts)]
+    for part, numbers in enumerate(kept):
+        assert room.kept[part].tolist() == room.states[part][numbers].tolist()
+    return kept
+
+
+def random_marginals(rng):
+    size, middle = rng.choice([2, 20, 50_000]), rng.choice([0, -80_000, 80_000])
+    return [(middle + rng.integers(-size, size + 1, rng.integers(1, CAP + 1))).tolist() for _ in range(PARTS)]
+
+
+def random_alphas(rng):
+    return rng.choice([LEAST_ALPHA, 0, ALPHA, *rng.integers(-ALPHA, ALPHA, 6)], PARTS)
+
+
+@given(rngs)
+def test_states_survive_from_the_threshold_up(rng):
+    """The mean is rounded down twice, each time by less than 1 / ALPHA."""
+    marginals, alphas = random_marginals(rng), random_alphas(rng)
+    for part, kept in enumerate(survivors(marginals, alphas)):
+        least = min(naive.threshold(marginals, part, alphas[part]), max(marginals[part]))
+        rounding = (1 - Fraction(int(alphas[part]), ALPHA)) * Fraction(2, ALPHA)
+        assert kept == sorted(set(kept))
+        for number, score in enumerate(marginals[part]):
+            assert score >= least - rounding if number in kept else score < least
+
+
+@pytest.mark.parametrize(
+    ("alpha", "kept"), [(-ALPHA, [0, 1, 2, 3, 4]), (0, [2, 3, 4]), (1, [3, 4]), (ALPHA // 2, [3, 4]), (ALPHA, [4])]
+)
+@pytest.mark.parametrize("middle", [-100, 0, 100])
+def test_a_state_exactly_on_the_threshold_survives(alpha, kept, middle):
+    assert survivors([middle + np.arange(-2, 3)] * PARTS, alpha) == [kept] * PARTS
+
+
+def test_each_part_counts_equally_in_the_mean():
+    marginals = [[0] * 20 + [5, 7, 36 * 21 - 12]] + [[0]] * (PARTS - 1)
+    assert 5 < naive.threshold(marginals, 0, 0) < 7
+    assert survivors(marginals, 0) == [[21, 22]] + [[0]] * (PARTS - 1)
+
+
+@given(rngs)
+def test_a_cap_keeps_the_best_and_the_first_of_equals(rng):
+    marginals, alphas, caps = random_marginals(rng), random_alphas(rng), rng.integers(1, 8, PARTS)
+    expected = [
+        sorted(sorted(kept, key=own.__getitem__, reverse=True)[:cap])
+        for kept, own, cap in zip(survivors(marginals, alphas), marginals, caps, strict=True)
+    ]
+    assert survivors(marginals, alphas, caps) == expected
+
+
+@given(rngs)
+def test_every_pose_from_the_threshold_up_keeps_all_its_states(rng):
+    space, room = naive.random_space(rng), Room(CAP, 1)
+    links, lists = naive.random_links(rng, space), naive.random_states(rng, space, 5)
+    unary, alpha = rng.integers(-300, 300, (PARTS, CAP), np.int32), random_alphas(rng)[0]
+    room.states = naive.as_states(lists, CAP)
+    room.inference(room.states, unary, Neighbours(links, space).scores(links))
+    room.prune(room.inference.scores, np.full(PARTS, alpha, np.int32), np.full(PARTS, CAP, np.int32))
+    poses = naive.pose_scores(lists, unary, naive.pair_scores(space, links, lists))
+    whole = np.zeros(poses.shape, bool)
+    whole[np.ix_(*(room.sources[part, :count] for part, count in enumerate(room.kept.counts)))] = True
+    least = naive.threshold(naive.max_marginals(poses), 0, alpha)
+    assert whole[poses * least.denominator >= least.numerator].all()
+    assert whole[poses == poses.max()].all()

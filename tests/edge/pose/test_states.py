@@ -1,0 +1,74 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+from edge.pose.body import MIRRORED, PARTS
+from edge.pose.level import Room
+from edge.pose.states import GRIDS, MAX_LENGTHS, SPAN, Space
+from tests import naive_pose as naive
+from tests.seeds import rngs
+
+EVERYWHERE = np.array([-9.0, -9, 9, 9])
+
+
+@pytest.mark.parametrize(("zoom", "split"), [(1, 1), (1, 2), (2, 1), (2, 2)])
+@given(rngs)
+def test_a_state_is_refined_into_all_that_lie_in_its_cell_and_angle(zoom, split, rng):
+    coarse = Space(int(rng.choice(GRIDS[:-1])), int(rng.choice([2, 6, 12])))
+    fine, lengths = Space(zoom * coarse.grid, split * coarse.angles), rng.integers(1, MAX_LENGTHS + 1, PARTS, np.int32)
+    lists, room = naive.random_states(rng, coarse, 3, least=0), Room(3 * 8 * MAX_LENGTHS, 1, GRIDS[0])
+    room.kept = naive.as_states(lists, 3)
+    room.refine(coarse, fine, lengths)
+    for part, own in enumerate(lists):
+        expected = [
+            naive.pack(fine, zoom * x + dx, zoom * y + dy, split * angle + turn, mirrored, length)
+            for x, y, angle, mirrored, _ in (naive.unpack(coarse, state) for state in own)
+            for dy, dx, turn, length in np.ndindex(zoom, zoom, split, lengths[part])
+        ]
+        assert room.states[part].tolist() == expected
+        for state, children in zip(own, np.split(room.states[part], max(len(own), 1)), strict=False):
+            assert fine.points(children).mean(axis=0) == pytest.approx(coarse.points(state))
+            assert fine.radians(children).mean() == pytest.approx(coarse.radians(state))
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+def test_the_places_tile_the_span_round_the_neck(grid):
+    space = Space(grid, 1)
+    middles = (np.arange(grid) + 0.5) * SPAN / grid - SPAN / 2
+    assert np.allclose(space.points(space.within(EVERYWHERE, 0)), [(x, y) for y in middles for x in middles])
+    assert space.side * space.cell == pytest.approx(Space(GRIDS[0], 1).side * Space(GRIDS[0], 1).cell)
+
+
+@given(rngs)
+def test_within_gives_every_angle_of_the_cells_that_reach_into_the_bounds(rng):
+    space, part = Space(int(rng.choice(GRIDS[:2])), int(rng.integers(1, 4))), rng.integers(PARTS)
+    low, high = np.sort(rng.uniform(-SPAN / 2, SPAN / 2, (2, 2)), axis=0)
+    expected = []
+    for y, x in itertools.product(range(space.side), repeat=2):
+        corner = (np.array([x, y]) - space.side / 2) * space.cell
+        if (corner <= high).all() and (corner + space.cell > low).all():
+            expected += [naive.pack(space, x, y, angle, MIRRORED[part]) for angle in range(space.angles)]
+    assert space.within(np.r_[low, high], part).tolist() == expected
+
+
+@pytest.mark.parametrize("bounds", [(5, 5, 6, 6), (-6, -6, -5, -5), (0.5, 0.5, -0.5, -0.5)])
+def test_bounds_that_hold_no_place_still_give_one(bounds):
+    space = Space(10, 12)
+    states = space.within(np.array(bounds, float), 0)
+    assert len(states) == space.angles
+    assert np.isin(states, space.within(EVERYWHERE, 0)).all()
+
+
+@pytest.mark.parametrize("grid", GRIDS)
+@pytest.mark.parametrize("shoulder", [(0.33, 0.12), (-0.33, 0.12)])
+def test_the_window_holds_an_arm_at_full_reach_in_every_direction(grid, shoulder):
+    space, turns = Space(grid, 1), np.radians(np.arange(0, 360, 5))
+    directions = np.column_stack([np.sin(turns), np.cos(turns)])
+    for elbow in shoulder + 0.6 * directions:
+        [place] = space.points(space.within(np.tile(elbow, 2), 0))
+        assert abs(place - elbow).max() <= space.cell / 2 + 1e-9
+        wrists = elbow + 0.55 * directions
+        assert abs(wrists).max() < space.side * space.cell / 2
+        assert abs(wrists - place).max() < (space.margin + 0.5) * space.cell  # So that a patch is not cut short.
