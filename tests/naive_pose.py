@@ -60,12 +60,10 @@ def as_states(lists, cap):
 
 
 def random_links(rng, space, size=300):
-    """The bins that are not `NEVER` lie within the window's margin of the parent, whichever way it points."""
-    radius = np.hypot(*(np.indices((2 * space.margin + 1,) * 2) - space.margin))
     links = []
     for _ in LINKS:
-        places = rng.integers(-size, size + 1, radius.shape, np.int16)
-        places[(radius > space.margin) | (rng.random(radius.shape) < rng.choice([0, 0.3, 0.3, 0.6, 1]))] = NEVER
+        places = rng.integers(-size, size + 1, (2 * space.margin + 1,) * 2, np.int16)
+        places[rng.random(places.shape) < rng.choice([0, 0.3, 0.3, 0.6, 1])] = NEVER
         bends = rng.integers(-size, size + 1, space.angles, np.int16)
         links.append(Link(places, bends, int(rng.integers(-2 * size, size // 4 + 1))))
     return links
@@ -95,7 +93,8 @@ def link_bins(space, link, parent, child):
     (sin, cos), dx, dy, side = direction(space, angle), child_x - x, child_y - y, -1 if mirrored else 1
     along, across = math.floor(dx * sin + dy * cos + 0.5), math.floor(side * (dx * cos - dy * sin) + 0.5)
     row, column = space.margin + along, space.margin + across
-    if max(abs(along), abs(across)) > space.margin or link.places[row, column] == NEVER:
+    apart = np.subtract(unpack(space, child)[:2], unpack(space, parent)[:2])
+    if max(abs(along), abs(across), *abs(apart)) > space.margin or link.places[row, column] == NEVER:
         return None
     return row, column, side * (child_angle - angle) % space.angles
 

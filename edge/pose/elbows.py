@@ -78,9 +78,12 @@ def score_elbows(
             for low in range(counts[lowers]):
                 second = states[lowers, at(low)]
                 y = np.int64(np.uint32(second >> 8) // np.uint32(side))
-                along, across = in_frame((second >> 8) - y * side - np.int64(left), y - np.int64(top), sin, cos, sign)
+                dx, dy = (second >> 8) - y * side - np.int64(left), y - np.int64(top)
+                along, across = in_frame(dx, dy, sin, cos, sign)
                 out[arm, u, low] = far
-                if max(abs(along), abs(across)) > reach or places[at(reach + along), at(reach + across)] == NEVER:
+                if max(abs(along), abs(across), abs(dx), abs(dy)) > reach:
+                    continue
+                if places[at(reach + along), at(reach + across)] == NEVER:
                     continue
                 bend = sign * ((second & 31) - (first & 31))
                 bend += angles if bend < 0 else 0

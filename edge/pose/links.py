@@ -1,7 +1,7 @@
 """The geometry of a part and its parent, as binned scores.
 
 A link scores where the child's place lies in its parent's frame, plus the bend between their angles. No pair scores
-under `far`, which is also the score of those that lie outside the table.
+under `far`, which is also the score of those that lie outside the table, or more than its reach apart in x or y.
 """
 
 from collections.abc import Sequence

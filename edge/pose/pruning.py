@@ -19,7 +19,7 @@ def prune(
 ) -> None:
     """`kept` gets the survivors of each part, and `sources` their numbers. Over its cap, a part keeps the best.
 
-    The mean is taken over each part's states and then over the parts. Every part keeps at least its best state.
+    The mean is taken over each part's states and then over the parts, and is rounded down. Every part keeps its best.
     """
     mean = 0
     for part in range(len(counts)):

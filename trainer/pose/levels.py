@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from math import floor
 from typing import Any, TypeVar
 
 import numpy as np
@@ -84,7 +85,7 @@ def set_alphas(weights: Weights, ruler: Ruler, views: Sequence[View], keep: floa
 
     table = np.array(map_views("Setting alpha", limits, views, workers)).reshape(-1, PARTS)
     known = [own[np.isfinite(own)] for own in (table[:, np.equal(KIND, kind)] for kind in range(len(KINDS)))]
-    return [max(int(ALPHA * np.quantile(own, 1 - keep)), LEAST_ALPHA) if own.size else LEAST_ALPHA for own in known]
+    return [max(floor(ALPHA * np.quantile(own, 1 - keep)), LEAST_ALPHA) if own.size else LEAST_ALPHA for own in known]
 
 
 def fit_level(

@@ -49,6 +49,11 @@ def test_each_alpha_is_about_the_highest_that_keeps_the_stated_share(keep, worke
     assert (shares_kept(weights, views, alphas + 2) <= keep + 1 / len(views)).all()
 
 
+def test_a_negative_alpha_keeps_the_stated_share(workers):
+    weights, views = make_views(100, -3)
+    assert (shares_kept(weights, views, set_alphas(weights, RULER, views, 1, workers)) == 1).all()
+
+
 def test_true_states_that_are_already_lost_do_not_count(workers):
     weights, views = make_views(30, 0.5)
     for view in views[20:]:
