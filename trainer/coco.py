@@ -62,6 +62,7 @@ class Picture:
     areas: NDArray[np.float32]
     keypoints: NDArray[np.float32] | None = None  # (n, 10, 3): x, y, and 1 if labelled.
     sticks: NDArray[np.float32] | None = None  # (n, 6, 2, 2), if every person has them.
+    source: int = 0  # The number of its COCO file, among those read together.
 
     @classmethod
     def unlabelled(cls, path: Path, id: int | str) -> "Picture":
@@ -120,7 +121,7 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
     entries: list[_Image] = []
     categories: list[_Category] = []
     used: set[str] = set()
-    for path in paths:
+    for source, path in enumerate(paths):
         try:
             listed, found = _read_file(path, images, need, problems)
         except InputError as error:
@@ -131,7 +132,7 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
         # Roboflow's unused root category often has the name of the real one, and must not give it its id.
         categories += (category for category in listed if category in here or category.name not in names)
         used |= names
-        entries += found
+        entries += (_Image(replace(each.picture, source=source), each.objects) for each in found)
     refuse(problems)
     ids = _choose_ids([category for category in categories if category.name in used])
     labels = {name: label for label, name in enumerate(ids)}

@@ -21,7 +21,7 @@ NEAR, OTHERS = 3, (6, 6, 10, 16)  # States taken from a view: round the true one
 PAIRS = 1 << 16
 SINGLE_SHARE, CROSS_SHARE = 0.35, 0.25
 LENGTHS = (0.5,), (0.5,), (0.15, 0.5, 0.85), (0.12, 0.5, 0.88)  # Quantiles of the labels', in the last model.
-PACE, FEATURES, ROWS, PRIOR = 3.5, 192, 4096, 20.0  # The rate of boosting is PACE over the root of the number of trees.
+PACE, FEATURES, ROWS, PRIOR = 3.5, 256, 6144, 20.0  # The rate of boosting is PACE over the root of the number of trees.
 BATCH = 64  # Views in a job.
 
 

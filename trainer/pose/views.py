@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.pose.body import NECK, Floats
+from edge.pose.body import MIRRORED, NECK, Floats, sticks
 from edge.pose.states import MARGIN, SPAN
 from edge.pose.window import Planes, Window
 from edge.pyramid import Pyramid
@@ -21,6 +21,9 @@ WIDTH = 72  # Pixels across a box, at most: a little more than a window samples.
 SMALL_WIDTH, SMALL_SHARE = 24, 0.2
 SHIFT, ZOOM = 0.055, 0.11  # Standard deviations of a box's errors, in widths and in log width.
 TILT, STRETCH = 6.0, 0.06  # Likewise, in degrees and in log aspect.
+WIDE_SHARE = 0.5
+RARE = 0.5  # An arm's pose that is n times as common is shown n ** -RARE times as often.
+SMALL_FILE = 200  # People. A file with fewer gets fewer views than the others.
 MOST_VIEWS = 24  # Of one person.
 RUN = 60  # People in a row who share a fold, as neighbours in a file are often frames of one shot.
 
@@ -53,6 +56,27 @@ def _shown(image: NDArray[Any], joints: Floats, width: float, mirror: bool, rng:
     return image, joints, joints[NECK] + SHIFT * width * noise[2:4], width * np.exp(ZOOM * noise[4])
 
 
+def _widened(image: NDArray[Any], neck: Floats, width: float) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """`image` on an enlarged, inverted copy of itself that fills a window, and where its corner now lies.
+
+    Otherwise the edge of a close crop would give away how far the arms reach.
+    """
+    size, reach = np.array(image.shape[1::-1]), (SPAN / 2 + MARGIN) * width
+    before, after = (each.clip(0, reach).astype(np.intp) for each in (reach - neck, neck + reach - size))
+    wide = cv2.resize(image[::-1], tuple(before + size + after))
+    wide[before[1] : before[1] + size[1], before[0] : before[0] + size[0]] = image
+    return wide, before
+
+
+def _rarity(people: Sequence[Person]) -> Floats:
+    """For each person, the mean over their arms of how seldom an arm points the same two ways."""
+    dx, dy = np.diff(sticks(np.array([each.joints for each in people])), axis=2)[:, :, 0].T
+    outwards = dx * (1 - 2 * np.array(MIRRORED))[:, None]
+    ways = np.nan_to_num(np.arctan2(outwards, dy) * (3 / np.pi)).round().astype(int) % 6
+    bins = 6 * ways[2:4] + ways[4:]
+    return np.asarray(np.mean(np.bincount(bins.ravel())[bins] ** -RARE, axis=0))
+
+
 def _views_of(person: Person, number: int, fold: int, count: int, recipe: Recipe, rng: np.random.Generator) -> Any:
     image: NDArray[Any] = person.picture.read()
     reach, size = 1.25 * (SPAN / 2 + MARGIN) * person.width, np.array(image.shape[1::-1])
@@ -61,19 +85,23 @@ def _views_of(person: Person, number: int, fold: int, count: int, recipe: Recipe
     new = np.rint((end - start) * min(1, WIDTH / person.width)).clip(1).astype(int)
     image = cv2.resize(image[start[1] : end[1], start[0] : end[0]], tuple(new), interpolation=cv2.INTER_AREA)
     joints = (person.joints - start) * new / (end - start)
+    wide, shift = _widened(image, joints[NECK], min(person.width, WIDTH))
     window, views = Window(recipe.stages[-1].space.grid, recipe.colour), []
     for _ in range(count):
-        shown, moved, neck, width = _shown(image, joints, min(person.width, WIDTH), recipe.mirror, rng)
+        scene = (wide, joints + shift) if rng.random() < WIDE_SHARE else (image, joints)
+        shown, moved, neck, width = _shown(*scene, min(person.width, WIDTH), recipe.mirror, rng)
         planes = window(Pyramid(shown.shape).load(shown), neck, width)
         views.append(View(number, fold, {grid: own.flatten() for grid, own in planes.items()}, (moved - neck) / width))
     return views
 
 
 def make_views(people: Sequence[Person], recipe: Recipe, rng: np.random.Generator, workers: Workers) -> list[View]:
-    """About `recipe.views`, shared evenly among the people."""
-    counts = np.bincount(np.resize(rng.permutation(len(people)), recipe.views), minlength=len(people)).clip(
-        0, MOST_VIEWS
-    )
+    """About `recipe.views`, shared evenly among the files, and within each in favour of rare poses."""
+    sources, rarity = np.array([each.picture.source for each in people]), _rarity(people)
+    shares = (
+        rarity * (np.bincount(sources).clip(0, SMALL_FILE)[sources] / np.bincount(sources, rarity)[sources])
+    ).cumsum()
+    counts = np.diff((shares * (recipe.views / shares[-1]) + rng.random()).astype(int), prepend=0).clip(0, MOST_VIEWS)
     chosen = np.flatnonzero(counts)
     folds = np.arange(len(chosen)) // min(RUN, len(chosen) // 4) % 2
     jobs = [

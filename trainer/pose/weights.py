@@ -1,6 +1,6 @@
 """Learns a level's weights by stochastic subgradient descent on the filtering hinge loss.
 
-    loss = max(0, 1 + alpha * best + (1 - alpha) * mean max-marginal - score of the true pose)
+    loss = max(0, margin + alpha * best + (1 - alpha) * mean max-marginal - score of the true pose)
     w += rate * (f(true) - alpha * f(best) - (1 - alpha) * mean f(witnesses) - decay * w)
 
 A pose's features f are its part scores, in logits, and a count for each bin of each link.
@@ -22,10 +22,10 @@ from trainer.pose.detectors import UNIT
 from trainer.pose.truth import Ruler
 from trainer.pose.views import View
 
-SCORE = 64  # The unit of a level's scores: the loss's margin.
+SCORE = 64  # The unit of a level's scores, in parts of a logit.
 COVERED = 0.985  # The share of labelled links that fall in a table's bins.
 STEPS, RATE, DECAY = 1000, 0.005, 0.01
-MARGIN = 6.0
+MARGIN = 6.0  # Logits. With 1, stray labels shrink the part scores' weights, and pruning suffers.
 GEOMETRY, FAR = 0.25, -8.0
 
 
