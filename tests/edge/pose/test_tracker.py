@@ -22,7 +22,7 @@ class Camera:
         self.detections, self.searches, self.min_heights, self.lean = [], [], [], 0
         monkeypatch.setattr(tracker, "PoseSearch", lambda model: self.search)
         monkeypatch.setattr(tracker, "Detector", self.detector)
-        self.tracker = tracker.PoseTracker(SimpleNamespace(detector=SimpleNamespace(min_height=40)))
+        self.tracker = tracker.PoseTracker(SimpleNamespace(search=None, detector=SimpleNamespace(min_height=40)))
 
     def detector(self, model, min_height, threshold, lap):
         def detect(frame):
