@@ -1,7 +1,6 @@
 """Trains a person detector, then scores and times each search beside OpenCV's HOG people detector."""
 
 import argparse
-import os
 import shutil
 import sys
 import tempfile
@@ -13,13 +12,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from benchmarks.timing import time_rounds, use_one_core
 from export.run_folder import load_run, save_run
 from kinegrove import Pipeline, export_bundle, train
 from trainer.coco import folder_pictures, read_coco
 from trainer.detect.accuracy import summarise
 from trainer.detect.cascade import SEARCHES, stages_of
 
-HELD_OUT, ROUNDS = 100, 5
+HELD_OUT = 100
 
 
 def score(pipeline: Pipeline, test: Path, grey: bool = False) -> dict[str, Any]:
@@ -27,18 +27,6 @@ def score(pipeline: Pipeline, test: Path, grey: bool = False) -> dict[str, Any]:
     images = (cv2.cvtColor(each.read(), cv2.COLOR_BGR2GRAY) if grey else each.read() for each in data.pictures)
     found = [pipeline.detect(np.asarray(image, np.uint8)) for image in images]
     return summarise(data, [(each.xyxy, each.confidence, np.zeros(len(each.xyxy), int)) for each in found], 0.5)
-
-
-def time_rounds(jobs: dict[str, Callable[[Any], object]], images: list[Any]) -> dict[str, float]:
-    """Each job's seconds: the mean over the images of the median over alternating rounds."""
-    times = np.zeros((len(jobs), ROUNDS, len(images)))
-    for number, image in enumerate(images):
-        for turn in range(ROUNDS):
-            for own, job in zip(times, jobs.values(), strict=True):
-                began = perf_counter()
-                job(image)
-                own[turn, number] = perf_counter() - began
-    return dict(zip(jobs, np.median(times, axis=1).mean(axis=1).tolist(), strict=True))
 
 
 def main() -> None:
@@ -72,9 +60,7 @@ def main() -> None:
                 f"{summary['recall']:.3f}, {false:.2f} false a people-free photo, {bundle.stat().st_size / 1024:.0f} KB"
             )
 
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    cv2.setNumThreads(1)
+    use_one_core()
     hog = opencv.HOGDescriptor()
     hog.setSVMDetector(opencv.HOGDescriptor_getDefaultPeopleDetector())
     jobs["HOG"] = lambda image: hog.detectMultiScale(image, winStride=(8, 8), scale=1.05)

@@ -1,7 +1,6 @@
 """`Pipeline.push` beside MoveNet on one core, in alternating rounds, and memory over 100,000 frames."""
 
 import argparse
-import os
 from pathlib import Path
 from time import perf_counter
 
@@ -9,6 +8,7 @@ import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
+from benchmarks.timing import use_one_core
 from firmware_runner.fps_log import memory_mb
 from kinegrove import Pipeline, read_frames
 
@@ -21,8 +21,7 @@ def main() -> None:
     parser.add_argument("movenet", type=Path, help="MoveNet Lightning int8, as .tflite")
     parser.add_argument("--model", type=Path, help="a bundle (default: the starter bundle)")
     options = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    use_one_core()
 
     colour = [np.asarray(cv2.resize(frame.image, (640, 480)), np.uint8) for frame in read_frames(options.video)]
     grey = [np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8) for image in colour]

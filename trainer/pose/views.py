@@ -88,8 +88,8 @@ def _views_of(person: Person, number: int, fold: int, count: int, recipe: Recipe
     wide, shift = _widened(image, joints[NECK], min(person.width, WIDTH))
     window, views = Window(recipe.stages[-1].space.grid, recipe.colour), []
     for _ in range(count):
-        scene = (wide, joints + shift) if rng.random() < WIDE_SHARE else (image, joints)
-        shown, moved, neck, width = _shown(*scene, min(person.width, WIDTH), recipe.mirror, rng)
+        scene, placed = (wide, joints + shift) if rng.random() < WIDE_SHARE else (image, joints)
+        shown, moved, neck, width = _shown(scene, placed, min(person.width, WIDTH), recipe.mirror, rng)
         planes = window(Pyramid(shown.shape).load(shown), neck, width)
         views.append(View(number, fold, {grid: own.flatten() for grid, own in planes.items()}, (moved - neck) / width))
     return views
