@@ -57,7 +57,7 @@ def main() -> None:
         for cues in ((), *((cue,) for cue in CUES), CUES):
             switches: dict[str, Any] = {cue: cue in cues for cue in CUES}
             recipe, rng = replace(PRESETS["default"], **switches), np.random.default_rng(options.seed)
-            sections[" + ".join(("geometry", *cues))] = fit_search(people, recipe, rng, workers)
+            sections[" + ".join(("geometry", *cues))] = fit_search(people, recipe, rng, workers)[0]
     jobs = {name: estimator(own) for name, own in {"parts alone": unlinked(sections["geometry"]), **sections}.items()}
     sets = {"Buffy": buffy_cases(options.data), "LSP": lsp_cases(options.data)}
     use_one_core()

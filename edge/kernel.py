@@ -6,6 +6,7 @@ an `int` or nothing.
 
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Annotated, Any, Generic, NamedTuple, ParamSpec, TypeVar, get_args
 
 import numpy as np
@@ -94,7 +95,9 @@ def bind_kernels(user: type) -> None:
             for each in vars(sys.modules[name]).values():
                 if isinstance(each, Kernel):
                     each.bind()
-                waiting.append(getattr(each, "__module__", None) or "")
+                waiting.append(
+                    each.__name__ if isinstance(each, ModuleType) else getattr(each, "__module__", None) or ""
+                )
 
 
 def helper(source: Callable[P, R]) -> Callable[P, R]:

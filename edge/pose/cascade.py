@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.pose.body import Floats, box_frame
+from edge.pose.joints import PART_SCORES
 from edge.pose.last_model import LastModel
 from edge.pose.level import Filter, Room, starting_states
 from edge.pose.nearby import GRID, MOST_NEARBY, Nearby
@@ -13,7 +14,7 @@ from edge.pyramid import Pyramid
 
 
 class PoseSearch:
-    """Holds the buffers for one search at a time."""
+    """Holds the buffers for one search at a time. `part_scores` (6,) are those of the last pose found."""
 
     def __init__(self, search: Search) -> None:
         finest, self._confidence = search.levels[-1].space.grid, search.confidence.astype(float)
@@ -40,6 +41,7 @@ class PoseSearch:
                 room.refine(filters[number - 1].space, level.space, level.lengths)
             level(planes[level.space.grid], room)
         joints, evidence = self.finish()
+        self.part_scores = evidence[PART_SCORES]
         out = np.empty((len(joints), 3), np.float32)
         out[:, :2] = neck + width * joints
         out[:, 2] = 0.5 + 0.5 * np.tanh(((self._confidence[:, 1:] * evidence).sum(axis=1) + self._confidence[:, 0]) / 2)

@@ -10,7 +10,7 @@ from edge.pose.states import MAX_LENGTHS, Space, States
 
 FINE = 1024  # Ends are integers, in this many parts of a box's width.
 STEP = 2  # Bits of a score that the table of weights leaves out.
-EVIDENCE = 2 * PARTS
+EVIDENCE, PART_SCORES = 2 * PARTS, slice(1, None, 2)
 
 
 @Kernel

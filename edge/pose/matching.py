@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from edge.pose.body import Floats
+
 MAX_PEOPLE = 8
 SHOWN_FOR, KEPT_FOR = 0.5, 1.5  # Seconds from a person's last detection.
 FARTHEST_MATCH = 1.25
@@ -13,19 +15,23 @@ LEASH, TOP_SPEED = 0.25, 5.0  # A box stays within LEASH + TOP_SPEED * seconds o
 
 
 class Sighting(NamedTuple):
-    """A detection, as the neck and width of its box."""
+    """A detection, as the neck and width of its box, with the `joints` (10, 2) found in it."""
 
     neck: complex
     width: float
     confidence: float
+    joints: Floats
 
 
 class Track:
-    """One person. `neck` and `width` place their box. One who is not `shown` is only remembered."""
+    """One person. `neck` and `width` place their box, and `joints` are from their last detection.
+
+    One who is not `shown` is only remembered.
+    """
 
     def __init__(self, number: int, sighting: Sighting, time: float) -> None:
         self.number, self.shown = number, True
-        self.neck, self.width, self.confidence = sighting
+        self.neck, self.width, self.confidence, self.joints = sighting
         self.seen, self._seen_at = time, sighting.neck
         self._velocity: complex | None = None
 
@@ -44,7 +50,7 @@ class Track:
         self._velocity = velocity if self._velocity is None else (self._velocity + velocity) / 2
         self.neck = self._seen_at = sighting.neck
         self.width = (self.width + sighting.width) / 2
-        self.confidence, self.seen, self.shown = sighting.confidence, time, True
+        self.confidence, self.joints, self.seen, self.shown = sighting.confidence, sighting.joints, time, True
 
     def miss(self, sightings: Sequence[Sighting], time: float, size: tuple[int, int]) -> None:
         """Go on showing a person only while it is likelier that the detector slipped than that they have gone."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from edge.detect.model import DetectorModel
 from edge.fields import Fields
+from edge.pose.body import PARTS
 from edge.pose.search import Search
 from edge.results import KEYPOINTS
 
@@ -18,6 +19,7 @@ class PoseModel:
         self.category_id = self.detector.category_ids[0]
         self.mean_pose = fields.array("mean_pose", np.float32, len(KEYPOINTS), 2)
         fields.within(self.mean_pose, -4, 4, "a joint")
+        self.presence = fields.array("presence", np.float32, PARTS + 1).astype(float)
         self.search = Search(fields)
 
     def describe(self) -> dict[str, Any]:

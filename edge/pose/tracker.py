@@ -7,32 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.action.resample import LONGEST_GAP
-from edge.detect.detector import Detector
 from edge.pose.body import BOX_HEIGHT, NECK, NECK_DEPTH, Floats, box_frame
-from edge.pose.cascade import PoseSearch
-from edge.pose.matching import Roster, Sighting, Track
+from edge.pose.finder import PoseFinder, uncut
+from edge.pose.matching import MAX_PEOPLE, Roster, Sighting, Track
 from edge.pose.model import PoseModel
 from edge.pose.smoothing import Smoother
 from edge.pyramid import Pyramid
-from edge.results import KEYPOINTS, Detections, Poses
+from edge.results import KEYPOINTS, Poses
 from edge.timing import Lap, no_lap
 
 DETECT_SECONDS, DETECT_FRAMES = 0.195, 8  # Whichever comes first. Just under 0.2 s, as timestamps are rounded.
-SMALLEST_SHARE = 1 / 8  # Of the frame's height. It keeps the detector's cost the same for all large frames.
+MOST_SEARCHED = MAX_PEOPLE + 4  # Of the boxes that the detector offers in a frame.
 CORNERS = np.array([complex(-0.5, -NECK_DEPTH), complex(0.5, BOX_HEIGHT - NECK_DEPTH)])  # In body coordinates.
-
-
-def uncut(xyxy: Floats, size: tuple[int, int]) -> Floats:
-    """A detector's box with its usual proportions again, if the edge of a frame of `size` (height, width) cut it."""
-    box = xyxy.tolist()
-    width = max(box[2] - box[0], (box[3] - box[1]) / BOX_HEIGHT)
-    for axis, side in enumerate((width, BOX_HEIGHT * width)):
-        before, after = box[axis] <= 0, box[axis + 2] >= size[1 - axis]
-        if before and not after:
-            box[axis] = box[axis + 2] - side
-        elif after and not before:
-            box[axis + 2] = box[axis] + side
-    return np.array(box)
 
 
 @dataclass
@@ -56,9 +42,7 @@ class PoseTracker:
     def __init__(
         self, model: PoseModel, min_height: float | None = None, threshold: float | None = None, lap: Lap = no_lap
     ) -> None:
-        self._model, self._min_height, self._threshold, self._lap = model, min_height, threshold, lap
-        self._search = PoseSearch(model.search)
-        self._rows = 0
+        self._find, self._lap = PoseFinder(model, min_height, threshold, lap), lap
         self.reset()
 
     def reset(self) -> None:
@@ -70,27 +54,11 @@ class PoseTracker:
 
     def reserve(self, shape: tuple[int, ...]) -> object:
         """The buffers that frames of this shape need."""
-        if shape[0] != self._rows:
-            least = self._min_height or max(self._model.detector.min_height, SMALLEST_SHARE * shape[0])
-            self._detector, self._rows = Detector(self._model.detector, least, self._threshold, self._lap), shape[0]
-        return self._detector.reserve(shape)
-
-    def detect(self, pyramid: Pyramid) -> Detections:
-        """The upper bodies in a frame. The stream is not affected."""
-        self.reserve(pyramid.size)
-        return self._detector(pyramid)
+        return self._find.reserve(shape)
 
     def still(self, pyramid: Pyramid, xyxy: Floats | None = None) -> Poses:
-        """The poses in boxes (n, 4), or in all that the detector finds. The stream is not affected."""
-        if xyxy is None:
-            found = self.detect(pyramid)
-            xyxy, confidence, boxes = found.xyxy, found.confidence, [uncut(box, pyramid.size) for box in found.xyxy]
-        else:
-            confidence, boxes = np.ones(len(xyxy), np.float32), list(xyxy)
-        keypoints = np.empty((len(boxes), len(KEYPOINTS), 3), np.float32)
-        for number, box in enumerate(boxes):
-            keypoints[number] = self._search(pyramid, box)
-        return Poses(0.0, np.arange(1, len(boxes) + 1, dtype=np.int64), xyxy.astype(np.float32), confidence, keypoints)
+        """The poses in boxes (n, 4), or of all who are found. The stream is not affected."""
+        return self._find(pyramid) if xyxy is None else self._find.in_boxes(pyramid, xyxy)
 
     def __call__(self, pyramid: Pyramid, time: float) -> Poses:
         broken = pyramid.size != self._size or not 0 <= time - self._time <= LONGEST_GAP
@@ -114,30 +82,33 @@ class PoseTracker:
         return Poses(time, numbers, xyxy, confidence, keypoints)
 
     def _sightings(self, pyramid: Pyramid) -> list[Sighting]:
-        found, sightings = self.detect(pyramid), []
-        for box, confidence in zip(found.xyxy, found.confidence.tolist(), strict=True):
+        found, sightings = self._find(pyramid, MOST_SEARCHED), []
+        for box, confidence, joints in zip(found.xyxy, found.confidence.tolist(), found.keypoints, strict=True):
             neck, width = box_frame(uncut(box, pyramid.size))
-            sightings.append(Sighting(complex(*neck), width, confidence))
+            sightings.append(Sighting(complex(*neck), width, confidence, joints[:, :2]))
         return sightings
 
     def _follow(
         self, pyramid: Pyramid, track: Track, fresh: bool, xyxy: NDArray[np.float32], joints: NDArray[np.float32]
     ) -> None:
-        """Fill `xyxy` (4,) and `joints` (10, 3), both smoothed. A `fresh` box comes from this frame's detections."""
-        figure, last = self._figures.get(track.number), None
+        """Fill `xyxy` (4,) and `joints` (10, 3), both smoothed. A `fresh` box comes from this frame's detections.
+
+        Its pose is searched for again, as the track's box is steadier in size than the detector's.
+        """
+        figure, last = self._figures.get(track.number), track.joints
         if figure and not fresh:
             # Without the offset, a search that leans one way from its box would walk the box that way.
             track.move(figure.neck + figure.offset, self._time, self._size)
             last = figure.joints[:, :2]
         corners = track.neck + track.width * CORNERS
-        joints[:] = self._search(pyramid, corners.view(np.float64), last)
+        joints[:] = self._find.search(pyramid, corners.view(np.float64), last)
         points = np.concatenate([corners, joints[:, 0] + 1j * joints[:, 1]])
         if figure:
             figure.joints[:] = joints
             points = figure.smoother(points, self._time, track.width)
         else:
             figure = self._figures[track.number] = Figure(joints.copy(), 0j, Smoother(points, self._time))
-        if last is None:
+        if fresh:
             figure.offset = track.neck - figure.neck
         flat = points.view(np.float64)
         xyxy[:], joints[:, :2] = flat[:4], flat[4:].reshape(-1, 2)

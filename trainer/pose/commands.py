@@ -172,7 +172,7 @@ def evaluate(
             return tracker.still(pyramid, xyxy).keypoints[..., :2], placed(model.mean_pose, xyxy)
 
         true = np.array([each.box for each in by_picture[picture]])
-        found = [bool((row >= 0.5).any()) for row in overlaps(true, tracker.detect(pyramid).xyxy)]
+        found = [bool((row >= 0.5).any()) for row in overlaps(true, tracker.still(pyramid).xyxy)]
         if given:
             choices = [guesses(_checked(given[picture], pyramid, boxes))] * len(true)
         else:

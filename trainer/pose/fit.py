@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from edge.fields import Fields
-from edge.pose.body import HIPS, KIND, KINDS, MIRRORED, NECK, sticks
+from edge.pose.body import HIPS, KIND, KINDS, MIRRORED, NECK, Floats, sticks
 from edge.pose.cues import CUES
-from edge.pose.joints import EVIDENCE
+from edge.pose.joints import EVIDENCE, PART_SCORES
 from edge.pose.level import starting_states
 from edge.pose.search import Level, Search
 from edge.pose.states import SPAN
@@ -17,8 +17,9 @@ from trainer.coco import Dataset, Picture
 from trainer.pose.last_model import fit_confidence, fit_elbows, held_out_poses
 from trainer.pose.levels import fit_level
 from trainer.pose.people import Person
+from trainer.pose.presence import fit_presence
 from trainer.pose.recipe import Recipe
-from trainer.pose.upper_bodies import fit_upper_bodies
+from trainer.pose.upper_bodies import fit_upper_bodies, make_tour
 from trainer.pose.views import View, make_views
 from trainer.pose.weights import SCORE
 from trainer.workers import Workers
@@ -39,8 +40,10 @@ def _bounds(views: Sequence[View], bounded: bool) -> Any:
     return bounds
 
 
-def fit_search(people: Sequence[Person], recipe: Recipe, rng: np.random.Generator, workers: Workers) -> dict[str, Any]:
-    """What `edge.pose.search.Search` reads."""
+def fit_search(
+    people: Sequence[Person], recipe: Recipe, rng: np.random.Generator, workers: Workers
+) -> tuple[dict[str, Any], Floats]:
+    """What `edge.pose.search.Search` reads, and held-out part scores (n, 6) of some people."""
     views = make_views(people, recipe, rng, workers)
     bounds, levels, before = _bounds(views, recipe.bounded), [], None
     start = starting_states(recipe.stages[0].space, bounds)
@@ -64,7 +67,8 @@ def fit_search(people: Sequence[Person], recipe: Recipe, rng: np.random.Generato
     }
     some = rng.permutation(len(views))[:CALIBRATING]
     found, evidence = held_out_poses(Search(Fields(section, "pose")), forests, [views[i] for i in some], workers)
-    return section | {"confidence": fit_confidence(np.linalg.norm(found - joints[some], axis=-1), evidence)}
+    section["confidence"] = fit_confidence(np.linalg.norm(found - joints[some], axis=-1), evidence)
+    return section, evidence[:, PART_SCORES]
 
 
 def fit_pose(
@@ -73,9 +77,11 @@ def fit_pose(
     """The content of a checkpoint. The `empty` pictures hold nobody."""
     usable = [person for person in people if person.learnable]
     poses = np.array([(person.joints - person.joints[NECK]) / person.width for person in usable])
-    section = fit_search(usable, recipe, np.random.default_rng(seed), workers)
+    section, part_scores = fit_search(usable, recipe, np.random.default_rng(seed), workers)
     section["mean_pose"] = np.nanmean(poses, axis=0).clip(-4, 4).astype(np.float32)
-    section["detector"] = fit_upper_bodies(data, people, empty, seed, workers.within("Upper bodies: "))
+    tour = make_tour(people, empty, seed, workers.within("Upper bodies: "))
+    section["detector"] = fit_upper_bodies(tour, data.category_ids[0])
+    section["presence"] = fit_presence(section, part_scores, tour)
     provenance = {
         "seed": seed,
         "preset": recipe.preset,

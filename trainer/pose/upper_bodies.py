@@ -2,7 +2,7 @@
 
 The background of such a picture is never a negative. Negatives are photos without people, and boxes whose face would
 lie on a labelled person's head or torso. Legs are not labelled, and arms may pass beside another face, so neither
-counts. If photos without people are few, the pictures are also shown upside down, where nobody is upright.
+counts. The pictures are also shown upside down, where nobody is upright.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from edge.channels import Grid
 from edge.detect.model import MARGIN, MIN_HEIGHTS
 from edge.pose.body import BOX_HEIGHT, HEAD_TOP, HIPS, NECK, SHOULDERS
-from trainer.coco import Dataset, Picture
+from trainer.coco import Picture
 from trainer.detect import cascade, judge
 from trainer.detect.fit import fit_finder
 from trainer.detect.scenes import Boxes, Scene, Tour
@@ -24,7 +24,7 @@ from trainer.detect.shapes import Shape
 from trainer.pose.people import Person
 from trainer.workers import Workers
 
-THRESHOLD = 0.3
+THRESHOLD = 0.5
 PATCH = Grid(8 + 2 * MARGIN, 9 + 2 * MARGIN, MARGIN)  # Coarse, so that its margin takes in the chest and upper arms.
 PLANS = replace(cascade.PLAN, features=1024, rows=8192), replace(judge.PLAN, trees=384, features=512, rows=8192)
 
@@ -35,7 +35,6 @@ FACE = 0.3  # The share of a box's sides that its face takes.
 GIRTH = 0.2  # Box widths from the middle of a head or torso that are surely that person.
 PERSON_SPAN, EMPTY_SPAN = 10, 14
 EMPTY_VIEWS, LEAST_ZOOM = 4, 0.35  # Of each photo without people.
-FEW_EMPTY = 50
 NO_BOXES = np.zeros((0, 4))
 
 
@@ -113,22 +112,23 @@ def make_scenes(people: Sequence[Person], empty: Sequence[Picture], rng: np.rand
         for picture in empty
         for number in range(EMPTY_VIEWS)
     ]
-    if len(empty) < FEW_EMPTY:
-        # Someone who is labelled, but not upright, might be so once the picture is turned.
-        upright = [sought[0] for sought, others in groups.values() if sought and all(each.learnable for each in others)]
-        backgrounds += [Cutting.of(each.picture, _zoom(each, rng), inverted=True) for each in upright]
+    # Someone who is labelled, but not upright, might be so once the picture is turned.
+    upright = [sought[0] for sought, others in groups.values() if sought and all(each.learnable for each in others)]
+    backgrounds += [Cutting.of(each.picture, _zoom(each, rng), inverted=True) for each in upright]
     return scenes + [Scene(each, NO_BOXES, np.zeros(0, bool), NO_BOXES, span=EMPTY_SPAN) for each in backgrounds]
 
 
-def fit_upper_bodies(
-    data: Dataset, people: Sequence[Person], empty: Sequence[Picture], seed: int, workers: Workers
-) -> dict[str, Any]:
-    """A detector section. `people` are those of `data`, and one must be learnable. The `empty` photos hold nobody."""
+def make_tour(people: Sequence[Person], empty: Sequence[Picture], seed: int, workers: Workers) -> Tour:
+    """One of `people` must be learnable. The `empty` photos hold nobody."""
     rng = np.random.default_rng(seed)
-    tour = Tour(make_scenes(people, empty, rng), MIN_HEIGHTS[0], True, rng, workers)
+    return Tour(make_scenes(people, empty, rng), MIN_HEIGHTS[0], True, rng, workers)
+
+
+def fit_upper_bodies(tour: Tour, category_id: int) -> dict[str, Any]:
+    """A detector section."""
     return {
         "classes": ["person"],
-        "category_ids": [data.category_ids[0]],
+        "category_ids": [category_id],
         "min_height": MIN_HEIGHTS[0],
         "threshold": THRESHOLD,
         "finders": [{**fit_finder(tour, Shape(1 / BOX_HEIGHT), patch=PATCH, plans=PLANS), "label": 0}],

@@ -1,11 +1,12 @@
 """Tracking alone: the detector and the search are stand-ins that read a frame's people from a list."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from edge.pose import tracker
+from edge.pose import finder, tracker
 from edge.pose.body import NECK, box_frame, box_round
 from edge.pose.matching import MAX_PEOPLE
 from edge.pose.smoothing import Smoother
@@ -15,14 +16,20 @@ from tests.people import box_of, figure
 SIZE, WIDTH = (480, 1280), 80
 
 
+class Search(partial):
+    part_scores = np.zeros(6)
+
+
 class Camera:
     """Plays frames to a tracker, and records what it asks of the detector and the search."""
 
     def __init__(self, monkeypatch):
         self.detections, self.searches, self.min_heights, self.lean = [], [], [], 0
-        monkeypatch.setattr(tracker, "PoseSearch", lambda model: self.search)
-        monkeypatch.setattr(tracker, "Detector", self.detector)
-        self.tracker = tracker.PoseTracker(SimpleNamespace(search=None, detector=SimpleNamespace(min_height=40)))
+        monkeypatch.setattr(finder, "PoseSearch", lambda model: Search(self.search))
+        monkeypatch.setattr(finder, "Detector", self.detector)
+        self.tracker = tracker.PoseTracker(
+            SimpleNamespace(search=None, presence=np.zeros(7), detector=SimpleNamespace(min_height=40, threshold=0.5))
+        )
 
     def detector(self, model, min_height, threshold, lap):
         def detect(frame):
@@ -61,10 +68,10 @@ def test_full_searches_come_with_detections_and_the_rest_start_from_the_last_pos
     times = [round(100 + number / rate, 3) for number in range(40)]
     results = [camera(time, [at(200 + 2 * number)]) for number, time in enumerate(times)]
     assert camera.detections == times[::every]
-    for number, (box, last) in enumerate(camera.searches):
-        if number % every:
-            assert last == pytest.approx(at(198 + 2 * number))
-        assert (last is None) == (number % every == 0)
+    narrow = [(box, last) for box, last in camera.searches if last is not None]
+    assert (len(narrow), len(camera.searches)) == (40, 40 + len(camera.detections))
+    for number, (box, last) in enumerate(narrow):
+        assert last == pytest.approx(at(200 + 2 * number - 2 * bool(number % every)))
         assert box == pytest.approx(box_of(at(200 + 2 * number)), abs=2.01)
     assert {tuple(each.tracker_id) for each in results} == {(1,)}
     assert results[-1].keypoints[0, :, 2] == pytest.approx(np.linspace(0, 1, 10))
@@ -116,7 +123,7 @@ def test_a_search_that_leans_does_not_walk_its_box_away(camera):
     camera.lean = 0.2
     for number in range(20):
         camera(number / 25, [], [at(300)])
-    assert np.array([box for box, _ in camera.searches]) == pytest.approx(np.tile(box_of(at(300)), (20, 1)), abs=0.01)
+    assert np.array([box for box, _ in camera.searches]) == pytest.approx(np.tile(box_of(at(300)), (24, 1)), abs=0.01)
 
 
 @pytest.mark.parametrize("x", [45, 600])

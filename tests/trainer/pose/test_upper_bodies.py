@@ -11,7 +11,7 @@ from tests.seeds import rngs
 from trainer.coco import Picture
 from trainer.detect.scenes import Showing, show
 from trainer.pose.people import find_people
-from trainer.pose.upper_bodies import EMPTY_VIEWS, FEW_EMPTY, GIRTH, Cutting, make_scenes
+from trainer.pose.upper_bodies import EMPTY_VIEWS, GIRTH, Cutting, make_scenes
 
 UPRIGHT, UPSIDE_DOWN = 200 + 60 * STANDING, 300 - 60 * STANDING
 
@@ -45,7 +45,7 @@ def on_a_body(points, people):
 @given(rngs)
 def test_in_an_upright_picture_of_people_every_negative_lies_on_a_labelled_body(rng):
     people, negatives = random_people(rng), 0
-    for scene in make_scenes(people, empty_photos(rng.choice([0, 1, FEW_EMPTY])), rng):
+    for scene in make_scenes(people, empty_photos(rng.choice([0, 1, 5])), rng):
         cutting = scene.picture
         shown = [each for each in people if each.picture.path == cutting.path]
         if shown and not cutting.inverted:
@@ -78,20 +78,20 @@ def test_someone_unlabelled_is_no_negative_when_the_scene_is_shown(seed, tmp_pat
 @given(rngs)
 def test_a_scene_seeks_one_learnable_person_at_their_place(rng):
     people = random_people(rng)
-    for scene in make_scenes(people, empty_photos(FEW_EMPTY), rng)[: -FEW_EMPTY * EMPTY_VIEWS]:
+    for scene in (each for each in make_scenes(people, [], rng) if each.known is not None):
         [box] = scene.objects[scene.sought] / scene.picture.zoom + np.tile(scene.picture.window[:2], 2)
         [person] = [each for each in people if np.allclose(each.box, box)]
         assert person.learnable
         assert person.picture.path == scene.picture.path
 
 
-@pytest.mark.parametrize(("count", "turned"), [(0, True), (FEW_EMPTY - 1, True), (FEW_EMPTY, False)])
-def test_pictures_of_people_are_backgrounds_only_upside_down_and_if_empty_photos_are_few(count, turned):
+@pytest.mark.parametrize("count", [0, 3])
+def test_pictures_of_people_are_backgrounds_only_upside_down(count):
     pictures = make_picture([UPRIGHT], Path("upright.png")), make_picture([UPRIGHT, UPSIDE_DOWN], Path("acrobat.png"))
     empty = empty_photos(count)
     scenes = make_scenes(find_people(pictures), empty, np.random.default_rng(0))
     backgrounds = [scene.picture for scene in scenes if scene.known is None]
-    expected = [each.path for each in empty] * EMPTY_VIEWS + [Path("upright.png")] * turned
+    expected = [each.path for each in empty] * EMPTY_VIEWS + [Path("upright.png")]
     assert sorted(each.path for each in backgrounds) == sorted(expected)
     assert all(each.inverted for each in backgrounds if each.path == Path("upright.png"))
 
