@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from kinegrove import Pipeline, export_bundle, read_frames, train
 from kinegrove._install import STARTER
 from tests.scenes import clip_label, play
 from tests.videos import write_video
+from trainer.pose.recipe import PRESETS
 
 
 def results_of(video):
@@ -68,3 +70,34 @@ def test_a_detector_learns_people_from_thirty_photos(cli, real_data, tmp_path):
     folders = {"images": real_data / "pennfudan", "negatives": real_data / "no-people"}
     run = train("detector", tmp_path / "few.json", tmp_path / "run", **folders)
     assert json.loads(cli("eval", run, real_data / "pennfudan/test.json", "--json")[1])["ap50"] > 0.7
+
+
+def test_the_starter_bundle_finds_the_joints_of_people_that_it_has_not_seen(cli, real_data):
+    files = real_data / "buffy/test.json", "--boxes", real_data / "buffy/test_boxes.json"
+    summary = json.loads(cli("eval", STARTER, *files, "--json")[1])
+    assert (summary["task"], summary["people"]) == ("pose", 235)
+    assert summary["pcp"]["strict"]["lower_arms"] > 0.7
+    assert summary["pcp"]["loose"]["upper_arms"] > 0.95
+    assert summary["recall"] > 0.85
+
+
+@pytest.mark.parametrize("grey", [False, True])
+def test_the_starter_bundle_follows_a_wave(real_data, grey):
+    frames = list(read_frames(real_data / "weizmann/wave2/eli_wave2.avi", grey=grey))
+    results = play(Pipeline(tasks=["pose"]), [frame.image for frame in frames])
+    joints = np.array([each.keypoints[each.tracker_id == 1][0] for each in results])
+    heights = (joints[:, 1:2, 1] - joints[:, 6:8, 1]) / np.ptp(results[0].xyxy[0, ::2])  # Of the wrists, over the neck.
+    assert np.corrcoef(heights.T)[0, 1] > 0.8
+    assert (np.ptp(np.quantile(heights, [0.1, 0.9], axis=0), axis=0) > 0.6).all()
+
+
+def test_pose_learns_from_buffy_alone(cli, real_data, tmp_path, monkeypatch):
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], views=1000))
+    content = json.loads((real_data / "buffy/train.json").read_text())
+    content["annotations"] = content["annotations"][::3]
+    kept = {row["image_id"] for row in content["annotations"]}
+    content["images"] = [image for image in content["images"] if image["id"] in kept]
+    (tmp_path / "few.json").write_text(json.dumps(content))
+    run = train("pose", tmp_path / "few.json", tmp_path / "run", images=real_data / "buffy")
+    files = real_data / "buffy/test.json", "--boxes", real_data / "buffy/test_boxes.json"
+    assert json.loads(cli("eval", run, *files, "--json")[1])["pcp"]["strict"]["lower_arms"] > 0.6
