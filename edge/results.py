@@ -1,7 +1,7 @@
 """What a pipeline returns."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,19 @@ class ActionResult:
             "confidence": round(self.confidence, 4),
             "scores": {name: round(score, 4) for name, score in self.scores.items()},
         }
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """The action `label` is known, at `time`, to have begun (`state` is "start") or to be over ("end")."""
+
+    time: float
+    label: str
+    state: Literal["start", "end"]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The line that `kinegrove run` writes."""
+        return {"type": "event", "time": round(self.time, 3), "label": self.label, "state": self.state}
 
 
 def _rounded(values: NDArray[np.float32], decimals: int) -> Any:
@@ -94,4 +107,4 @@ class Poses:
         return {"type": "poses", "time": round(self.time, 3), "people": people}
 
 
-Result = ActionResult | Detections | Poses
+Result = ActionResult | Event | Detections | Poses

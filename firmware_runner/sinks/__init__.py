@@ -13,6 +13,9 @@ class Sink(Protocol):
     def open(self) -> None: ...
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
-        """Take a frame and its results, often none. `frame` is None for those that end the stream."""
+        """Take a frame and its results, often none. It must not wait for the network.
+
+        `frame` is None for results that end a stream, and about twice a second while a camera gives nothing.
+        """
 
     def close(self) -> None: ...

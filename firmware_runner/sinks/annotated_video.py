@@ -11,7 +11,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from edge.results import IDLE, Detections, Poses, Result
+from edge.results import IDLE, ActionResult, Detections, Poses, Result
 from firmware_runner.drawing import draw_caption, draw_objects, draw_people, letterbox
 from firmware_runner.output_files import create
 from firmware_runner.video import Frame
@@ -47,7 +47,7 @@ class AnnotatedVideoSink:
                 self._objects = result
             elif isinstance(result, Poses):
                 self._people = result
-            else:
+            elif isinstance(result, ActionResult):
                 self._caption = IDLE if result.label == IDLE else f"{result.label} {result.confidence:.0%}"
 
     def close(self) -> None:
