@@ -3,23 +3,37 @@
 import os
 from collections.abc import Sequence
 
-from edge.results import Result
+from edge.errors import InputError
+from edge.results import Event, Result
 from firmware_runner.output_files import JsonLinesFile
+from firmware_runner.status import Status
 from firmware_runner.video import Frame
 
 
 class JsonLinesSink:
-    """Writes a line for each result to `path`, which it replaces, or to standard output if that is None."""
+    """Writes a line for each result, or for each event alone, to a `JsonLinesFile`."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._path = path
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        status: Status | None = None,
+        *,
+        rotate_bytes: int | None = None,
+        events_only: bool = False,
+    ) -> None:
+        if rotate_bytes is not None and rotate_bytes < 1:
+            raise InputError("--rotate-mb must be above 0. Give the size at which a new file starts, such as 16.")
+        self._path, self._status = path, status or Status()
+        self._rotate_bytes, self._events_only = rotate_bytes, events_only
 
     def open(self) -> None:
-        self._file = JsonLinesFile(self._path)
+        self._file = JsonLinesFile(self._path, self._rotate_bytes)
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
+        if results and self._events_only:
+            results = [result for result in results if isinstance(result, Event)]
         if results:
-            self._file.write(result.to_dict() for result in results)
+            self._file.write(map(self._status.line, results))
 
     def close(self) -> None:
         self._file.close()

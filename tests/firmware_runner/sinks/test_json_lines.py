@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from edge.results import ActionResult
+from edge.results import ActionResult, Event
 from firmware_runner.sinks.json_lines import JsonLinesSink
+from firmware_runner.status import Status, iso_time
 
 
 def test_the_file_is_replaced_and_lines_are_there_at_once(tmp_path):
@@ -36,3 +37,14 @@ def test_a_full_disk_is_reported_with_the_path():
     with pytest.raises(OSError, match=r"No space left.*/dev/full"):
         sink.write(None, [ActionResult(0.2, "wave", 0.5, {})])
     sink.close()
+
+
+def test_a_live_run_appends_events_alone_with_their_timestamps(tmp_path):
+    path, status, event = tmp_path / "events.jsonl", Status(origin=1e9), Event(2.5, "wave", "start")
+    for _ in range(2):
+        sink = JsonLinesSink(path, status, rotate_bytes=1000, events_only=True)
+        sink.open()
+        sink.write(None, [ActionResult(2.5, "wave", 0.5, {}), event])
+        sink.close()
+    expected = event.to_dict() | {"timestamp": iso_time(1e9 + 2.5)}
+    assert [json.loads(line) for line in path.read_bytes().splitlines()] == [expected] * 2
