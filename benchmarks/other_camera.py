@@ -4,6 +4,7 @@ import argparse
 from collections import Counter, defaultdict
 from pathlib import Path
 
+from edge.results import ActionResult
 from kinegrove import Pipeline
 from trainer.action.dataset import load_clips
 from trainer.action.views import read_clip
@@ -19,6 +20,8 @@ def main() -> None:
         results = [result for frame in read_clip(clip) for result in pipeline.push(frame.image, frame.time)]
         sums: dict[str, float] = defaultdict(float)
         for result in results + pipeline.flush():
+            if not isinstance(result, ActionResult):
+                continue
             by_snippet[clip.label][result.label] += 1
             for name, score in result.scores.items():
                 sums[name] += score

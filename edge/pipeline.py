@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edge.action.events import MIN_DURATIONS
 from edge.action.recogniser import Recogniser
 from edge.bundle import Bundle
 from edge.detect.detector import Detector
@@ -77,17 +78,22 @@ def checked_boxes(xyxy: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64
     return boxes
 
 
+def _checked_option(name: str, value: float | None, low: float, high: float) -> float | None:
+    if value is not None and not (isinstance(value, int | float | np.integer | np.floating) and low <= value <= high):
+        raise InputError(f"The {name} is {value!r}. Give a number from {low} to {high}.")
+    return value
+
+
 def checked_options(min_height: float | None, threshold: float | None) -> tuple[float | None, float | None]:
-    for name, value, (low, high) in (("smallest height", min_height, MIN_HEIGHTS), ("threshold", threshold, (0, 1))):
-        if value is not None and not (
-            isinstance(value, int | float | np.integer | np.floating) and low <= value <= high
-        ):
-            raise InputError(f"The {name} is {value!r}. Give a number from {low} to {high}.")
-    return min_height, threshold
+    return _checked_option("smallest height", min_height, *MIN_HEIGHTS), _checked_option("threshold", threshold, 0, 1)
+
+
+def checked_duration(min_duration: float | None) -> float | None:
+    return _checked_option("least duration in seconds", min_duration, *MIN_DURATIONS)
 
 
 class Pipeline:
-    """One stream of frames. With no `tasks`, the bundle's first is run. `Detector` explains the other options."""
+    """One stream of frames. With no `tasks`, the bundle's first is run. `Detector` and `Events` explain the rest."""
 
     def __init__(
         self,
@@ -96,14 +102,26 @@ class Pipeline:
         lap: Lap = no_lap,
         min_height: float | None = None,
         threshold: float | None = None,
+        min_duration: float | None = None,
     ) -> None:
         self._bundle, self._lap = bundle, lap
         self._options = checked_options(min_height, threshold)
+        self._min_duration = checked_duration(min_duration)
         self._made: dict[str, Any] = {}
         self._pyramid: Pyramid | None = None
         chosen = [tasks] if isinstance(tasks, str) else tasks or list(bundle.models)[:1]
-        self._streams = [self._task(task) for task in dict.fromkeys(chosen) if task == "action"]
-        self._per_frame = [self._task(task) for task in dict.fromkeys(chosen) if task != "action"]
+        self._tasks = tuple(dict.fromkeys(chosen))
+        self._streams = [self._task(task) for task in self._tasks if task == "action"]
+        self._per_frame = [self._task(task) for task in self._tasks if task != "action"]
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return self._tasks
+
+    @property
+    def event_labels(self) -> tuple[str, ...]:
+        """The classes that can make an event."""
+        return tuple(label for task in self._streams for label in task.event_labels)
 
     @property
     def uses_colour(self) -> bool:
@@ -146,7 +164,7 @@ class Pipeline:
 
     def _task(self, name: str) -> Any:
         if name not in self._made:
-            model, options = self._bundle.model(name), () if name == "action" else self._options
+            model, options = self._bundle.model(name), (self._min_duration,) if name == "action" else self._options
             self._made[name] = RUNNERS[name](model, *options, self._lap)
         return self._made[name]
 

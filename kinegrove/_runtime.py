@@ -12,6 +12,7 @@ from edge.bundle import Bundle
 from edge.errors import InputError
 from edge.processor import IN_KIT
 from edge.results import Detections, Poses
+from edge.timing import no_lap
 from kinegrove._install import STARTER, PathLike
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Pipeline:
 
     Without `model`, the starter bundle is used. Without `tasks`, the bundle's first task is run. `min_height`, in
     pixels, and `threshold` replace the smallest object and the least confidence that the bundle has for detection,
-    of objects or of people for pose.
+    of objects or of people for pose. `min_duration` is the seconds for which an action must last to start an event.
     """
 
     def __init__(
@@ -39,9 +40,10 @@ class Pipeline:
         *,
         min_height: float | None = None,
         threshold: float | None = None,
+        min_duration: float | None = None,
     ) -> None:
         bundle = load_bundle(STARTER if model is None else Path(model))
-        self._pipeline = pipeline.Pipeline(bundle, tasks, min_height=min_height, threshold=threshold).bind()
+        self._pipeline = pipeline.Pipeline(bundle, tasks, no_lap, min_height, threshold, min_duration).bind()
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[Any]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due.

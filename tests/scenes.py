@@ -5,6 +5,7 @@ The frozen bundles' expected results rest on them: add scenes, but do not change
 
 import numpy as np
 
+from edge.results import ActionResult, Poses
 from tests.videos import write_video
 
 MOVES = {"sweep": (1, 0), "bounce": (0, 1), "slant": (1, 1), "still": (0, 0)}
@@ -41,11 +42,11 @@ def write_scenes(folder, moves=("sweep", "bounce", "slant"), groups=3):
     return folder / "clips.csv"
 
 
-def play(pipeline, images, times=None):
-    """Every result of one stream, the flushed one included. Frames come at 25 a second unless `times` says."""
+def play(pipeline, images, times=None, kind=ActionResult | Poses):
+    """Every result of a `kind` from one stream, flushed too. Frames come at 25 a second unless `times` says."""
     times = np.arange(len(images)) / 25 if times is None else times
     pushed = [result for image, time in zip(images, times, strict=True) for result in pipeline.push(image, time)]
-    return pushed + pipeline.flush()
+    return [result for result in pushed + pipeline.flush() if isinstance(result, kind)]
 
 
 def clip_label(results):

@@ -90,8 +90,12 @@ class Snippets:
         resampler = Resampler(self._settings.rate, self._settings.rows, shape, time)
         return resampler, Window(self._settings, self._textons, self._distinct_pairs, resampler.size, self._lap)
 
+    def breaks(self, shape: tuple[int, ...], time: float) -> bool:
+        """Whether such a frame would end the stream."""
+        return self._stream is not None and not self._stream[0].continues(shape, time)
+
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[tuple[float, Features | None]]:
-        if self._stream is None or not self._stream[0].continues(image.shape, time):
+        if self._stream is None or self.breaks(image.shape, time):
             yield from self.flush()
             self._stream = self.reserve(image.shape, time)
         resampler, window = self._stream

@@ -128,9 +128,9 @@ def assert_same_results(cli, device, clip):
     for bundle in BUNDLES:
         expected = [json.loads(line) for line in cli("run", clip, "--model", bundle)[1].splitlines()]
         lines = device.output("-m", "kinegrove", "run", clip, "--model", bundle).splitlines()
-        scored += sum(bool(line["scores"]) for line in expected)
+        scored += sum(bool(line.get("scores")) for line in expected)
         assert list(map(json.loads, lines)) == [
-            {**line, **{key: pytest.approx(line[key], abs=0.001) for key in ("confidence", "scores")}}
+            {**line, **{key: pytest.approx(line[key], abs=0.001) for key in ("confidence", "scores") if key in line}}
             for line in expected
         ]
     assert scored > 2

@@ -33,7 +33,7 @@ def records(text):
 
 def through_python(bundle, video, grey):
     frames = list(read_frames(video, grey=grey))
-    return play(Pipeline(bundle), [frame.image for frame in frames], [frame.time for frame in frames])
+    return play(Pipeline(bundle), [frame.image for frame in frames], [frame.time for frame in frames], object)
 
 
 def test_run_writes_what_the_python_api_gives_and_logs_its_speed(cli, bundle, video, tmp_path):
@@ -162,7 +162,7 @@ def test_inspect_tells_the_memory_that_a_pipeline_really_holds(cli, model, size)
     gc.collect()
     snapshot = tracemalloc.take_snapshot()
     tracemalloc.stop()
-    assert results[-1].scores
+    assert results[0].scores
     arrays = sum(trace.size for trace in snapshot.traces if trace.domain == np.lib.tracemalloc_domain)
     assert record["tasks"]["action"]["working_bytes"] == arrays
     assert sum(trace.size for trace in snapshot.traces) < arrays + 50_000

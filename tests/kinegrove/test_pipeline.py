@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import kinegrove
+from edge import pipeline as inner
+from edge.bundle import Bundle
+from edge.results import ActionResult, Event
 from kinegrove import InputError, Pipeline
 from tests.scenes import clip_label, play, scene, wall
 
@@ -53,6 +56,30 @@ def test_flush_a_gap_and_a_step_back_all_forget_the_past(pipeline):
     for start in (3600, -5):
         times = np.r_[np.arange(30) / 25, start + np.arange(30) / 25]
         assert [result.scores for result in play(pipeline, images * 2, times)] == alone * 2
+
+
+@pytest.mark.parametrize("start", [3600, -5])
+def test_an_event_follows_its_result_and_ends_with_its_stream(pipeline, start):
+    times = np.r_[np.arange(60) / 25, start + np.arange(60) / 25]
+    results = play(pipeline, scene("sweep", 60) * 2, times, object)
+    events = [(results[number - 1], each) for number, each in enumerate(results) if isinstance(each, Event)]
+    assert [(event.label, event.state) for _, event in events] == [("sweep", "start"), ("sweep", "end")] * 2
+    assert all(isinstance(cause, ActionResult) and cause.time == event.time for cause, event in events)
+    assert [event.time for _, event in events[1::2]] == [times[59], times[-1]]
+
+
+def test_the_least_duration_of_an_event_can_be_set(bundle):
+    starts = [play(Pipeline(bundle, min_duration=least), scene("sweep", 75), kind=Event)[:1] for least in (0, 1.6, 9)]
+    assert [[event.time for event in each] for each in starts] == [[0.96], [2.56], []]
+    for wrong in (-1, float("nan"), "1"):
+        with pytest.raises(InputError, match="least duration"):
+            Pipeline(bundle, min_duration=wrong)
+
+
+def test_a_pipeline_names_its_tasks_and_events(bundle, detector):
+    actions, objects = (inner.Pipeline(Bundle.load(path)) for path in (bundle, detector))
+    assert (actions.tasks, actions.event_labels) == (("action",), ("bounce", "slant", "sweep"))
+    assert (objects.tasks, objects.event_labels) == (("detector",), ())
 
 
 def test_size_colour_and_memory_layout_change_nothing(pipeline):

@@ -119,6 +119,8 @@ def test_ctrl_c_leaves_the_earlier_run_whole(clips, run_folder, tmp_path):
 def test_the_demo_recognises_its_show(cli, tmp_path):
     assert cli("demo", "-o", tmp_path)[0] == 0
     lines = [json.loads(line) for line in (tmp_path / "results.jsonl").read_text().splitlines()]
+    assert [line["label"] for line in lines if line.get("state") == "start"] == ["wave", "jump", "walk", "squat"]
+    lines = [line for line in lines if line["type"] == "action"]
     labels = [
         next(line["label"] for line in lines if line["time"] >= time) for time in (1.5, 4.5, 9.5, 14.5, 19.5, 21.6)
     ]

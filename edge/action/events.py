@@ -1,0 +1,48 @@
+"""A stream of action results to a start and an end for each action."""
+
+from collections.abc import Sequence
+
+from edge.results import BACKGROUND, ActionResult, Event
+
+MIN_DURATION = 0.3  # Seconds for which a label must last, unless the caller says otherwise.
+MIN_DURATIONS = (0, 3600)
+HOLD = 0.25  # The score that keeps an event open. Opening one takes the label itself.
+RELEASE = 0.6  # Seconds under `HOLD` that end an event.
+SLACK = 1e-3  # Seconds. Times are sums of rounded numbers.
+
+
+class Events:
+    """One unbroken stream, in which at most one event is open at a time."""
+
+    def __init__(self, classes: Sequence[str], min_duration: float | None = None) -> None:
+        self.labels = tuple(name for name in classes if name != BACKGROUND)
+        self._min_duration = MIN_DURATION if min_duration is None else min_duration
+        self._open: str | None = None
+        self._latest: str | None = None
+        self._time = self._since = self._held = 0.0
+
+    def push(self, result: ActionResult) -> list[Event]:
+        """What `result` makes known: an end, a start, both in that order, or nothing."""
+        self._time = time = result.time
+        if result.label != self._latest:
+            self._latest, self._since = result.label, time
+        due = result.label in self.labels and time - self._since >= self._min_duration - SLACK
+        events = []
+        if self._open is not None:
+            if result.label == self._open or result.scores.get(self._open, 0) >= HOLD:
+                self._held = time
+            if (due and result.label != self._open) or time - self._held >= RELEASE - SLACK:
+                events += self._end()
+        if due and self._open is None:
+            self._open, self._held = result.label, time
+            events.append(Event(time, result.label, "start"))
+        return events
+
+    def flush(self) -> list[Event]:
+        """End the stream, and any open event at the time of the last result."""
+        self._latest = None
+        return self._end()
+
+    def _end(self) -> list[Event]:
+        label, self._open = self._open, None
+        return [] if label is None else [Event(self._time, label, "end")]
