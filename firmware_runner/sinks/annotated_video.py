@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,34 +14,49 @@ from numpy.typing import NDArray
 
 from edge.results import IDLE, ActionResult, Detections, Poses, Result
 from firmware_runner.drawing import draw_caption, draw_objects, draw_people, letterbox
+from firmware_runner.messages import say
 from firmware_runner.output_files import create
 from firmware_runner.video import Frame
 
 TICK = Fraction(1, 1000)  # As fine as the times in the results.
 MIN_WIDTH, MIN_HEIGHT = 160, 64  # Smaller frames are enlarged, to leave room for a caption.
+# Each second goes to the disk with an index of its own.
+FRAGMENTS = {
+    "movflags": "empty_moov+default_base_moof",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+    "video_track_timescale": str(TICK.denominator),
+}
+LONGEST_STEP = 86_400_000  # Ticks. MP4 cannot hold a frame that lasts weeks.
 
 
 class AnnotatedVideoSink:
-    """Writes an MP4 to `path`, at the size of the first frame and the true times of all."""
+    """Writes an MP4 to `path`, at the size of the first frame and the true times of all.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._path = path
+    If `live`, the file can be played even after a kill, and a disk that fails ends the video but not the run.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, live: bool = False) -> None:
+        self._path, self._live = path, live
 
     def open(self) -> None:
         create(self._path).close()  # FFmpeg would find a bad path only at the first packet.
-        self._container = av.open(f"file:{Path(self._path).absolute()}", "w", format="mp4")
+        options = FRAGMENTS if self._live else {}
+        self._container = av.open(f"file:{Path(self._path).absolute()}", "w", format="mp4", container_options=options)
+        self._failed = False
         self._stream: av.VideoStream | None = None
         self._reformatter = VideoReformatter()
         self._held: Frame | None = None
         self._caption = ""
         self._objects: Detections | None = None
         self._people: Poses | None = None
-        self._pts, self._interval = -1, 40
+        self._pts, self._interval, self._left_out = -1, 40, 0
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         # Each frame waits for the next, so that the last can show a result that ends the stream.
-        if frame is not None:
-            self._encode_held()
+        if frame is not None and not self._failed:
+            with self._disk_faults():
+                self._encode_held()
             self._held = frame
         for result in results:
             if isinstance(result, Detections):
@@ -51,10 +67,22 @@ class AnnotatedVideoSink:
                 self._caption = IDLE if result.label == IDLE else f"{result.label} {result.confidence:.0%}"
 
     def close(self) -> None:
-        with self._container:
-            self._encode_held()
-            if self._stream is not None:
-                self._mux(self._stream, None)
+        with self._disk_faults(), self._container:
+            if not self._failed:
+                self._encode_held()
+                if self._stream is not None:
+                    self._mux(self._stream, None)
+
+    @contextmanager
+    def _disk_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, av.FFmpegError) as error:
+            if not self._live:
+                raise
+            if not self._failed:
+                say(f"{self._path}: cannot be written ({error.strerror}). The video ends here, and the run goes on.")
+            self._failed = True
 
     def _encode_held(self) -> None:
         frame, self._held = self._held, None
@@ -70,8 +98,10 @@ class AnnotatedVideoSink:
             draw_caption(canvas, self._caption)
         picture = av.VideoFrame.from_ndarray(canvas, format="bgr24")
         picture = self._reformatter.reformat(picture, format="yuv420p", dst_color_range="MPEG", threads=1)
-        pts = max(round(frame.time / TICK), self._pts + 1)
-        if self._pts >= 0:
+        pts = max(round(frame.time / TICK) - self._left_out, self._pts + 1)
+        if self._live and (excess := pts - self._pts - LONGEST_STEP) > 0:
+            pts, self._left_out = pts - excess, self._left_out + excess
+        if self._pts >= 0 and not self._live:  # A fragment's last frame must not seem to last as long as a gap did.
             self._interval = pts - self._pts
         self._pts = picture.pts = pts
         picture.time_base = TICK

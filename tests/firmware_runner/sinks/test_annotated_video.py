@@ -1,3 +1,5 @@
+import sys
+
 import av
 import numpy as np
 import pytest
@@ -63,3 +65,31 @@ def test_labels_outside_ascii_look_different_and_long_ones_fit():
         assert (canvas[:, -1] <= 100).all()
         drawn.add(canvas.tobytes())
     assert len(drawn) == 6
+
+
+def test_a_live_video_plays_before_it_is_closed_and_across_long_gaps(tmp_path):
+    sink, copy = AnnotatedVideoSink(path := tmp_path / "out.mp4", live=True), tmp_path / "killed.mp4"
+    sink.open()
+    for start in (0, 3600, 1e7):
+        for index in range(60):
+            sink.write(Frame(np.full((64, 160), index, np.uint8), start + index / 25), [])
+    copy.write_bytes(path.read_bytes())
+    sink.close()
+    times = [start + index / 25 for start in (0, 3600, 3602.36 + 86400) for index in range(60)]
+    for file, least in ((path, 180), (copy, 150)):
+        with av.open(file) as video:
+            found = [frame.time for frame in video.decode(video=0)]
+        assert found == pytest.approx(times[: max(least, len(found))], abs=0.002)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_ends_a_live_video_but_not_the_run(capsys):
+    frames = [Frame(np.zeros((64, 160), np.uint8), index / 25) for index in range(60)]
+    sink = AnnotatedVideoSink("/dev/full", live=True)
+    sink.open()
+    for frame in frames:
+        sink.write(frame, [])
+    sink.close()
+    assert capsys.readouterr().err.count("No space left") == 1
+    with pytest.raises(OSError, match="No space left"):
+        annotate("/dev/full", frames)

@@ -1,0 +1,46 @@
+"""The messages by which Home Assistant discovers a runner. It knows entities by their ids, so those never change."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from firmware_runner.output_files import encode
+from firmware_runner.sinks.names import as_text, identifier, jinja_string
+
+BIRTH_TOPIC = "homeassistant/status"
+
+
+class Discovery:
+    """One device called `name`, whose entities read the given topics."""
+
+    def __init__(self, name: str, state_topic: str, availability_topic: str) -> None:
+        self._node = f"kinegrove_{identifier(name)}"
+        self._shared = {
+            "state_topic": state_topic,
+            "availability_topic": availability_topic,
+            "device": {"identifiers": [self._node], "name": as_text(name), "model": "kinegrove"},
+            "origin": {"name": "kinegrove"},
+        }
+        self.topics = self._topic("+", "+")
+
+    def messages(self, labels: Sequence[str], counts: Sequence[str]) -> dict[str, bytes]:
+        """Payloads by topic: for each label, each field of the state in `counts`, the camera and the frame rate."""
+        aside, number = {"entity_category": "diagnostic"}, {"state_class": "measurement"}
+        entities = [
+            self._switch("camera", "Camera", "value_json.camera", device_class="connectivity", **aside),
+            self._entity("sensor", "fps", "Frame rate", "value_json.fps", unit_of_measurement="fps", **aside, **number),
+            *(self._entity("sensor", count, count.title(), f"value_json.{count}", **number) for count in counts),
+        ]
+        for label in map(as_text, labels):
+            happening = f"value_json.action == {jinja_string(label)}"
+            entities.append(self._switch(f"action_{identifier(label)}", label, happening))
+        return dict(entities)
+
+    def _switch(self, key: str, name: str, condition: str, **more: Any) -> tuple[str, bytes]:
+        return self._entity("binary_sensor", key, name, f"'ON' if {condition} else 'OFF'", **more)
+
+    def _entity(self, kind: str, key: str, name: str, value: str, **more: Any) -> tuple[str, bytes]:
+        config = {"name": name, "unique_id": f"{self._node}_{key}", "value_template": "{{ " + value + " }}"}
+        return self._topic(kind, key), encode(config | more | self._shared)
+
+    def _topic(self, kind: str, key: str) -> str:
+        return f"homeassistant/{kind}/{self._node}/{key}/config"

@@ -1,0 +1,66 @@
+"""Counts and speed for Prometheus, worked out only when it asks."""
+
+from collections.abc import Iterator, Sequence
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from edge.results import Event, Result
+from firmware_runner.sinks.addresses import listening_address
+from firmware_runner.sinks.names import as_text
+from firmware_runner.sinks.web_server import WebServer
+from firmware_runner.status import Status
+from firmware_runner.video import Frame
+
+TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"  # Every version of Prometheus reads it.
+
+
+class MetricsSink(Collector):
+    """Serves /metrics at `address`, which is PORT or HOST:PORT."""
+
+    def __init__(self, address: str, status: Status) -> None:
+        self._address, self._status = listening_address(address, "--metrics"), status
+        self._events: dict[str, int] = {}
+
+    def open(self) -> None:
+        registry = CollectorRegistry()
+        registry.register(self)
+        routes = {"/metrics": lambda: (TEXT_FORMAT, generate_latest(registry))}
+        self._server = WebServer(self._address, "--metrics", routes)
+
+    def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
+        for result in results:
+            if isinstance(result, Event) and result.state == "start":
+                self._events[result.label] = self._events.get(result.label, 0) + 1
+
+    def close(self) -> None:
+        self._server.close()
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._status
+        for name, meaning, count in (
+            ("frames", "Frames processed.", status.frames),
+            ("frames_dropped", "Frames lost because processing was too slow.", status.dropped),
+            ("frames_skipped", "Frames passed over on purpose, to save work.", status.skipped),
+            ("camera_reconnects", "Times that the camera came back.", status.reconnects),
+        ):
+            yield CounterMetricFamily(f"kinegrove_{name}", meaning, count)
+        events = CounterMetricFamily("kinegrove_events", "Events started.", labels=["label"])
+        for label, count in (dict.fromkeys(status.labels, 0) | self._events).items():
+            events.add_metric([as_text(label)], count)
+        yield events
+        speed = status.speed or {}
+        latency = speed["latency_ms"] if speed.get("fps") else {}  # Without frames there is none.
+        for name, meaning, value, scale in (
+            ("camera_up", "1 while the camera gives frames.", status.connected, 1),
+            ("scene_still", "1 while nothing moves, and the tasks rest.", status.still, 1),
+            ("frames_per_second", "Frames processed a second, lately.", speed.get("fps"), 1),
+            ("latency_p50_seconds", "Median time to process a frame, lately.", latency.get("p50"), 1e-3),
+            ("latency_p99_seconds", "99th percentile of that time.", latency.get("p99"), 1e-3),
+            ("memory_bytes", "Resident memory.", speed.get("rss_mb"), 2**20),
+            ("cpu_ratio", "Processor time over wall time, lately: 1 is a whole core.", speed.get("cpu_percent"), 0.01),
+            ("temperature_celsius", "Temperature of the processor.", speed.get("temperature_c"), 1),
+        ):
+            if value is not None:
+                yield GaugeMetricFamily(f"kinegrove_{name}", meaning, round(value * scale, 9))

@@ -1,0 +1,84 @@
+"""Events, state and availability on an MQTT broker, in a form that Home Assistant discovers."""
+
+import math
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from edge.errors import InputError
+from edge.results import Detections, Event, Poses, Result
+from firmware_runner.output_files import encode
+from firmware_runner.sinks.addresses import broker_access
+from firmware_runner.sinks.home_assistant import BIRTH_TOPIC, Discovery
+from firmware_runner.sinks.mqtt_link import Link
+from firmware_runner.sinks.mqtt_session import Outbox, Topics
+from firmware_runner.sinks.names import as_text, topic_level
+from firmware_runner.sinks.steady_count import SteadyCount
+from firmware_runner.status import Status, iso_time
+from firmware_runner.video import Frame
+
+LONGEST_NAME = 255
+FPS_SECONDS = 60.0  # Between changes of the published frame rate. Home Assistant stores every one.
+COUNTED = {"pose": "people", "detector": "objects"}
+
+
+class MqttSink:
+    """Publishes under kinegrove/`name`/ on the broker at `url`."""
+
+    def __init__(self, url: str, name: str, status: Status) -> None:
+        self._access, self._status = broker_access(url), status
+        if not name.strip() or len(name) > LONGEST_NAME:
+            raise InputError(f"--name must have 1 to {LONGEST_NAME} characters. Give one such as front-door.")
+        base = f"kinegrove/{topic_level(name)}"
+        self._state_topic, availability = f"{base}/state", f"{base}/availability"
+        self._discovery = Discovery(name, self._state_topic, availability)
+        self._topics = Topics(f"{base}/events", availability, self._discovery.topics, BIRTH_TOPIC)
+
+    def open(self) -> None:
+        self._run, self._events = secrets.token_hex(4), 0
+        self._counts = {field: SteadyCount() for task, field in COUNTED.items() if task in self._status.tasks}
+        self._action: str | None = None
+        self._fps: float | None = None
+        self._fps_due = -math.inf
+        self._state: dict[str, Any] = {}
+        self._labels: tuple[str, ...] | None = None
+        self._outbox = Outbox()
+        self._update()
+        self._link = Link(self._access, f"kinegrove{self._run}", self._topics, self._outbox)
+
+    def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
+        for result in results:
+            if isinstance(result, Event):
+                self._announce(result)
+            elif isinstance(result, Poses | Detections):
+                self._counts["people" if isinstance(result, Poses) else "objects"].push(len(result.xyxy), result.time)
+        self._update()
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _announce(self, event: Event) -> None:
+        label = as_text(event.label)
+        if event.state == "start" or label == self._action:
+            self._action = label if event.state == "start" else None
+        self._events += 1
+        record = self._status.line(event) | {"label": label, "id": f"{self._run}-{self._events}"}
+        record.setdefault("timestamp", iso_time(time.time()))
+        self._outbox.add(encode(record))
+
+    def _update(self) -> None:
+        status = self._status
+        if status.speed is not None and time.monotonic() >= self._fps_due:
+            self._fps, self._fps_due = round(status.speed["fps"], 1), time.monotonic() + FPS_SECONDS
+        state = {"action": self._action, "camera": status.connected, "fps": self._fps}
+        for field, count in self._counts.items():
+            if not status.connected:
+                count.value = None
+            state[field] = count.value
+        if status.labels != self._labels:
+            self._labels, self._state = status.labels, {}
+            self._entities = self._discovery.messages(status.labels, list(self._counts))
+        if state != self._state:
+            self._state = state
+            self._outbox.retained = self._entities | {self._state_topic: encode(state)}

@@ -1,0 +1,63 @@
+import subprocess
+from http.client import HTTPConnection
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from edge.results import Event
+from firmware_runner.sinks.metrics import MetricsSink
+from firmware_runner.status import Status
+from tests.programs import free_port, program
+
+ODD = 'say "hi"\\\n{手}'
+SPEED = {"fps": 25.0, "latency_ms": {"p50": 0.2, "p99": 3.0}, "rss_mb": 2.0, "cpu_percent": 7.0, "temperature_c": 51.5}
+
+
+@pytest.fixture
+def served():
+    port, status = free_port(), Status(labels=("wave", ODD, "T\udcfcr"))
+    sink = MetricsSink(str(port), status)
+    sink.open()
+
+    def scrape():
+        connection = HTTPConnection("127.0.0.1", port)
+        connection.request("GET", "/metrics")
+        return connection.getresponse().read()
+
+    yield sink, status, scrape
+    sink.close()
+
+
+def values(text):
+    samples = (sample for family in text_string_to_metric_families(text.decode()) for sample in family.samples)
+    return {sample.labels.get("label", sample.name.removeprefix("kinegrove_")): sample.value for sample in samples}
+
+
+def test_metrics_start_at_zero_and_follow_the_status(served):
+    sink, status, scrape = served
+    counts = ["frames_total", "frames_dropped_total", "frames_skipped_total", "camera_reconnects_total"]
+    start = dict.fromkeys([*counts, "wave", ODD, "T\\udcfcr", "scene_still"], 0) | {"camera_up": 1}
+    assert values(scrape()) == start
+    status.frames, status.dropped, status.skipped, status.reconnects = 1, 2, 3, 4
+    status.connected, status.still, status.speed = False, True, SPEED
+    sink.write(None, [Event(0, ODD, "start"), Event(1, ODD, "end"), Event(2, ODD, "start")])
+    assert values(scrape()) == start | dict(zip(counts, [1, 2, 3, 4], strict=True)) | {
+        ODD: 2,
+        "camera_up": 0,
+        "scene_still": 1,
+        "frames_per_second": 25,
+        "latency_p50_seconds": 0.0002,
+        "latency_p99_seconds": 0.003,
+        "memory_bytes": 2**21,
+        "cpu_ratio": 0.07,
+        "temperature_celsius": 51.5,
+    }
+    status.speed = SPEED | {"fps": 0.0, "temperature_c": None}
+    assert not {"latency_p50_seconds", "temperature_celsius"} & set(values(scrape()))
+
+
+def test_promtool_finds_no_fault(served):
+    _, status, scrape = served
+    status.speed = SPEED
+    checked = subprocess.run([program("promtool"), "check", "metrics"], input=scrape(), capture_output=True)
+    assert (checked.returncode, checked.stdout + checked.stderr) == (0, b"")

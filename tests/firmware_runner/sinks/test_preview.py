@@ -1,0 +1,134 @@
+import base64
+import json
+import os
+import subprocess
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+
+import cv2
+import numpy as np
+import pytest
+
+from edge.results import ActionResult, Detections, Event, Poses
+from firmware_runner.sinks.preview import RECENT_EVENTS, PreviewSink
+from firmware_runner.status import Status
+from firmware_runner.video import Frame
+from tests.programs import free_port, program, wait_for
+
+FLAGS = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
+LABEL = "<b>手</b> & 'x'"
+JOINTS = [(9, 2), (9, 4), (10, 4), (8, 4), (12, 4), (7, 6), (12, 2), (7, 8), (10, 8), (8, 8)]
+
+
+def request(port, method, path, body=None, **headers):
+    with closing(HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request(method, path, None if body is None else json.dumps(body), headers)
+        reply = connection.getresponse()
+        return reply.status, reply.read()
+
+
+@pytest.fixture
+def preview():
+    port, status = free_port(), Status()
+    with closing(PreviewSink(str(port), status)) as sink:
+        sink.open()
+        yield sink, status, port
+
+
+@pytest.fixture
+def browser(tmp_path):
+    """Sends a WebDriver command to Chromium, which has a phone's screen."""
+    port, flags = free_port(), [*FLAGS.split(), "disable-sync", f"user-data-dir={tmp_path}"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        flags.append("no-sandbox")
+    screen = {"deviceMetrics": {"width": 390, "height": 800, "pixelRatio": 2}}
+    options = {"binary": program("chromium"), "args": flags, "mobileEmulation": screen}
+
+    def send(path, body=None, method="POST"):
+        code, text = request(port, method, path, body)
+        assert code == 200, text
+        return json.loads(text)["value"]
+
+    def is_ready():
+        with suppress(ConnectionError):
+            return send("/status", method="GET")["ready"]
+
+    with subprocess.Popen([program("chromedriver"), f"--port={port}", "--silent"]) as driver:
+        try:
+            wait_for(is_ready)
+            session = send("/session", {"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}})["sessionId"]
+            yield lambda path, *more: send(f"/session/{session}/{path}", *more)
+            send(f"/session/{session}", method="DELETE")
+        finally:
+            driver.terminate()
+
+
+@pytest.mark.parametrize(
+    ("shape", "colour", "sent"),
+    [((1080, 1920, 3), (200, 90, 10), (540, 960)), ((145, 99), 250, (144, 100)), ((1, 1), 5, (2, 2))],
+)
+def test_a_picture_keeps_its_colours_and_is_capped_in_size(preview, shape, colour, sent):
+    sink, _, port = preview
+    sink.write(Frame(np.full(shape, colour, np.uint8), 0), [])
+    picture = json.loads(request(port, "GET", "/view")[1])["picture"]
+    image = cv2.imdecode(np.frombuffer(base64.b64decode(picture["jpeg"]), np.uint8), cv2.IMREAD_COLOR)
+    assert ((picture["height"], picture["width"]), image.shape[:2]) == (shape[:2], sent)
+    assert np.abs(image.astype(int) - colour).max() <= 3
+
+
+def test_a_frame_is_encoded_only_when_it_is_asked_for_and_only_once(preview, monkeypatch):
+    sink, _, port = preview
+    encoded = []
+    monkeypatch.setattr(sink, "_jpeg", lambda image: encoded.append(image[0, 0]) or b"")
+    for index in range(50):
+        sink.write(Frame(np.full((4, 4), index, np.uint8), index), [Event(index, "wave", "start")])
+    assert request(port, "GET", "/view", Host="camera.example")[0] == 403
+    assert encoded == []
+    views = [json.loads(request(port, "GET", "/view")[1]) for _ in range(2)]
+    assert encoded == [49]
+    assert [event["time"] for event in views[1]["events"]] == list(range(49, 49 - RECENT_EVENTS, -1))
+
+
+def test_the_page_shows_results_gives_a_region_and_outlasts_the_runner(preview, browser):
+    def run(script):
+        return browser("execute/sync", {"script": f"return {script}", "args": []})
+
+    def text(name):
+        return run(f"document.getElementById('{name}').textContent")
+
+    def colour(x, y):
+        return run(f"[...pen.getImageData({x} / 1600 * canvas.width, {y} / 900 * canvas.height, 1, 1).data]")[:3]
+
+    sink, status, port = preview
+    browser("url", {"url": f"http://127.0.0.1:{port}/"})
+    status.region, status.speed, status.origin = (50, 100, 1500, 850), {"fps": 24.96}, 1e9
+    sure, joints = np.float32([0.9]), np.float32([[(100 * x, 100 * y, 1) for x, y in JOINTS]])
+    results = [
+        ActionResult(0, LABEL, 0.93, {}),
+        Event(0, LABEL, "start"),
+        Detections(0, [LABEL], np.float32([[200, 400, 500, 700]]), sure),
+        Poses(0, np.int64([1]), np.float32([[750, 180, 1050, 450]]), sure, joints),
+    ]
+    sink.write(Frame(np.full((900, 1600, 3), (120, 80, 40), np.uint8), 0), results)
+    wait_for(lambda: text("label") == f"{LABEL} 93%" and LABEL in text("events") and text("state") == "25.0 fps")
+    assert run("[document.querySelectorAll('b').length, document.documentElement.scrollWidth]") == [0, 390]
+    drawn = {(1400, 600): (40, 80, 120), (50, 500): (255,) * 3, (200, 600): (80, 220, 80), (1200, 300): (40, 170, 250)}
+    wait_for(lambda: all(colour(*place) == pytest.approx(expected, abs=5) for place, expected in drawn.items()))
+
+    shown = run("canvas.getBoundingClientRect()")
+    start = {"x": round(shown["x"] + shown["width"] / 2), "y": round(shown["y"] + shown["height"] / 2)}
+    moves = [{"type": "pointerMove", **start}, {"type": "pointerDown", "button": 0}]
+    moves += [{"type": "pointerMove", "x": 2, "y": round(shown["bottom"]) + 20}, {"type": "pointerUp", "button": 0}]
+    finger = {"type": "pointer", "id": "finger", "parameters": {"pointerType": "touch"}, "actions": moves}
+    browser("actions", {"actions": [finger]})
+    left, top, right, bottom = map(int, wait_for(lambda: text("roi")).removeprefix("--roi ").split(","))
+    assert (left, top, right, bottom) == (0, pytest.approx(450, abs=5), pytest.approx(800, abs=5), 900)
+
+    status.connected = False
+    sink.write(None, [])
+    wait_for(lambda: text("state") == "The camera is away" and LABEL not in text("label"))
+    sink.close()
+    wait_for(lambda: text("state") == "The runner does not answer")
+    status.connected = True
+    sink.open()
+    wait_for(lambda: text("state") == "25.0 fps")
