@@ -37,7 +37,7 @@ def training_files(root: Path, scratch: Path) -> list[Path]:
 def buffy_cases(root: Path) -> list[Case]:
     """The 235 people of the published figures, in the detected boxes that those used."""
     pictures = read_coco([root / "buffy/test.json"], None, "keypoints").pictures
-    boxes = read_boxes(root / "buffy/test_boxes.json", [each.id for each in pictures])
+    boxes = read_boxes(root / "buffy/test_boxes.json", {each.id: each.path for each in pictures})
 
     def nearest(person: Person) -> Floats:
         own: Floats = boxes[person.picture.id][:, :4]

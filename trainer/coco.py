@@ -41,8 +41,8 @@ MAX_ENTRIES = {"images": 1_000_000, "annotations": 5_000_000, "categories": 10_0
 _NOTHING = {
     "boxes": "no annotation has a box with an area, crowds aside. "
     "Label the objects with boxes, polygons or skeletons, not loose points.",
-    "keypoints": "no annotation has a labelled joint. Skeletons are needed, not loose points: export a category "
-    'whose "keypoints" have names such as left_shoulder.',
+    "keypoints": "no annotation has a labelled joint of a known name. Skeletons are needed, not loose points, and "
+    'their category must list its "keypoints" by names such as left_shoulder.',
 }
 
 R = TypeVar("R")
@@ -84,11 +84,12 @@ class Picture:
 
 @dataclass(frozen=True, slots=True)
 class Dataset:
-    """`category_ids` holds the COCO id of each class."""
+    """`category_ids` holds the COCO id of each class, and `unnamed` the joints that some skeleton has no name for."""
 
     classes: list[str]
     category_ids: list[int]
     pictures: list[Picture]
+    unnamed: tuple[str, ...] = ()
 
 
 class _Category(NamedTuple):
@@ -139,7 +140,9 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
     pictures = [_labelled(entry, labels, need) if need else entry.picture for entry in entries]
     if need and not any((p.boxes if p.keypoints is None else p.keypoints)[~p.crowd].any() for p in pictures):
         raise InputError(f"{', '.join(map(str, paths))}: {_NOTHING[need]}")
-    return Dataset(list(ids), list(ids.values()), pictures)
+    skeletons = [each.skeleton for each in categories if each.skeleton and each.name in used]
+    unnamed = dict.fromkeys(joint for skeleton in skeletons for joint in skeleton.unnamed)
+    return Dataset(list(ids), list(ids.values()), pictures, tuple(unnamed))
 
 
 def names_joints(path: Path) -> bool:

@@ -37,6 +37,7 @@ class Skeleton:
             if joint and self.places.setdefault(joint, place) != place:
                 raise InputError(f"two keypoints are named {joint}. Rename one.")
         self.has_joints = not self.places.keys().isdisjoint(KEYPOINTS)
+        self.unnamed = [joint for joint in KEYPOINTS[2:] if joint not in self.places]  # The first two are derived.
 
     def joints(self, values: Sequence[float]) -> list[tuple[float, float, float]]:
         """x, y and 1 for each of KEYPOINTS, or three zeros, from COCO's flat x, y and visibility."""

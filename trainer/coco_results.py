@@ -1,7 +1,7 @@
 """Reads and writes COCO results: a flat list of scored boxes."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ from trainer.manifest import refuse
 MAX_RESULTS = 15_000_000  # 100 for each image of COCO's train2017 make 11,800,000.
 
 
-def read_boxes(path: Path, image_ids: Iterable[int | str] = ()) -> dict[int | str, NDArray[np.float32]]:
+def read_boxes(path: Path, images: Mapping[int | str, Path]) -> dict[int | str, NDArray[np.float32]]:
     """Left, top, right, bottom and score, (n, 5), for each image id. Boxes with no area are left out.
 
-    Tools mix 7 and "7", so an id that is among `image_ids` takes the type that it has there.
+    Tools mix 7 and "7", so an id that is among `images` takes the type that it has there. A row whose `file_name`
+    is not that of its image is refused: a folder's ids shift when a photo is added.
     """
     rows = load_json(path)
     if not isinstance(rows, list):
@@ -26,14 +27,20 @@ def read_boxes(path: Path, image_ids: Iterable[int | str] = ()) -> dict[int | st
         raise InputError(f"{path}: more than {MAX_RESULTS:,} boxes. Keep the best-scoring ones.")
     problems: list[str] = []
     boxes: dict[int | str, list[tuple[float, ...]]] = {}
-    ids = {str(image_id): image_id for image_id in image_ids}
+    ids = {str(image_id): image_id for image_id in images}
     in_pixels = False
     for number, row in enumerate(rows, 1):
         with noting(problems, path, "result", number, row) as fields:
             image_id, box = parse_id(fields, "image_id"), parse_box(fields.get("bbox"))
             score = 1.0 if fields.get("score") is None else parse_number(fields["score"], "score")
+            image_id, stated = ids.setdefault(str(image_id), image_id), fields.get("file_name")
+            if stated and image_id in images and PureWindowsPath(str(stated)).name != images[image_id].name:
+                raise InputError(
+                    f"it was found in {stated}, but image_id {image_id} is now {images[image_id]}. "
+                    "Give the same images as then, or find the boxes again."
+                )
             if has_area(box):
-                boxes.setdefault(ids.setdefault(str(image_id), image_id), []).append((*box, score))
+                boxes.setdefault(image_id, []).append((*box, score))
                 in_pixels |= not looks_normalised(box)
     if boxes and not in_pixels:
         problems.append(f"{path}: the boxes look normalised to 0..1. Give them in pixels.")

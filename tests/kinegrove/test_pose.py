@@ -220,6 +220,18 @@ def test_eval_chooses_pose_only_for_a_file_with_keypoints(cli, all_tasks, unseen
     assert list(json.loads(cli("inspect", all_tasks, "--json")[1])["tasks"]) == ["action", "pose", "detector"]
 
 
+def test_whole_person_boxes_and_unknown_joint_names_are_warned_of(cli, pose_bundle, unseen, tmp_path):
+    def rename(content):
+        content["categories"][0]["keypoints"] = [name.replace("wrist", "hand") for name in KEYPOINTS]
+
+    image = json.loads(unseen.read_text())["images"][0]["id"]
+    boxes = write_boxes(tmp_path / "boxes.json", [(image, (20, 10, 60, 110))])
+    code, _, error = cli("eval", pose_bundle, rewritten(unseen, "hands.json", rename), "--boxes", boxes)
+    assert code == 0
+    assert "2.5 times as tall as wide" in error
+    assert "no keypoint is named left_wrist, right_wrist" in error
+
+
 def test_cocos_seventeen_points_train_and_score(cli, tmp_path):
     def change(content):
         as_coco_17(content)
@@ -236,7 +248,7 @@ def test_cocos_seventeen_points_train_and_score(cli, tmp_path):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda content: unlabel(content, [1], slice(3)), [], "only 7 of 10 people can be used (3 with no neck"),
+        (lambda content: unlabel(content, [1], slice(3)), [], "only 7 people can be used (of 10: 3 with no neck"),
         (lambda content: unlabel(content, [6, 7]), [], "nobody has a labelled lower arm"),
         (lambda content: content["categories"][0].pop("keypoints"), [], "no annotation has a labelled joint"),
         (lambda content: None, ["--gaps"], "--gaps has no meaning"),

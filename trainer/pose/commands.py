@@ -14,7 +14,7 @@ from edge.pose.body import KIND, KINDS, Floats, sticks
 from edge.pose.model import PoseModel
 from edge.pose.tracker import PoseTracker
 from edge.pyramid import Pyramid
-from trainer.coco import Picture, check_pictures, folder_pictures, map_pictures, read_coco
+from trainer.coco import Dataset, Picture, check_pictures, folder_pictures, map_pictures, read_coco
 from trainer.coco_results import box_results, read_boxes
 from trainer.detect.accuracy import ratio
 from trainer.detect.scenes import overlaps
@@ -25,6 +25,7 @@ from trainer.pose.recipe import load_recipe
 from trainer.workers import Workers
 
 LEAST_PEOPLE, FEW_PEOPLE = 8, 100
+TALLEST = 1.5  # Height over width. An upper-body box has 0.9.
 PART_JOINTS = {
     "torso": "both hips",
     "head": "the top of the head or the face",
@@ -47,13 +48,20 @@ def train(
 ) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
     recipe = load_recipe(preset, config)
-    data, empty = read_coco(paths, images, "keypoints"), folder_pictures(negatives)
+    data, empty = _read_people(paths, images, workers), folder_pictures(negatives)
     people = find_people(data.pictures)
     _check_people(", ".join(map(str, paths)), data.pictures, people, workers)
     check_pictures(data.pictures, empty, workers)
     if not empty:
         workers.say("Warning: no --negatives. Add a folder of photos without people, for far fewer false alarms.")
     return fit_pose(data, people, empty, recipe, seed, workers)
+
+
+def _read_people(paths: Sequence[Path], images: Path | None, workers: Workers) -> Dataset:
+    data = read_coco(paths, images, "keypoints")
+    if data.unnamed:
+        workers.say(f"Warning: no keypoint is named {', '.join(data.unnamed)}. If yours have other names, rename them.")
+    return data
 
 
 def _check_people(name: str, pictures: Sequence[Picture], people: Sequence[Person], workers: Workers) -> None:
@@ -67,7 +75,7 @@ def _check_people(name: str, pictures: Sequence[Picture], people: Sequence[Perso
     why = ", ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
     if len(usable) < LEAST_PEOPLE:
         raise InputError(
-            f"{name}: only {len(usable)} of {labelled:,} people can be used{f' ({why})' if why else ''}. "
+            f"{name}: only {len(usable)} people can be used{f' (of {labelled:,}: {why})' if why else ''}. "
             f"Label at least {LEAST_PEOPLE} upright people; hundreds work far better."
         )
     parts = sticks(np.array([each.joints for each in usable]))
@@ -106,7 +114,7 @@ def _map_stills(
 
 def _given_boxes(path: Path, pictures: Sequence[Picture], workers: Workers) -> dict[Picture, NDArray[np.float32]]:
     """Boxes and their scores, (n, 5), for each of the pictures that a results file names."""
-    by_id = read_boxes(path, [each.id for each in pictures])
+    by_id = read_boxes(path, {each.id: each.path for each in pictures})
     given = {each: by_id[each.id] for each in pictures if each.id in by_id}
     if not given:
         raise InputError(
@@ -115,6 +123,12 @@ def _given_boxes(path: Path, pictures: Sequence[Picture], workers: Workers) -> d
         )
     if len(given) < len(by_id):
         workers.say(f"Warning: {path} has boxes for {len(by_id) - len(given):,} image(s) that were not given.")
+    left, top, right, bottom, _ = np.concatenate(list(given.values())).T
+    if (tallness := np.median((bottom - top) / (right - left))) > TALLEST:
+        workers.say(
+            f"Warning: the boxes in {path} are {tallness:.1f} times as tall as wide, like whole people. "
+            "Pose needs boxes round head and shoulders; without --boxes it finds its own."
+        )
     return given
 
 
@@ -154,7 +168,7 @@ def evaluate(
     workers: Workers,
 ) -> dict[str, Any]:
     """The record that `--json` prints. Each person's box is made from their joints, unless `boxes` are given."""
-    pictures = read_coco([path], images, "keypoints").pictures
+    pictures = _read_people([path], images, workers).pictures
     given = _given_boxes(boxes, pictures, workers) if boxes else {}
     pictures = list(given or pictures)
     by_picture = {each: own for each in pictures if (own := find_people([each]))}
