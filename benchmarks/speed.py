@@ -9,7 +9,8 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from benchmarks.timing import use_one_core
-from firmware_runner.fps_log import memory_mb
+from edge.results import IDLE, ActionResult
+from firmware_runner.machine import memory_mb
 from kinegrove import Pipeline, read_frames
 
 ROUNDS, FRAMES_A_ROUND, INFERENCES_A_ROUND = 9, 2500, 60
@@ -42,7 +43,8 @@ def main() -> None:
             results = [each for n in range(FRAMES_A_ROUND) for each in pipeline.push(images[n % len(images)], n / 25)]
             times[name].append((perf_counter() - began) / FRAMES_A_ROUND)
             pipeline.flush()
-    print(f"{sum(not result.scores for result in results)} of {len(results)} results were idle")
+    labels = [result.label for result in results if isinstance(result, ActionResult)]
+    print(f"{labels.count(IDLE)} of {len(labels)} results were idle")
     peer = np.median(times["MoveNet, inference alone"])
     for name, rounds in times.items():
         print(

@@ -2,39 +2,22 @@
 
 import math
 import os
-import re
 import sys
-from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time, time
 from typing import Any
 
 import numpy as np
 
+from firmware_runner.machine import memory_mb, temperature_c
 from firmware_runner.output_files import JsonLinesFile
+from firmware_runner.stages import StageTimer
+from firmware_runner.status import Status, iso_time
 
 INTERVAL = 5.0  # Seconds between lines.
 # Latencies are counted in bins 2.2% wide, from 0.1 microseconds to 7 minutes.
 SHORTEST, BINS_PER_OCTAVE, BINS = 1e-7, 32, 1024
-
-
-class StageTimer:
-    """Shares out wall time between named stages. `seconds` holds the sum for each."""
-
-    def __init__(self) -> None:
-        self.seconds: defaultdict[str, float] = defaultdict(float)
-        self.restart()
-
-    def restart(self) -> None:
-        self.seconds.clear()
-        self._last = perf_counter()
-
-    def lap(self, stage: str) -> None:
-        """Add the time since the previous lap to `stage`."""
-        now = perf_counter()
-        self.seconds[stage] += now - self._last
-        self._last = now
 
 
 @dataclass(slots=True)
@@ -42,6 +25,7 @@ class Totals:
     """Sums since the start of the run, as they stood at `time`. A line reports the difference of two."""
 
     time: float
+    cpu: float
     frames: int = 0
     compute: float = 0.0
     latencies: list[int] = field(default_factory=lambda: [0] * BINS)
@@ -51,28 +35,35 @@ class Totals:
 class FpsLog:
     """JSON lines in `path`. Without one, readable lines on standard error, or nothing if `silent`.
 
-    Give `timer.lap` to the pipeline, so that its stages are reported.
+    Give `timer.lap` to the pipeline, so that its stages are reported. Frames are counted in `status`, and the other
+    counts are read from it. `rotate_bytes` is that of `JsonLinesFile`.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None, *, silent: bool = False) -> None:
-        self.timer = StageTimer()
-        self._path, self._silent = path, silent
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, *, silent: bool = False, rotate_bytes: int | None = None
+    ) -> None:
+        self.timer, self.status = StageTimer(), Status()
+        self._path, self._silent, self._rotate_bytes = path, silent, rotate_bytes
         self._file: JsonLinesFile | None = None
 
     def open(self) -> None:
         """Create the file and start the clock."""
         if self._path is not None:
-            self._file = JsonLinesFile(self._path)
-        self._frames, self._compute, self._latencies = 0, 0.0, [0] * BINS
+            self._file = JsonLinesFile(self._path, self._rotate_bytes)
+        self._compute, self._latencies, self._was_empty = 0.0, [0] * BINS, False
         self.timer.restart()
-        self._start = self._previous = Totals(perf_counter())
+        self._start = self._previous = Totals(perf_counter(), process_time())
 
     def count(self, latency: float) -> None:
         """Count a frame that took the pipeline `latency` seconds, and write a line if one is due."""
-        self._frames += 1
+        self.status.frames += 1
         self._compute += latency
         index = int(BINS_PER_OCTAVE * math.log2(latency / SHORTEST)) if latency > SHORTEST else 0
         self._latencies[index if index < BINS else -1] += 1
+        self.tick()
+
+    def tick(self) -> None:
+        """Write a line if one is due."""
         if perf_counter() - self._previous.time >= INTERVAL:
             self._report(self._previous, final=False)
 
@@ -85,15 +76,17 @@ class FpsLog:
             self._file.close()
 
     def _report(self, since: Totals, final: bool) -> dict[str, Any]:
-        stages = dict(self.timer.seconds)
-        now = self._previous = Totals(perf_counter(), self._frames, self._compute, [*self._latencies], stages)
+        status, stages = self.status, dict(self.timer.seconds)
+        now = Totals(perf_counter(), process_time(), status.frames, self._compute, [*self._latencies], stages)
+        self._previous = now
         frames = now.frames - since.frames
         latencies = np.subtract(now.latencies, since.latencies).cumsum()
         record = {
             "type": "fps",
             "final": final,
             "frames": now.frames,
-            "dropped": 0,
+            "dropped": status.dropped,
+            "skipped": status.skipped,
             "fps": _rate(frames, now.time - since.time),
             "compute_fps": _rate(frames, now.compute - since.compute),
             "latency_ms": {
@@ -104,45 +97,44 @@ class FpsLog:
                 for stage, seconds in ({"decode": 0.0} | stages).items()
             },
             **memory_mb(),
+            "cpu_percent": round(_rate(100 * (now.cpu - since.cpu), now.time - since.time), 1),
+            "temperature_c": temperature_c(),
         }
+        if status.origin is not None:
+            record["timestamp"] = iso_time(time())
+        status.speed = record
+        if frames or final or not self._was_empty:  # One line is enough for an outage, however long.
+            self._write(record)
+        self._was_empty = not frames
+        return record
+
+    def _write(self, record: dict[str, Any]) -> None:
         if self._file is not None:
             self._file.write([record])
         elif not self._silent:
-            print(readable(record), file=sys.stderr, flush=True)
-        return record
+            with suppress(OSError):
+                print(readable(record), file=sys.stderr, flush=True)
 
 
-def _rate(frames: int, seconds: float) -> float:
-    return round(frames / seconds, 2) if seconds > 0 else 0.0
+def _rate(amount: float, seconds: float) -> float:
+    return round(amount / seconds, 2) if seconds > 0 else 0.0
 
 
 def _bin_ms(index: int) -> float:
     return round(1000 * SHORTEST * math.exp2((index + 0.5) / BINS_PER_OCTAVE), 4)
 
 
-def memory_mb() -> dict[str, float | None]:
-    """This process's resident memory, now and at its peak, in units of 2**20 bytes. None without Linux."""
-    try:
-        # `getrusage` would not do: its peak starts from that of the parent process.
-        status = Path("/proc/self/status").read_bytes()
-    except OSError:
-        status = b""
-    kilobytes = dict(re.findall(rb"^(Vm\w+):\s*(\d+) kB", status, re.MULTILINE))
-    return {
-        name: round(int(kilobytes[key]) / 1024, 1) if key in kilobytes else None
-        for name, key in (("rss_mb", b"VmRSS"), ("peak_rss_mb", b"VmHWM"))
-    }
-
-
 def readable(record: dict[str, Any]) -> str:
     """A record of the log as one line of text."""
-    latency = record["latency_ms"]
+    latency, skipped = record["latency_ms"], f", {record['skipped']} skipped" if record["skipped"] else ""
     parts = [
-        f"{'total: ' if record['final'] else ''}{record['frames']} frames, {record['dropped']} dropped",
+        f"{'total: ' if record['final'] else ''}{record['frames']} frames, {record['dropped']} dropped{skipped}",
         f"{record['fps']:.1f} fps, compute {record['compute_fps']:.1f} fps",
         f"latency p50 {latency['p50']:.2f} ms, p99 {latency['p99']:.2f} ms",
         ", ".join(f"{stage} {ms:.3f}" for stage, ms in record["stages_ms"].items()) + " ms",
     ]
     if None not in (record["rss_mb"], record["peak_rss_mb"]):
         parts.append(f"memory {record['rss_mb']:.0f} MB, peak {record['peak_rss_mb']:.0f} MB")
+    heat = "" if record["temperature_c"] is None else f", {record['temperature_c']:.0f} C"
+    parts.append(f"CPU {record['cpu_percent']:.0f}%{heat}")
     return " | ".join(parts)

@@ -1,6 +1,6 @@
-"""Frames through a pipeline, and its results into sinks."""
+"""The loop for a source that waits: its frames through a pipeline, and the results into sinks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from time import perf_counter
 from typing import Any, Protocol
@@ -10,7 +10,10 @@ from numpy.typing import NDArray
 
 from edge.results import Result
 from firmware_runner.fps_log import FpsLog
+from firmware_runner.pace import Pace
+from firmware_runner.region import Region
 from firmware_runner.sinks import Sink
+from firmware_runner.status import Status
 from firmware_runner.video import Frame
 
 
@@ -20,25 +23,40 @@ class Pipeline(Protocol):
     def flush(self) -> list[Result]: ...
 
 
-def run(frames: Iterable[Frame], pipeline: Pipeline, sinks: Sequence[Sink], log: FpsLog) -> dict[str, Any]:
+def open_outputs(opened: ExitStack, sinks: Sequence[Sink], log: FpsLog) -> None:
+    outputs: list[Sink | FpsLog] = [*sinks, log]
+    for output in outputs:
+        output.open()
+        opened.callback(output.close)
+
+
+def paced(frames: Iterable[Frame], pace: Pace, status: Status) -> Iterator[Frame]:
+    for frame in frames:
+        if pace.admits(frame.time):
+            yield frame
+        else:
+            status.skipped += 1
+
+
+def run(
+    frames: Iterable[Frame], pipeline: Pipeline, sinks: Sequence[Sink], log: FpsLog, region: Region | None = None
+) -> dict[str, Any]:
     """Process every frame, and return the final record of the log. Opens and closes the sinks and the log.
 
     Ctrl-C ends the stream in the ordinary way, and is then raised again.
     """
-    source = iter(frames)
-    frame = next(source, None)  # A bad source must fail before any earlier output is replaced.
+    source, region = iter(frames), region or Region(None)
+    if frame := next(source, None):  # A bad source or region must fail before any earlier output is replaced.
+        region.crop(frame.image)
     lap = log.timer.lap
     interrupt = None
     with ExitStack() as opened:
-        outputs: list[Sink | FpsLog] = [*sinks, log]
-        for output in outputs:
-            output.open()
-            opened.callback(output.close)
+        open_outputs(opened, sinks, log)
         try:
             while frame is not None:
                 began = perf_counter()
-                results = pipeline.push(frame.image, frame.time)
-                latency = perf_counter() - began
+                results = region.restore(pipeline.push(region.crop(frame.image), frame.time))
+                latency, log.status.region = perf_counter() - began, region.bounds
                 for sink in sinks:
                     sink.write(frame, results)
                 log.count(latency)

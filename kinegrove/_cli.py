@@ -12,9 +12,11 @@ from typing import NoReturn
 
 from kinegrove import InputError, __version__
 from kinegrove._install import STARTER, check_workstation, prepare
+from kinegrove._run_options import OPTIONS, add_options, size
 from kinegrove._workstation import TASKS
 
 WORKSTATION_COMMANDS = ("demo", "train", "crossval", "eval", "predict", "export", "pack")
+SOURCE_HELP = "a video file, - for standard input, a USB camera's number or path, or an rtsp:// or http:// address"
 DATA_HELP = (
     "for actions, a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder; "
     "for a detector, COCO JSON with boxes; for pose, COCO JSON with keypoints"
@@ -23,20 +25,8 @@ DATA_HELP = (
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"://\S*|\S*@\S*", "...", message)  # A misplaced address may hold a password.
         self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
-def _size(text: str) -> tuple[int, int]:
-    from edge.pipeline import MAX_SIDE
-
-    found = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7]\s*(\d{1,9})\s*", text)
-    if not found or not all(0 < int(side) <= MAX_SIDE for side in found.groups()):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 640x480, with sides of 1 to {MAX_SIDE}")
-    return int(found[1]), int(found[2])
 
 
 def _add_json(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +34,7 @@ def _add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", type=Path, default=STARTER, help="a bundle (default, outside kits: the starter)")
+    parser.add_argument("--model", type=Path, default=STARTER, help=OPTIONS["model"].help)
 
 
 def _add_gaps(parser: argparse.ArgumentParser) -> None:
@@ -58,19 +48,6 @@ def _add_images(parser: argparse.ArgumentParser) -> None:
 def _add_boxes(parser: argparse.ArgumentParser) -> None:
     words = "for pose: COCO results whose upper-body boxes are the only ones used"
     parser.add_argument("--boxes", type=Path, metavar="BOXES.json", help=words)
-
-
-def _add_tasks(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--tasks", type=_names, metavar="TASK,...", help="default: the bundle's first")
-
-
-def _add_min_height(parser: argparse.ArgumentParser) -> None:
-    words = "the smallest object or upper body to detect (default: the model's); half of it takes four times as long"
-    parser.add_argument("--min-height", type=float, metavar="PIXELS", help=words)
-
-
-def _add_threshold(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--threshold", type=float, metavar="P", help="the least confidence of a detection (0.5)")
 
 
 def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str]) -> None:
@@ -125,15 +102,17 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("model", type=Path, metavar="MODEL", help="a run folder or a bundle")
     evaluate.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
     evaluate.add_argument("--task", choices=TASKS, help="default: the model's first that suits DATA")
-    for add_option in (_add_gaps, _add_images, _add_boxes, _add_min_height, _add_threshold, _add_json):
+    for add_option in (_add_gaps, _add_images, _add_boxes, _add_json):
         add_option(evaluate)
+    add_options(evaluate, "min_height", "threshold")
 
     predict = command("predict", "_workstation_commands.predict", "write a model's results for still images")
     predict.add_argument("source", type=Path, metavar="IMAGES", help="an image, a folder of them, or COCO JSON")
     predict.add_argument("--task", choices=TASKS[1:], required=True)
     predict.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a file for COCO results")
-    for add_option in (_add_model, _add_images, _add_boxes, _add_min_height):
+    for add_option in (_add_model, _add_images, _add_boxes):
         add_option(predict)
+    add_options(predict, "min_height")
 
     export = command("export", "_workstation_commands.export", "make a bundle from run folders")
     export.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a run folder for each task")
@@ -155,22 +134,29 @@ def build_parser() -> argparse.ArgumentParser:
         help="default: the starter bundle",
     )
     inspect.add_argument(
-        "--size", type=_size, default=(640, 480), metavar="WxH", help="the frame size for working_bytes (640x480)"
+        "--size", type=size, default=(640, 480), metavar="WxH", help="the frame size for working_bytes (640x480)"
     )
     _add_json(inspect)
 
-    run = command("run", "_device_commands.run", "recognise actions, poses or objects in a video")
-    run.add_argument("source", metavar="SOURCE", help="a video file, or - for standard input")
-    for add_option in (_add_model, _add_tasks, _add_min_height, _add_threshold):
-        add_option(run)
-    run.add_argument("-o", "--output", type=Path, metavar="RESULTS.jsonl", help="default: standard output")
-    run.add_argument("--log", type=Path, metavar="FPS.jsonl", help="default: readable lines on standard error")
-    run.add_argument("--save-video", type=Path, metavar="OUT.mp4", help="also write the video with its labels")
+    run = command("run", "_run.run", "recognise actions, poses or objects in a video, or from a camera")
+    run.add_argument("source", nargs="?", metavar="SOURCE", help=SOURCE_HELP)
+    run.add_argument("--config", type=Path, metavar="FILE.toml", help="SOURCE and these options, as keys")
+    add_options(run, *OPTIONS)
+
+    record = command("record", "_record.record", "count down, and save takes of an action for training")
+    record.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    record.add_argument("--label", required=True, metavar="NAME", help="the action, or background")
+    record.add_argument("-o", "--output", type=Path, required=True, metavar="DATA", help="the folder of all classes")
+    record.add_argument("--takes", type=int, default=5, metavar="N", help="default: 5")
+    record.add_argument("--seconds", type=float, default=3.0, metavar="S", help="the length of a take (3)")
+    record.add_argument("--countdown", type=float, default=3.0, metavar="S", help="the wait before each (3)")
+    add_options(record, "size", "roi")
 
     bench = command("bench", "_device_commands.bench", "measure speed and memory on this machine")
     bench.add_argument("source", nargs="?", metavar="SOURCE", help="a video (default: a drawn figure at 640x480)")
-    for add_option in (_add_model, _add_tasks, _add_min_height, _add_json):
-        add_option(bench)
+    _add_model(bench)
+    add_options(bench, "tasks", "min_height")
+    _add_json(bench)
     return parser
 
 

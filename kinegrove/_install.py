@@ -32,6 +32,6 @@ def prepare() -> None:
 def check_workstation() -> None:
     if processor.IN_KIT:
         raise InputError(
-            "This is a device kit, which has only run, bench and inspect. "
+            "This is a device kit, which has only run, record, bench and inspect. "
             "Do this on a workstation, with the full kinegrove installed."
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import InputError
-from edge.pipeline import checked_options
+from edge.pipeline import checked_duration, checked_options
 from kinegrove import __version__, _workstation
 from kinegrove._outputs import check_outputs
 
@@ -29,6 +29,7 @@ def _suited_task(tasks: Collection[str], data: Path) -> str:
     suited = [name for name in tasks if (name == "action") != (data.suffix.lower() == ".json")]
     if "pose" in suited and len(suited) > 1 and not names_joints(data):
         suited.remove("pose")
+        _say(f"Scoring the {suited[0]}, not pose: no category of {data} names joints such as left_shoulder.")
     return next(iter(suited or tasks))
 
 
@@ -83,6 +84,7 @@ def evaluate(
     min_height: float | None,
     threshold: float | None,
     as_json: bool,
+    min_duration: float | None = None,
 ) -> None:
     from export.bundle import load_model
     from trainer.workers import start_workers
@@ -96,16 +98,16 @@ def evaluate(
             from trainer.action.dataset import load_clips
 
             _workstation.refuse_options(task, images=images, boxes=boxes, min_height=min_height, threshold=threshold)
-            summary = commands.evaluate(chosen, load_clips([data], gaps=gaps), workers)
+            summary = commands.evaluate(chosen, load_clips([data], gaps=gaps), checked_duration(min_duration), workers)
         elif task == "pose":
             from trainer.pose.commands import evaluate as evaluate_pose
 
-            _workstation.refuse_options(task, gaps=gaps)
+            _workstation.refuse_options(task, gaps=gaps, min_duration=min_duration)
             summary = evaluate_pose(chosen, data, images, boxes, *checked_options(min_height, threshold), workers)
         else:
             from trainer.detect.commands import evaluate as evaluate_detector
 
-            _workstation.refuse_options(task, gaps=gaps, boxes=boxes)
+            _workstation.refuse_options(task, gaps=gaps, boxes=boxes, min_duration=min_duration)
             summary = evaluate_detector(chosen, data, images, *checked_options(min_height, threshold), workers)
     _print_summary(summary, as_json)
 
@@ -144,12 +146,13 @@ def predict(
         print(json.dumps(rows))
     else:
         replace_file(output, json.dumps(rows).encode())
-        _say(f"Saved {output}: {len(rows):,} results for {len(pictures):,} image(s).")
+        _say(f"Saved {output}: {len(rows):,} results.")
 
 
 def demo(output: Path) -> None:
     from export.container import check_writable
-    from kinegrove._device_commands import run
+    from kinegrove._run import run_with
+    from kinegrove._run_options import RunOptions
     from trainer.action.figures import write_data_set, write_show
 
     model, show, annotated = output / "model.kgb", output / "new-person.mp4", output / "annotated.mp4"
@@ -162,7 +165,8 @@ def demo(output: Path) -> None:
     _say("3/4 Exporting")
     export([output / "run"], model)
     _say("4/4 Running on a figure that the model has not seen")
-    run(str(show), model, None, output / "results.jsonl", output / "fps.jsonl", annotated, None, None)
-    speed = json.loads((output / "fps.jsonl").read_text(encoding="utf-8").splitlines()[-1])["compute_fps"]
+    results, log = output / "results.jsonl", output / "fps.jsonl"
+    run_with(RunOptions(str(show), model, output=results, log=log, save_video=annotated))
+    speed = json.loads(log.read_text(encoding="utf-8").splitlines()[-1])["compute_fps"]
     _say(f"Recognition ran at {speed:,.0f} frames a second. Watch {annotated}.")
     _say("results.jsonl and fps.jsonl lie beside it. Drawn figures are easy: they say nothing of real accuracy.")

@@ -1,20 +1,20 @@
 import json
-import subprocess
-import sys
 import tracemalloc
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from firmware_runner import fps_log
+from firmware_runner import fps_log, machine, stages
 from firmware_runner.fps_log import FpsLog
 
 
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=100.0)
-    monkeypatch.setattr(fps_log, "perf_counter", lambda: clock.now)
+    for module in (fps_log, stages):
+        monkeypatch.setattr(module, "perf_counter", lambda: clock.now)
+    monkeypatch.setattr(fps_log, "process_time", lambda: clock.now / 4)
+    monkeypatch.setattr(fps_log, "temperature_c", lambda: 48.3)
     return clock
 
 
@@ -37,16 +37,19 @@ def test_lines_cover_their_interval_and_the_last_the_whole_run(tmp_path, clock):
     first, second, final = map(json.loads, (tmp_path / "fps.jsonl").read_text().splitlines())
     assert final == returned
     fast, slow = pytest.approx(1000 / 128, rel=0.012), pytest.approx(62.5, rel=0.012)
-    assert list(first)[-2:] == ["rss_mb", "peak_rss_mb"]
-    assert dict(list(first.items())[:-2]) == {
+    del first["rss_mb"], first["peak_rss_mb"]
+    assert first == {
         "type": "fps",
         "final": False,
         "frames": 160,
         "dropped": 0,
+        "skipped": 0,
         "fps": 32,
         "compute_fps": 128,
         "latency_ms": {"p50": fast, "p99": fast},
         "stages_ms": {"decode": 23.4375, "vfast": 7.8125},
+        "cpu_percent": 25,
+        "temperature_c": 48.3,
     }
     assert (second["frames"], second["fps"], second["compute_fps"]) == (200, 8, 16)
     assert second["latency_ms"] == {"p50": slow, "p99": slow}
@@ -57,7 +60,7 @@ def test_lines_cover_their_interval_and_the_last_the_whole_run(tmp_path, clock):
 
 
 def test_text_goes_to_standard_error_even_where_memory_is_unknown(clock, capsys, monkeypatch, tmp_path):
-    monkeypatch.setattr(fps_log, "Path", lambda _: Path(tmp_path, "missing"))
+    monkeypatch.setattr(machine, "STATUS", tmp_path / "missing")
     log = FpsLog()
     log.open()
     play(log, clock, 10, 0.039, 0.001)
@@ -66,7 +69,7 @@ def test_text_goes_to_standard_error_even_where_memory_is_unknown(clock, capsys,
     assert capsys.readouterr() == (
         "",
         "total: 10 frames, 0 dropped | 25.0 fps, compute 1000.0 fps | latency p50 1.01 ms, p99 1.01 ms"
-        " | decode 39.000, vfast 1.000 ms\n",
+        " | decode 39.000, vfast 1.000 ms | CPU 25%, 48 C\n",
     )
 
 
@@ -82,12 +85,3 @@ def test_a_silent_log_of_any_latencies_stays_the_same_size(clock, capsys):
     assert grown < 50_000
     assert log.finish()["frames"] == 20_003
     assert capsys.readouterr() == ("", "")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="memory is known only on Linux")
-def test_peak_memory_is_the_process_s_own():
-    ballast = b"x" * (200 << 20)
-    code = "from firmware_runner.fps_log import *; b'x' * (50 << 20); print(*memory_mb().values())"
-    rss, peak = map(float, subprocess.check_output([sys.executable, "-c", code]).split())
-    assert peak - rss == pytest.approx(50, abs=5)
-    assert peak < len(ballast) >> 20

@@ -8,7 +8,7 @@ import pytest
 
 from edge.errors import InputError
 from edge.results import ActionResult
-from firmware_runner import fps_log, loop
+from firmware_runner import fps_log, loop, stages
 from firmware_runner.fps_log import FpsLog
 from firmware_runner.loop import run
 from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
@@ -42,7 +42,7 @@ def test_results_reach_the_sinks_and_the_final_record_is_returned(tmp_path):
 
 def test_time_is_shared_out_between_decoding_the_pipeline_and_the_sinks(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    for module in (loop, fps_log):
+    for module in (loop, fps_log, stages):
         monkeypatch.setattr(module, "perf_counter", lambda: clock.now)
     log = FpsLog(silent=True)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge.action.settings import FeatureSettings
 from edge.errors import InputError
-from trainer.settings import SWITCH, Setting, is_number, read_settings
+from firmware_runner.settings_file import SWITCH, Setting, is_number, read_settings
 
 
 @dataclass(frozen=True)

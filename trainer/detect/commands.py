@@ -13,12 +13,12 @@ from edge.detect.model import MAX_CLASSES, MIN_HEIGHTS, DetectorModel
 from edge.errors import InputError
 from edge.pyramid import Pyramid
 from edge.results import Detections
+from firmware_runner.settings_file import SWITCH, Setting, read_settings
 from trainer.coco import Picture, check_pictures, folder_pictures, map_pictures, read_coco
 from trainer.coco_results import box_results
 from trainer.detect.accuracy import summarise
 from trainer.detect.cascade import SEARCHES
 from trainer.detect.fit import Recipe, fit_detector
-from trainer.settings import SWITCH, Setting, read_settings
 from trainer.workers import Workers
 
 FEW_OBJECTS = 50

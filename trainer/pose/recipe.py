@@ -7,7 +7,7 @@ from typing import NamedTuple
 from edge.errors import InputError
 from edge.pose.cues import CUES
 from edge.pose.states import Space
-from trainer.settings import SWITCH, read_settings
+from firmware_runner.settings_file import SWITCH, read_settings
 
 Kinds = tuple[int, int, int, int]  # For the torso, the head, an upper arm and a lower arm.
 

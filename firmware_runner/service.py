@@ -1,0 +1,55 @@
+"""Speaks with a service manager: signals in, and systemd's notices out."""
+
+import os
+import signal
+import socket
+from contextlib import suppress
+from time import monotonic
+from types import FrameType
+from typing import Self
+
+LONGEST_BEAT = 1.0  # Seconds between notices to the watchdog.
+
+
+class Service:
+    """While entered, signals only set `stop` (to their number) and `reload`, so none cuts a frame or a line in two.
+
+    A second Ctrl-C raises KeyboardInterrupt, for a loop that is blocked on its output.
+    """
+
+    def __init__(self) -> None:
+        self.stop: int | None = None
+        self.reload = False
+        self._address = os.environ.get("NOTIFY_SOCKET", "")
+        allowed = os.environ.get("WATCHDOG_USEC", "")
+        self._beat = min(LONGEST_BEAT, int(allowed) / 4e6) if allowed.isdecimal() else None
+        self._fed_at = 0.0
+
+    def __enter__(self) -> Self:
+        numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+        self._earlier = {number: signal.signal(number, self._receive) for number in numbers}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._earlier.items():
+            signal.signal(number, handler)
+
+    def _receive(self, number: int, _: FrameType | None) -> None:
+        if number not in (signal.SIGINT, signal.SIGTERM):
+            self.reload = True
+        elif self.stop is None:
+            self.stop = number
+        elif number == signal.SIGINT:
+            raise KeyboardInterrupt
+
+    def notify(self, state: str) -> None:
+        """sd_notify(3). Without systemd, nothing."""
+        if self._address:
+            address = "\0" + self._address[1:] if self._address.startswith("@") else self._address
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notices:
+                notices.sendto(state.encode(), socket.MSG_DONTWAIT, address)
+
+    def feed_watchdog(self) -> None:
+        if self._beat is not None and (now := monotonic()) - self._fed_at >= self._beat:
+            self._fed_at = now
+            self.notify("WATCHDOG=1")

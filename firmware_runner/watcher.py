@@ -1,0 +1,101 @@
+"""Decides how much work each live frame gets."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.bundle import Bundle
+from edge.pipeline import Pipeline
+from edge.results import IDLE, ActionResult, Result
+from firmware_runner.pace import Pace
+from firmware_runner.side_tasks import STUCK_SECONDS, SideTasks
+from firmware_runner.stages import StageTimer
+from firmware_runner.stillness import ChangeDetector
+
+SETTLE_SECONDS = 2.0  # Without change, before the scene counts as still.
+LOOKS_A_SECOND = 6  # For change. In a still scene each gives an idle line, and those must come five times a second.
+STILL_FPS = 1  # For pose and detection. It is just often enough to keep tracks, and catches a person who keeps still.
+RUN_UP_SECONDS = 1.25  # Of stillness, replayed on waking: over what a first result needs, and under a gap.
+GRACE_SECONDS = 0.02  # Side tasks that finish within this give their results with their own frame.
+
+
+class Watcher:
+    """The chosen tasks, which sleep while the scene is still. The arguments are those of `Pipeline`."""
+
+    def __init__(self, bundle: Bundle, tasks: tuple[str, ...], timer: StageTimer, **options: float | None) -> None:
+        self._timer, self._actions, self._side, self._alone = timer, None, None, None
+        others = [task for task in tasks if task != "action"]
+        if "action" in tasks:
+            self._actions = Pipeline(bundle, "action", timer.lap, **options).bind()
+        if others and self._actions:
+            own = StageTimer()
+            self._side = SideTasks(Pipeline(bundle, others, own.lap, **options).bind(), own, timer)
+        elif others:
+            self._alone = Pipeline(bundle, others, timer.lap, **options).bind()
+        self.event_labels = self._actions.event_labels if self._actions else ()
+        self._change, self._looks, self._glances = ChangeDetector(), Pace(LOOKS_A_SECOND), Pace(STILL_FPS)
+        self._last_still: tuple[NDArray[np.uint8], float] | None = None
+        self._acted_at = -math.inf
+        self.dropped = 0  # Frames that came while the side tasks were busy.
+
+    @property
+    def still(self) -> bool:
+        return self._last_still is not None
+
+    @property
+    def not_before(self) -> float:
+        """The time of the next frame that is of any use."""
+        return self._looks.not_before if self.still else 0.0
+
+    @property
+    def stuck(self) -> bool:
+        return self._side is not None and self._side.stuck
+
+    def push(self, image: NDArray[np.uint8], time: float) -> list[Result]:
+        if self._looks.admits(time):
+            self._change.look(image, time)
+        still = time - max(self._change.changed_at, self._acted_at) > SETTLE_SECONDS
+        self._timer.lap("stillness")
+        results, started = self.collect(), False
+        wanted = not still or self._glances.admits(time)
+        if wanted and self._side:
+            if started := not self._side.busy:
+                self._side.start(image, time)
+            self.dropped += not started
+        if self._actions:
+            results += self._rest(self._actions, time) if still else self._act(self._actions, image, time)
+        self._last_still = (image, time) if still else None
+        if wanted and self._alone:
+            results += self._alone.push(image, time)
+        return results + self.collect(GRACE_SECONDS if started else 0)
+
+    def collect(self, timeout: float = 0.0) -> list[Result]:
+        """What the side tasks have finished."""
+        return self._side.collect(timeout) if self._side else []
+
+    def interrupt(self) -> list[Result]:
+        """The next frame will not continue the last. Ends any event; tracks look after themselves."""
+        self._last_still, self._change = None, ChangeDetector()
+        self._looks = Pace(LOOKS_A_SECOND)
+        return self._actions.flush() if self._actions else []
+
+    def flush(self) -> list[Result]:
+        return self.collect(0 if self.stuck else STUCK_SECONDS) + self.interrupt()
+
+    def close(self) -> None:
+        if self._side:
+            self._side.close()
+
+    def _rest(self, actions: Pipeline, time: float) -> list[Result]:
+        return [*([] if self.still else actions.flush()), ActionResult(time, IDLE, 0.0, {})]
+
+    def _act(self, actions: Pipeline, image: NDArray[np.uint8], time: float) -> list[Result]:
+        if self._last_still:  # So the first result comes as soon as if the recogniser had never slept.
+            scene, seen_at = self._last_still
+            actions.push(scene, seen_at - RUN_UP_SECONDS)
+            actions.push(scene, seen_at)
+        results = actions.push(image, time)
+        if any(isinstance(result, ActionResult) and result.label != IDLE for result in results):
+            self._acted_at = time
+        return results

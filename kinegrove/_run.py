@@ -1,0 +1,138 @@
+"""The command `run`: builds a source, tasks and sinks from its options, and starts the loop that suits them."""
+
+import shlex
+import signal
+import socket
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from edge.errors import InputError
+from edge.pipeline import Pipeline
+from firmware_runner import loop
+from firmware_runner.fps_log import FpsLog
+from firmware_runner.messages import say
+from firmware_runner.pace import Pace
+from firmware_runner.region import Region
+from firmware_runner.sinks import Sink
+from firmware_runner.sinks.json_lines import JsonLinesSink
+from firmware_runner.sources import LiveSource
+from firmware_runner.sources.opening import live_source
+from firmware_runner.status import Status
+from firmware_runner.video import read_frames
+from kinegrove._outputs import check_outputs
+from kinegrove._run_options import RunOptions, gather
+from kinegrove._runtime import load_bundle
+
+ROTATE_MB = 16
+LEAST_ACTION_FPS = 12
+PATIENCE = 0.25  # Seconds that a frame may wait for actions, which need them all, and networks deliver in bursts.
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM is how a headless job is asked to stop. It ends the stream as Ctrl-C does, but is no failure."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+def _require(flag: str, module: str, package: str) -> None:
+    if not find_spec(module):
+        raise InputError(f"{flag} needs another package. Run: {shlex.quote(sys.executable)} -m pip install {package}")
+
+
+def _sinks(options: RunOptions, status: Status, rotate_bytes: int | None) -> list[Sink]:
+    """Servers come first, so that a port that is taken costs no file."""
+    sinks: list[Sink] = []
+    if options.metrics is not None:
+        _require("--metrics", "prometheus_client", "prometheus-client")
+        from firmware_runner.sinks.metrics import MetricsSink
+
+        sinks.append(MetricsSink(options.metrics, status))
+    if options.preview is not None:
+        from firmware_runner.sinks.preview import PreviewSink
+
+        sinks.append(PreviewSink(options.preview, status))
+    if options.mqtt is not None:
+        _require("--mqtt", "paho", "paho-mqtt")
+        from firmware_runner.sinks.mqtt import MqttSink
+
+        sinks.append(MqttSink(options.mqtt, socket.gethostname() if options.name is None else options.name, status))
+    sinks.append(JsonLinesSink(options.output, status, rotate_bytes=rotate_bytes, events_only=options.events_only))
+    if options.save_video:
+        _require("--save-video", "cv2", "opencv-python-headless")
+        from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
+
+        sinks.append(AnnotatedVideoSink(options.save_video))
+    return sinks
+
+
+def _task_options(options: RunOptions) -> dict[str, Any]:
+    return {"min_height": options.min_height, "threshold": options.threshold, "min_duration": options.min_duration}
+
+
+def _check_use(options: RunOptions, pipeline: Pipeline) -> None:
+    """Refuses options that would do nothing."""
+    if (options.min_height, options.threshold) != (None, None) and not pipeline.detects:
+        raise InputError("--min-height and --threshold are for detection. Add --tasks detector or pose, or drop them.")
+    if "action" not in pipeline.tasks:
+        if options.events_only or options.min_duration is not None:
+            raise InputError("--events-only and --min-duration are for actions. Add action to --tasks, or drop them.")
+    elif options.max_fps and options.max_fps < LEAST_ACTION_FPS:
+        say(f"under {LEAST_ACTION_FPS} frames a second, quick actions may get wrong labels.")
+
+
+def run(config: Path | None, **flags: Any) -> None:
+    run_with(gather(config, flags))
+
+
+def run_with(options: RunOptions) -> None:
+    inputs = Path("/dev/stdin" if options.source == "-" else options.source), options.model
+    check_outputs(inputs, [options.output, options.log], options.save_video)
+    plan = Pipeline(load_bundle(options.model), options.tasks, **_task_options(options))
+    _check_use(options, plan)
+    grey = not (options.save_video or options.preview or plan.uses_colour)
+    tasks, patience = plan.tasks, PATIENCE if "action" in plan.tasks else 0.0
+    del plan  # Its bundle would outlive every reload.
+    source = live_source(
+        options.source, grey=grey, patience=patience, live=options.live, loop=options.loop, size=options.size
+    )
+    if source is None and options.rotate_mb:
+        raise InputError("--rotate-mb is for cameras, since a file's results are kept whole. Add --live, or drop it.")
+    rotate_bytes = None if source is None else round((options.rotate_mb or ROTATE_MB) * 2**20)
+    log = FpsLog(options.log, rotate_bytes=rotate_bytes)
+    log.status.tasks = tasks
+    sinks = _sinks(options, log.status, rotate_bytes)
+    if source is None:
+        _run_on_recording(options, grey, sinks, log)
+    else:
+        _run_live(options, source, sinks, log)
+
+
+def _run_on_recording(options: RunOptions, grey: bool, sinks: list[Sink], log: FpsLog) -> None:
+    pipeline = Pipeline(load_bundle(options.model), log.status.tasks, log.timer.lap, **_task_options(options)).bind()
+    log.status.labels = pipeline.event_labels
+    frames = loop.paced(read_frames(options.source, grey=grey), Pace(options.max_fps), log.status)
+    earlier = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        with suppress(_Terminated):
+            loop.run(frames, pipeline, sinks, log, Region(options.roi))
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _run_live(options: RunOptions, source: LiveSource, sinks: list[Sink], log: FpsLog) -> None:
+    from firmware_runner.live_loop import LiveLoop
+    from firmware_runner.service import Service
+    from firmware_runner.watcher import Watcher
+
+    def load() -> Watcher:
+        return Watcher(load_bundle(options.model), log.status.tasks, log.timer, **_task_options(options))
+
+    with Service() as service:
+        LiveLoop(source, load, sinks, log, Region(options.roi), Pace(options.max_fps)).run(service)
+    if service.stop == signal.SIGINT:
+        raise KeyboardInterrupt

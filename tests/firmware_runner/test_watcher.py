@@ -1,0 +1,83 @@
+import threading
+
+import numpy as np
+import pytest
+
+from edge.bundle import Bundle
+from edge.pipeline import Pipeline
+from edge.results import ActionResult, Detections, Event
+from firmware_runner.stages import StageTimer
+from firmware_runner.watcher import Watcher
+from kinegrove import export_bundle
+from tests.scenes import play, scene
+
+MOVING = scene("bounce", 75, seed=9)
+VISIT = MOVING[:1] * 250 + MOVING + MOVING[-1:] * 250
+
+
+@pytest.fixture(scope="module")
+def both(run_folder, detector_run, tmp_path_factory):
+    return Bundle.load(export_bundle([run_folder, detector_run], tmp_path_factory.mktemp("both") / "model.kgb"))
+
+
+def watch(watcher, images):
+    """The results, and the times of the frames that were wanted."""
+    results, wanted = [], []
+    for number, image in enumerate(images):
+        if number / 25 >= watcher.not_before:
+            wanted.append(number / 25)
+            results += watcher.push(image, number / 25)
+    results += watcher.flush()
+    watcher.close()
+    return results, np.array(wanted)
+
+
+def of(kind, results):
+    return [result for result in results if isinstance(result, kind)]
+
+
+def test_sleeping_spares_frames_and_changes_no_event(both):
+    results, wanted = watch(Watcher(both, ("action",), StageTimer()), VISIT)
+    awake = play(Pipeline(both), VISIT, kind=Event)
+    assert [(each.label, each.state) for each in awake] == [("bounce", "start"), ("bounce", "end")]
+    assert [(each.label, each.state, each.time) for each in of(Event, results)] == [
+        (each.label, each.state, pytest.approx(each.time, abs=0.35)) for each in awake
+    ]
+    assert np.sum((wanted > 3) & (wanted < 9)) == pytest.approx(36, abs=1)
+    assert np.sum((wanted > 10.3) & (wanted < 13)) == 67
+    steps = np.diff([each.time for each in of(ActionResult, results)])
+    assert 0 <= steps.min() <= steps.max() < 0.33
+    assert steps.mean() < 0.2
+
+
+def test_a_still_scene_runs_no_recogniser_and_one_detection_a_second(both):
+    timer = StageTimer()
+    watcher = Watcher(both, ("action", "detector"), timer)
+    results = []
+    for number in range(250):
+        if number == 60:
+            timer.restart()
+            results.clear()
+        results += watcher.push(MOVING[0], number / 25) + watcher.collect(30)
+    watcher.close()
+    assert "vfast" not in timer.seconds
+    assert len(of(Detections, results)) in (7, 8)
+    assert {each.label for each in of(ActionResult, results)} == {"idle"}
+
+
+def test_actions_see_every_frame_while_detection_is_held_up(both, monkeypatch):
+    release, push = threading.Event(), Pipeline.push
+
+    def held(pipeline, image, time):
+        assert not pipeline.detects or release.wait(30)
+        return push(pipeline, image, time)
+
+    expected = play(Pipeline(both), MOVING, kind=ActionResult | Event)
+    monkeypatch.setattr(Pipeline, "push", held)
+    watcher = Watcher(both, ("action", "detector"), StageTimer())
+    results = [result for number, image in enumerate(MOVING) for result in watcher.push(image, number / 25)]
+    release.set()
+    results += watcher.flush()
+    watcher.close()
+    assert of(ActionResult | Event, results) == expected
+    assert ([each.time for each in of(Detections, results)], watcher.dropped) == ([0], 74)

@@ -1,0 +1,119 @@
+import json
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kinegrove import InputError
+from kinegrove._run_options import OPTIONS, RunOptions, gather
+from tests.scenes import scene
+from tests.videos import write_video
+
+
+def from_text(folder, text, **flags):
+    (folder / "run.toml").write_text(text, encoding="utf-8")
+    return gather(folder / "run.toml", flags)
+
+
+def test_every_option_has_a_flag_and_a_key():
+    assert {each.name for each in fields(RunOptions)} == {"source", *OPTIONS}
+
+
+def test_a_file_gives_what_flags_would_and_flags_overrule_it(tmp_path):
+    text = """\ufeffsource = 0
+    model = "m.kgb"
+    tasks = ["action", "pose"]
+    roi = [10, 0, 200, 100]
+    size = "320x240"
+    max_fps = 15
+    metrics = 9100
+    output = "-"
+    events_only = true
+    """
+    assert from_text(tmp_path, text, max_fps=20.0, loop=None) == RunOptions(
+        "0",
+        tmp_path / "m.kgb",
+        ["action", "pose"],
+        roi=(10, 0, 200, 100),
+        size=(320, 240),
+        max_fps=20,
+        metrics="9100",
+        events_only=True,
+    )
+
+
+@pytest.mark.parametrize("source", ["-", "/dev/video0", "rtsp://a:b@camera//stream", "clips/a.mp4"])
+def test_only_a_relative_file_is_sought_beside_the_settings(tmp_path, source):
+    expected = str(tmp_path / source) if source.startswith("clips") else source
+    assert from_text(tmp_path, f'source = "{source}"').source == expected
+
+
+def test_the_kits_example_is_valid_with_every_line_in_use(tmp_path):
+    text = (Path(__file__).parents[2] / "export/kit/example.toml").read_text()
+    lines = [line.removeprefix("# ") for line in text.splitlines() if " = " in line]
+    assert from_text(tmp_path, "\n".join(lines)).preview == "8080"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "Name a SOURCE"),
+        ("max-fps = 3", "Did you mean 'max_fps'"),
+        ("max_fps = 0", "max_fps: '0' is not a number from 1"),
+        ('threshold = "high"', "threshold: 'high' is not a number"),
+        ("roi = [0.1, 0.1, 0.9, 0.9]", "in whole pixels"),
+        ('loop = "yes"', "true or false"),
+        ('model = "C:\\new\\m.kgb"', "not valid TOML"),
+        ('model = "C:\\new\\todo.kgb"', "single quotes"),
+        ('mqtt_password = "hunter2"', "KINEGROVE_MQTT_PASSWORD"),
+        ('[mqtt]\npassword = "hunter2"', "mqtt must be"),
+        ('source = ["rtsp://a:hunter2@camera"]', "source must be"),
+    ],
+)
+def test_a_fault_is_named_and_a_password_is_not(tmp_path, text, message):
+    with pytest.raises(InputError, match=message) as caught:
+        from_text(tmp_path, text)
+    assert "hunter2" not in str(caught.value)
+
+
+@given(
+    st.sampled_from(["source", *OPTIONS]),
+    st.recursive(st.booleans() | st.integers() | st.text("~/0a,x.-\n\0") | st.floats(), st.lists, max_leaves=5),
+)
+def test_any_value_is_refused_or_read(tmp_path_factory, key, value):
+    with suppress(InputError):
+        options = from_text(tmp_path_factory.getbasetemp(), f"{key} = {json.dumps(value)}", source="0")
+        assert options.source == "0"
+
+
+def test_a_misplaced_address_is_not_repeated(cli):
+    code, _, error = cli("run", "0", "rtsp://me:hunter2@camera/")
+    assert (code, "hunter2" in error, "unrecognized" in error) == (2, False, True)
+
+
+def test_a_region_a_cap_and_events_only_work_on_a_file(cli, bundle, tmp_path):
+    frames = zip(scene("sweep", 75, seed=9), scene("bounce", 75, seed=9), strict=True)
+    video = write_video(tmp_path / "two.mkv", map(np.hstack, frames))
+    for roi, label in (("0,0,160,120", "sweep"), ("160,0,320,120", "bounce")):
+        code, out, error = cli("run", video, "--model", bundle, "--roi", roi, "--max-fps", 15, "--events-only")
+        lines = [(line["label"], line["state"]) for line in map(json.loads, out.splitlines())]
+        assert (code, lines) == (0, [(label, "start"), (label, "end")])
+        assert "45 frames, 0 dropped, 30 skipped" in error
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--rotate-mb", 1], "is for cameras"),
+        (["--tasks", "pose", "--events-only"], "are for actions"),
+        (["--roi", "0,0,900,100"], "outside the 160x120 picture"),
+    ],
+)
+def test_an_option_that_cannot_work_costs_no_file(cli, clips, tmp_path, options, message):
+    (tmp_path / "results.jsonl").write_text("earlier")
+    code, _, error = cli("run", clips.parent / "sweep/0.mp4", "-o", tmp_path / "results.jsonl", *options)
+    assert (code, message in error, (tmp_path / "results.jsonl").read_text()) == (2, True, "earlier")
