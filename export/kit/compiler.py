@@ -44,7 +44,8 @@ def runtime_kernels() -> list[Callable[..., Any]]:
     """The source of every kernel that a module of the device's packages declares."""
     for package in ("edge", "firmware_runner"):
         for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-            import_module(module.name)
+            if not module.name.startswith("firmware_runner.sinks."):  # They have none, and need optional packages.
+                import_module(module.name)
     return [kernel.source for kernel in KERNELS]
 
 

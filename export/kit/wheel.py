@@ -11,12 +11,14 @@ from export.kit.library import ROOT
 PACKAGES = ("edge", "firmware_runner", "kinegrove")
 LEFT_OUT = ("edge/jit.py", "kinegrove/_workstation_commands.py")
 REQUIRES = ("av>=18.1,<20", "msgpack>=1.0", "numpy>=1.24")
+EXTRAS = {"mqtt": ("paho-mqtt>=2",), "metrics": ("prometheus-client>=0.20",), "preview": ()}
 
 
 def build_wheel(library: bytes, target: str, version: str) -> tuple[str, bytes]:
     """The wheel's file name and content. It suits any Python 3, since the library calls nothing of Python's."""
     tag, info = f"py3-none-manylinux_2_17_{target}", f"kinegrove-{version}.dist-info"
-    sources = [path for package in PACKAGES for path in sorted((ROOT / package).rglob("*.py"))]
+    sources = [path for package in PACKAGES for path in sorted((ROOT / package).rglob("*"))]
+    sources = [path for path in sources if path.suffix in (".py", ".html")]
     files = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in sources}
     files = {name: content for name, content in files.items() if name not in LEFT_OUT}
     files |= {f"edge/{LIBRARY.name}": library, "kinegrove/py.typed": b""}
@@ -28,6 +30,8 @@ def build_wheel(library: bytes, target: str, version: str) -> tuple[str, bytes]:
             "Summary: The kinegrove runtime, with its kernels as machine code",
             "Requires-Python: >=3.11",
             *(f"Requires-Dist: {each}" for each in REQUIRES),
+            *(f"Provides-Extra: {extra}" for extra in EXTRAS),
+            *(f'Requires-Dist: {each}; extra == "{extra}"' for extra, needs in EXTRAS.items() for each in needs),
         ],
         "WHEEL": ["Wheel-Version: 1.0", "Generator: kinegrove", "Root-Is-Purelib: false", f"Tag: {tag}"],
         "entry_points.txt": ["[console_scripts]", "kinegrove = kinegrove._cli:main"],

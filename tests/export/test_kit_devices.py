@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from kinegrove._cli import main
 from kinegrove._install import STARTER
 from tests.people import waving
 from tests.photos import photo
+from tests.programs import free_port, program
 from tests.scenes import scene
 from tests.videos import write_video
 from trainer.coco import read_coco
@@ -188,8 +190,8 @@ def test_every_processor_finds_the_workstations_poses(cli, request, pose_bundle,
 
 
 def test_the_best_x86_level_is_chosen(haswell, short_of_v3):
-    program = "import edge.processor; print(edge.processor.load()[1], end='')"
-    assert [device.output("-c", program) for device in (haswell, short_of_v3)] == ["x86-64-v3", "x86-64-v2"]
+    code = "import edge.processor; print(edge.processor.load()[1], end='')"
+    assert [device.output("-c", code) for device in (haswell, short_of_v3)] == ["x86-64-v3", "x86-64-v2"]
 
 
 @pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53"])
@@ -197,12 +199,12 @@ def test_inspect_bench_and_the_python_api_work_as_on_the_workstation(cli, reques
     device = request.getfixturevalue(name)
     assert device.output("-m", "kinegrove", "inspect", STARTER, "--json") == cli("inspect", "--json")[1]
     assert json.loads(device.output("-m", "kinegrove", "bench", "--model", STARTER, "--json"))["frames"] > 0
-    program = (
+    code = (
         "import sys, kinegrove; pipeline = kinegrove.Pipeline(sys.argv[1]);"
         "[pipeline.push(frame.image, frame.time) for frame in kinegrove.read_frames(sys.argv[2])];"
         "print(*pipeline.flush()[0].scores.values())"
     )
-    here, there = (each.output("-c", program, STARTER, drawn).split() for each in (Device(sys.executable), device))
+    here, there = (each.output("-c", code, STARTER, drawn).split() for each in (Device(sys.executable), device))
     assert list(map(float, there)) == pytest.approx(list(map(float, here)), abs=0.001)
 
 
@@ -212,7 +214,8 @@ def test_the_kit_holds_the_runtime_and_needs_three_packages(x86_kit, x86):
         metadata = message_from_bytes(wheel.read(next(name for name in names if name.endswith("METADATA"))))
     assert {name.split("/")[0] for name in names if "dist-info" not in name} == {"edge", "firmware_runner", "kinegrove"}
     assert not any(name.endswith(".kgb") for name in names)
-    assert metadata.get_all("Requires-Dist") == ["av>=18.1,<20", "msgpack>=1.0", "numpy>=1.24"]
+    needs = [each for each in metadata.get_all("Requires-Dist") if "extra ==" not in each]
+    assert needs == ["av>=18.1,<20", "msgpack>=1.0", "numpy>=1.24"]
     installed = {each["name"] for each in json.loads(x86.output("-m", "pip", "list", "--format=json"))}
     assert installed - {"pip", "setuptools"} == {"av", "kinegrove", "msgpack", "numpy"}
     assert (x86_kit / "model.kgb").read_bytes() == STARTER.read_bytes()
@@ -226,6 +229,7 @@ def test_the_kit_holds_the_runtime_and_needs_three_packages(x86_kit, x86):
         (["demo"], "on a workstation"),
         (["bench"], "no starter bundle"),
         (["run", "clip.mp4", "--model", STARTER, "--save-video", "out.mp4"], "opencv-python-headless"),
+        (["run", "clip.mp4", "--model", STARTER, "--mqtt", "127.0.0.1"], "pip install paho-mqtt"),
     ],
 )
 def test_what_a_kit_cannot_do_is_explained(x86, arguments, message):
@@ -235,7 +239,7 @@ def test_what_a_kit_cannot_do_is_explained(x86, arguments, message):
 
 
 def test_an_array_of_the_wrong_kind_never_reaches_machine_code(x86):
-    program = """
+    code = """
 import numpy as np
 from edge.action.resample import blend
 good = np.ones((4, 4), np.uint8)
@@ -246,7 +250,7 @@ for out in (good.copy(), good.astype(np.int8), good.ravel(), good.T, np.broadcas
     except TypeError:
         print("refused")
 """
-    assert x86.output("-c", program).split() == ["ran"] + ["refused"] * 4
+    assert x86.output("-c", code).split() == ["ran"] + ["refused"] * 4
 
 
 def test_a_kit_for_another_processor_says_so(arm_kit, x86, tmp_path):
@@ -269,3 +273,18 @@ def test_installing_again_keeps_the_environment(x86_kit, x86):
     (x86_kit / "venv/mine").touch()
     subprocess.run([x86_kit / "install.sh"], check=True, capture_output=True)
     assert (x86_kit / "venv/mine").exists()
+
+
+def test_an_installed_kit_has_a_valid_unit_extras_and_settings_that_updates_keep(x86_kit, drawn, tmp_path):
+    kit = shutil.copytree(x86_kit, tmp_path / "kit", ignore=shutil.ignore_patterns("venv", "kinegrove.toml"))
+    assert subprocess.run([kit / "install.sh", "--with", "mqt"], capture_output=True).returncode == 2
+    (kit / "kinegrove.toml").write_text(f"source = '{drawn}'\nmodel = 'model.kgb'\nlive = true")
+    environment = {**os.environ, "PYTHON": sys.executable}
+    subprocess.run([kit / "install.sh", "--with", "mqtt,metrics,preview"], env=environment, check=True)
+    verified = subprocess.run([program("systemd-analyze"), "verify", kit / "kinegrove.service"], capture_output=True)
+    assert (verified.returncode, verified.stdout + verified.stderr) == (0, b"")
+    (command,) = re.findall(r"^ExecStart=(.*)", (kit / "kinegrove.service").read_text(), re.MULTILINE)
+    extras = [f"--{name}=127.0.0.1:{free_port()}" for name in ("mqtt", "metrics", "preview")]
+    done = subprocess.run([*command.split(), *extras], capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "timestamp" in json.loads(done.stdout.splitlines()[0])
