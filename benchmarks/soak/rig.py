@@ -1,0 +1,84 @@
+"""A real `kinegrove run`, watched from outside, and something for it to see."""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import cv2
+
+from kinegrove import read_frames
+from tests.cameras import MjpegCamera, RtspCamera
+
+RATE = 25
+CAMERAS = {"RTSP": RtspCamera, "MJPEG": MjpegCamera}
+
+
+def action(clip: Path, size: tuple[int, int]) -> list[Any]:
+    """Up to three seconds of the clip, at most half of it played backwards so that it loops without a jump."""
+    images = [cv2.resize(frame.image, size) for frame in read_frames(clip)][: 3 * RATE // 2]
+    return images + images[::-1]
+
+
+def visits(clip: Path, size: tuple[int, int]) -> list[Any]:
+    """The action, then a pause in which the runner falls asleep."""
+    images = action(clip, size)
+    return images + images[:1] * 4 * RATE
+
+
+class Usage(NamedTuple):
+    megabytes: float
+    threads: int
+    files: int
+
+    def __str__(self) -> str:
+        return f"{self.megabytes:.1f} MB, {self.threads} threads, {self.files} open files"
+
+
+class Runner:
+    """`lines` holds what it has printed, each with the Unix time at which it was read as `read_at`."""
+
+    def __init__(self, folder: Path, *arguments: object) -> None:
+        self.messages, self.lines = folder / "messages.txt", list[dict[str, Any]]()
+        command = [sys.executable, "-m", "kinegrove", "run", *map(str, arguments)]
+        with self.messages.open("wb") as messages:
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=messages)
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        code = self.process.wait(30)
+        self._reader.join()
+        if code:
+            raise RuntimeError(f"The runner ended with {code}:\n{self.messages.read_text()[-2000:]}")
+
+    def _read(self) -> None:
+        for line in self.process.stdout or ():
+            self.lines.append({**json.loads(line), "read_at": time.time()})
+
+    def events(self) -> list[dict[str, Any]]:
+        return [line for line in self.lines[:] if line["type"] == "event"]
+
+    def usage(self) -> Usage:
+        """The medians over a second, since a log line or a request holds a file or a thread for a moment."""
+        folder, samples = Path(f"/proc/{self.process.pid}"), []
+        for _ in range(5):
+            status = dict(re.findall(r"(\w+):\s+(\d+)", (folder / "status").read_text()))
+            samples.append((int(status["VmRSS"]), int(status["Threads"]), len(list((folder / "fd").iterdir()))))
+            time.sleep(0.2)
+        kilobytes, threads, files = (sorted(values)[2] for values in zip(*samples, strict=True))
+        return Usage(kilobytes / 1024, threads, files)
+
+
+def last_record(log: Path) -> dict[str, Any]:
+    lines = log.read_bytes().splitlines() if log.exists() else []
+    record: dict[str, Any] = json.loads(lines[-1]) if lines else {"frames": 0}
+    return record
