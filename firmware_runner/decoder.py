@@ -1,12 +1,10 @@
 """Opens a local video and decodes what can be decoded of it."""
 
 import os
-import re
 import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from fractions import Fraction
 from functools import lru_cache
 from itertools import dropwhile, pairwise
 from pathlib import Path
@@ -14,17 +12,17 @@ from typing import Any, Self
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
 
 from edge.errors import InputError
-from edge.pipeline import MAX_SIDE
+from firmware_runner.address import is_address, shown_address
+from firmware_runner.track import Track
 
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.
 NO_TIMESTAMPS, TIMESTAMPS_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS and AVFMT_TS_DISCONT.
-TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would draw these as a terminal's screen.
+CAMERAS_ELSEWHERE = "only files and pipes are read here. Cameras are for `kinegrove run` and `kinegrove record`."
 # PyAV 18, the last for Python 3.11, refuses tags that are not UTF-8 unless told. Later ones have no such option.
 LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-# Only the image demuxer takes `pattern_type`, and PyAV 19 warns of it for all others.
+# Some options are for one demuxer alone, and PyAV 19 warns of them for all others.
 warnings.filterwarnings("ignore", "The demuxer did not use these options", module=__name__)
 
 
@@ -78,17 +76,6 @@ class Decoder:
         if self._pipe and self._pipe.interrupt:
             raise self._pipe.interrupt from None
 
-    def stamp(self, picture: av.VideoFrame) -> int | None:
-        """When `picture` is shown, in ticks."""
-        return picture.dts if self._only_dts else picture.pts
-
-    def check_size(self, width: int, height: int) -> None:
-        if max(width, height) > MAX_SIDE:
-            raise InputError(
-                f"{self.name}: frames of {width}x{height} are too large. "
-                f"Scale the video to at most {MAX_SIDE} pixels a side."
-            )
-
     def can_seek(self) -> bool:
         """Whether a timestamp alone tells how far into the video a picture is."""
         status, flags = self._status, self._container.format.flags
@@ -97,14 +84,15 @@ class Decoder:
         if self.first_stamp is None or flags & NO_TIMESTAMPS:
             return False
         version = (status.st_size, status.st_mtime_ns)
-        return not flags & TIMESTAMPS_MAY_JUMP or _never_goes_back(self._url, self.stream.index, version)
+        return not flags & TIMESTAMPS_MAY_JUMP or _never_goes_back(self._url, self.track.index, version)
 
     def pictures_from(self, time: float) -> Iterator[av.VideoFrame]:
         """Move `pictures` to a key frame near `time` (seconds), and return it. It is empty if that fails."""
         self.pictures = iter(())
         with suppress(av.FFmpegError, OverflowError):
-            self._container.seek((self.first_stamp or 0) + int(time / self.tick), stream=self.stream)
-            packets = _packets(self._container, self.stream.index)
+            stream = self._container.streams[self.track.index]
+            self._container.seek((self.first_stamp or 0) + int(time / self.track.tick), stream=stream)
+            packets = read_packets(self._container, self.track.index)
             self.pictures = self._decode(dropwhile(lambda packet: not packet.is_keyframe, packets))
         return self.pictures
 
@@ -115,7 +103,7 @@ class Decoder:
 
     def _open(self) -> None:
         try:
-            self._container = _open_container(self._url, self._pipe)
+            self._container = open_container(self._url, self._pipe)
         except PermissionError as error:
             raise InputError(f"{self.name}: {error.strerror}. Make the file readable.") from None
         except av.FFmpegError:
@@ -127,30 +115,15 @@ class Decoder:
             raise
 
     def _start(self) -> None:
-        streams = [s for s in self._container.streams.video if not s.disposition & Disposition.attached_pic]
-        if not streams or self._container.format.name in TEXT_FORMATS:
-            raise InputError(f"{self.name}: there is no video stream in it. Give a video file.")
-        best = self._container.streams.best("video")
-        self.stream = next((stream for stream in streams if stream is best), streams[0])
-        codec = self.stream.codec_context
-        if codec is None:
-            raise InputError(f"{self.name}: its video codec is not supported. Convert it to H.264.")
-        self.check_size(codec.width, codec.height)
-        codec.thread_count = 1
-        # Otherwise MPEG-4, MPEG-2 and JPEG decode to slightly different pixels on ARM and x86.
-        codec.options = {"flags": "+bitexact", "idct": "simple"}
-        self.tick = self.stream.time_base or Fraction(1, 25)
-        self.claimed_rate = float(self.stream.guessed_rate or 0)
-        # These store no presentation times, and FFmpeg's guesses are out of order when there are B-frames.
-        self._only_dts = self._container.format.name in ("avi", "asf")
-        self.pictures = self._decode(_packets(self._container, self.stream.index))
+        self.track = Track(self._container, self.name)
+        self.pictures = self._decode(read_packets(self._container, self.track.index))
         first = next(self.pictures, None)
         if first is None:
             raise self._undecodable()
-        self.first, self.first_stamp = first, self.stamp(first)
+        self.first, self.first_stamp = first, self.track.stamp(first)
 
     def _decode(self, packets: Iterator["av.Packet[Any]"]) -> Iterator[av.VideoFrame]:
-        decode = self.stream.codec_context.decode
+        decode = self.track.codec.decode
         for packet in packets:
             try:
                 yield from decode(packet)
@@ -176,34 +149,41 @@ def _file_status(name: str) -> os.stat_result:
     try:
         status = Path(name).stat()
     except (OSError, ValueError) as error:
-        # Only the scheme is repeated, as the rest may hold a password. `Path` leaves one slash of the two.
-        if address := re.match(r"([A-Za-z][\w+.-]+):[/\\]", name):
-            raise InputError(
-                f"{address[1]}://...: cameras and network addresses are not supported yet. "
-                'Give a video file, or pipe the stream to standard input and give "-".'
-            ) from None
+        if is_address(name):
+            raise InputError(f"{shown_address(name)}: {CAMERAS_ELSEWHERE}") from None
         cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(f"{name}: {cause}. Check the path.") from None
     if stat.S_ISDIR(status.st_mode):
         raise InputError(f"{name or repr(name)}: this is a folder. Give one video file.")
     if stat.S_ISCHR(status.st_mode):
-        raise InputError(f"{name}: cameras and other devices are not supported yet. Give a video file.")
+        raise InputError(f"{name}: {CAMERAS_ELSEWHERE}")
     if stat.S_ISREG(status.st_mode) and status.st_size == 0:
         raise InputError(f"{name}: the file is empty. Copy or record it again.")
     return status
 
 
-def _open_container(url: str, pipe: Any = None) -> InputContainer:
+def open_container(
+    url: str,
+    pipe: Any = None,
+    *,
+    format: str | None = None,
+    options: dict[str, str] | None = None,
+    timeout: float | None = None,
+) -> InputContainer:
+    """If there is a `pipe`, its `read` gives the bytes, and `url` only names the protocol."""
     options = {
         "protocol_whitelist": url.partition(":")[0],  # A playlist must not reach the network.
         "pattern_type": "none",  # "%d" in a name is not a series of images.
         "correct_ts_overflow": "0",  # It would turn a jump of a minute back into one of 26 hours forward.
+        **(options or {}),
     }
-    container: InputContainer = av.open(pipe or url, "r", container_options=options, **LENIENT_TAGS)
+    container: InputContainer = av.open(
+        pipe or url, "r", format=format, container_options=options, timeout=timeout, **LENIENT_TAGS
+    )
     return container
 
 
-def _packets(container: InputContainer, index: int) -> Iterator["av.Packet[Any]"]:
+def read_packets(container: InputContainer, index: int) -> Iterator["av.Packet[Any]"]:
     failures = 0
     while failures < MAX_READ_FAILURES:
         try:
@@ -221,6 +201,6 @@ def _packets(container: InputContainer, index: int) -> Iterator["av.Packet[Any]"
 @lru_cache(maxsize=64)
 def _never_goes_back(url: str, index: int, version: tuple[int, int]) -> bool:
     """Whether timestamps rise throughout. Reads the file without decoding it, once for each `version`."""
-    with _open_container(url) as container:
-        stamps = (packet.dts for packet in _packets(container, index) if packet.dts is not None)
+    with open_container(url) as container:
+        stamps = (packet.dts for packet in read_packets(container, index) if packet.dts is not None)
         return all(earlier <= later for earlier, later in pairwise(stamps))

@@ -8,7 +8,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
 from edge.kernel import I32, U8_2D, Kernel, Pixels, at
-from firmware_runner.decoder import Decoder
+from firmware_runner.track import Track
 
 # Formats with 8-bit planes and half-width chroma, and the shift from a luma row to its chroma row.
 CHROMA_ROW_SHIFT = {"yuv420p": 1, "yuvj420p": 1, "yuv422p": 0, "yuvj422p": 0}
@@ -42,23 +42,22 @@ def grey_of_bgr(bgr: Pixels, out: U8_2D) -> None:
 
 
 class Converter:
-    """Makes uint8 images, BGR (H, W, 3) or full-range BT.601 grey (H, W), of one decoder's pictures."""
+    """Makes uint8 images, BGR (H, W, 3) or full-range BT.601 grey (H, W), of one track's pictures."""
 
-    def __init__(self, decoder: Decoder, grey: bool) -> None:
-        self._decoder, self._grey = decoder, grey
+    def __init__(self, track: Track, first: VideoFrame, grey: bool) -> None:
+        self._track, self._grey = track, grey
         self._reformatter = VideoReformatter()
-        self._transpose, self._row_step, self._column_step = _orientation(decoder.first)
+        self._transpose, self._row_step, self._column_step = _orientation(first)
         # A container's aspect ratio overrules the codec's. Only the codec's can change midway.
-        stated = decoder.stream.sample_aspect_ratio
-        self._stated_aspect = stated if stated != decoder.stream.codec_context.sample_aspect_ratio else None
+        self._stated_aspect = track.aspect if track.aspect != track.codec.sample_aspect_ratio else None
         self._size = (0, 0)
         self._width = 0
 
     def convert(self, picture: VideoFrame) -> NDArray[np.uint8]:
         if (size := (picture.width, picture.height)) != self._size:
-            aspect = self._stated_aspect or self._decoder.stream.codec_context.sample_aspect_ratio or 1
+            aspect = self._stated_aspect or self._track.codec.sample_aspect_ratio or 1
             self._size, self._width = size, max(1, round(picture.width * aspect))
-            self._decoder.check_size(max(picture.width, self._width), picture.height)
+            self._track.check_size(max(picture.width, self._width), picture.height)
         image = self._to_grey(picture) if self._grey else self._to_bgr(picture)
         if picture.interlaced_frame:
             # The two fields are different moments, and would comb whatever moves. One of them is doubled.

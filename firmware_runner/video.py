@@ -45,7 +45,7 @@ def read_frames(
     raises `InputError` when the first is asked for.
     """
     with Decoder(source) as decoder:
-        converter = Converter(decoder, grey)
+        converter = Converter(decoder.track, decoder.first, grey)
         for picture, time in _timed_pictures(decoder, start):
             if time >= end:
                 return
@@ -55,21 +55,21 @@ def read_frames(
 
 def _timed_pictures(decoder: Decoder, start: float) -> Iterator[tuple[VideoFrame, float]]:
     """Pictures with their times, from some point at or before `start`."""
-    lead = 2 * RUN_UP
+    track, lead = decoder.track, 2 * RUN_UP
     if lead < start < math.inf and decoder.can_seek():
         while lead < start:
-            clock = Clock(decoder.tick, decoder.claimed_rate, decoder.first_stamp)
+            clock = Clock(track.tick, track.claimed_rate, decoder.first_stamp)
             for picture in decoder.pictures_from(start - lead):
-                if (stamp := decoder.stamp(picture)) is None:
+                if (stamp := track.stamp(picture)) is None:
                     continue
                 if (time := clock.time(stamp)) > start - RUN_UP:
                     break
                 if picture.key_frame:
                     yield picture, time
-                    yield from ((later, clock.time(decoder.stamp(later))) for later in decoder.pictures)
+                    yield from ((later, clock.time(track.stamp(later))) for later in decoder.pictures)
                     return
             lead *= 4
         decoder.rewind()
-    clock = Clock(decoder.tick, decoder.claimed_rate, decoder.first_stamp)
+    clock = Clock(track.tick, track.claimed_rate, decoder.first_stamp)
     for picture in chain([decoder.first], decoder.pictures):
-        yield picture, clock.time(decoder.stamp(picture))
+        yield picture, clock.time(track.stamp(picture))

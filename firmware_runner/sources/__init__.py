@@ -21,6 +21,7 @@ class LiveSource(Protocol):
     """Reads ahead by itself, and drops what its reader is too slow for. The counts run from the start."""
 
     connected: bool  # Whether frames are coming.
+    trouble: str  # If they are not, the latest cause and its fix.
     ended: bool  # No frame is left, and none will come. Never so for a camera.
     stuck: bool  # Reading has hung, in a way that only a restart of the process can cure.
     dropped: int  # Frames that had waited too long.

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
-from firmware_runner.decoder import Decoder
+from firmware_runner.track import Track
 from firmware_runner.video import read_frames
 from tests.videos import write_video
 
@@ -73,8 +73,8 @@ def test_frames_come_in_order_and_ranges_match_a_full_read(tmp_path, name, codec
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
 def test_a_late_range_decodes_little_of_the_file(tmp_path, monkeypatch, suffix):
     path = write_video(tmp_path / f"long.{suffix}", [*numbered(100)] * 6, options={"g": "12"})
-    seen, stamp = [], Decoder.stamp
-    monkeypatch.setattr(Decoder, "stamp", lambda self, picture: seen.append(1) or stamp(self, picture))
+    seen, stamp = [], Track.stamp
+    monkeypatch.setattr(Track, "stamp", lambda self, picture: seen.append(1) or stamp(self, picture))
     assert numbers(read_frames(path, start=22, end=22.2)) == pytest.approx(range(50, 55), abs=0.9)
     assert len(seen) < 100
 
@@ -211,7 +211,7 @@ def own_port():
 
 
 def test_an_address_is_refused_without_its_password(own_port):
-    with pytest.raises(InputError, match="not supported yet") as caught:
+    with pytest.raises(InputError, match="Cameras are for `kinegrove run`") as caught:
         next(read_frames(f"rtsp://admin:secret@127.0.0.1:{own_port}/live?key=secret"))
     assert "secret" not in str(caught.value)
 

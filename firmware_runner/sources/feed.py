@@ -1,0 +1,170 @@
+"""The live source: chooses among the frames that have arrived, and keeps track of outages."""
+
+from collections import deque
+from time import monotonic
+from time import time as wall_clock
+
+from edge.errors import InputError
+from firmware_runner.messages import say
+from firmware_runner.sources import LiveFrame
+from firmware_runner.sources.backlog import Backlog, Item
+from firmware_runner.sources.decoding import Candidate, Decoding
+from firmware_runner.sources.links import SILENCE, Arrival, Link, Trouble
+from firmware_runner.sources.live_clock import LiveClock
+from firmware_runner.sources.reader import Reader
+
+BEHIND = 0.5  # Seconds. A backlog that is this old, and would take this long to decode, is given up.
+
+
+class Feed:
+    """A `LiveSource`. Its state changes only in `take`, which gives the oldest frame that has waited at most
+    `patience` seconds, or else the newest.
+    """
+
+    def __init__(self, link: Link, grey: bool, patience: float) -> None:
+        self.connected = self.ended = self.stuck = False
+        self.dropped = self.skipped = self.reconnects = 0
+        self.trouble = ""
+        self._link, self._grey, self._patience = link, grey, patience
+        self._backlog = Backlog()
+        self._reader = Reader(link, self._backlog)
+        self._clock = LiveClock()
+        self._decoding: Decoding | None = None
+        self._ready: deque[Candidate] = deque()
+        self._failure: Exception | None = None
+        self._said: set[str] = set()  # In this outage.
+        self._heard = 0.0  # When the latest sign of a working camera arrived.
+        self._read = self._timed = 0  # The numbers of the latest packets to be taken from the backlog, and timed.
+        self._had_frame = self._after_gap = False
+        self._broken = True  # Whether the next frame to be timed does not continue the last.
+
+    def open(self) -> None:
+        self._heard = monotonic()
+        self._reader.start()
+
+    def close(self) -> None:
+        self._reader.stop()
+        self._ready.clear()
+        self._decoding, self.connected = None, False
+
+    def take(self, timeout: float, not_before: float = 0.0) -> LiveFrame | None:
+        if self._failure:
+            raise self._failure
+        deadline = monotonic() + timeout
+        # What was there at the call is dealt with even after the deadline. Later packets are not, since a slow
+        # decoder would never see the end of them.
+        waiting = self._backlog.newest
+        newest = None
+        while not self.ended:
+            if not self._ready:
+                if monotonic() > deadline and self._read > max(waiting, newest or 0):
+                    break
+                entry = self._backlog.get(min(deadline - monotonic(), SILENCE / 4))
+                if entry:
+                    self._receive(*entry)
+                else:
+                    self._check_silence(monotonic())
+                    if monotonic() >= deadline:
+                        break
+                continue
+            candidate = self._ready.popleft()
+            time = self._time(candidate) if self._clock.started else None
+            if time is not None and time < not_before:
+                self.skipped += 1
+                continue
+            newest = newest or self._backlog.newest
+            if monotonic() - candidate.arrived > self._patience and (self._ready or candidate.number < newest):
+                self.dropped += 1
+            elif frame := self._frame(candidate, time, not_before):
+                return frame
+        self.stuck = self._reader.hung()
+        return None
+
+    def _frame(self, candidate: Candidate, time: float | None, not_before: float) -> LiveFrame | None:
+        assert self._decoding
+        try:
+            image = self._decoding.image(candidate)
+        except InputError as error:
+            self._report(Trouble(str(error).removeprefix(f"{self._link.name}: "), curable=False))
+            return None
+        if image is None:
+            return None
+        time = self._time(candidate) if time is None else time
+        self._recover(candidate.arrived)
+        if time < not_before:
+            self.skipped += 1
+            return None
+        after_gap, self._after_gap = self._after_gap, False
+        return LiveFrame(image, time, wall_clock() - (monotonic() - candidate.arrived), after_gap)
+
+    def _time(self, candidate: Candidate) -> float:
+        assert self._decoding
+        frames, self._timed = max(candidate.number - self._timed, 1), candidate.number
+        if not self._broken:
+            return self._clock.advance(candidate.stamp, candidate.arrived, frames)
+        self._broken, self._after_gap = False, self._clock.started
+        return self._clock.resume(candidate.stamp, candidate.arrived, self._decoding.connection.interval)
+
+    def _receive(self, number: int, item: Item) -> None:
+        if isinstance(item, Arrival):
+            self._decode(number, item)
+        elif isinstance(item, Trouble):
+            self._report(item)
+        elif item is not None:
+            self._failure = item
+            raise item
+        elif self._had_frame:
+            self.ended, self.connected = True, False
+        else:
+            self._report(Trouble("it ended before its first frame. Check that it gives video.", curable=False))
+
+    def _decode(self, number: int, arrival: Arrival) -> None:
+        packet, decoding = arrival.packet, self._decoding
+        if decoding is None or decoding.connection is not arrival.connection:
+            decoding = self._decoding = Decoding(arrival.connection, self._grey, arrival.when)
+            self._broken = True
+        missed, self._read = number - self._read - (packet is not None), number
+        if missed:
+            self.dropped += missed + decoding.interrupt()
+        if packet is not None and not decoding.connection.intra_only and self._hopeless(decoding, arrival, number):
+            self.dropped += 1 + decoding.interrupt()
+        elif (candidates := decoding.feed(arrival, number)) is not None:
+            self._ready.extend(candidates)
+        elif not self._broken:  # What comes before a connection's first key frame was never a frame to have.
+            self.dropped += 1
+        # Packets that are passed over undecoded count as pictures, as long as those that are decoded give some.
+        if not decoding.failing and (self._ready or self.connected):
+            self._heard = arrival.when
+        self._check_silence(arrival.when)
+
+    def _hopeless(self, decoding: Decoding, arrival: Arrival, number: int) -> bool:
+        """Whether to leave out a packet that later ones depend on, and with it all up to a key frame."""
+        now = monotonic()
+        if now - arrival.when <= self._patience:
+            return False
+        if now - arrival.when > BEHIND and (self._backlog.newest - number) * decoding.cost > BEHIND:
+            return True
+        return self._backlog.key_frame_by(now - max(self._patience, BEHIND / 2))
+
+    def _check_silence(self, now: float) -> None:
+        if now - self._heard > SILENCE and not self._said:
+            self._report(Trouble(self._link.silent))
+
+    def _report(self, trouble: Trouble) -> None:
+        message = f"{self._link.name}: {trouble.cause}"
+        if not trouble.curable and not self._had_frame:
+            self._failure = InputError(message)
+            raise self._failure from None
+        # One outage goes through several causes. After the first, only those that need a person are news.
+        if trouble.cause not in self._said and not (self._said and self._had_frame and trouble.curable):
+            self._said.add(trouble.cause)
+            say(f"{message} Waiting for it.")
+        self.connected, self.trouble, self._broken = False, trouble.cause, True
+
+    def _recover(self, arrived: float) -> None:
+        if self._said:
+            say(f"{self._link.name}: pictures are coming{' again' if self._had_frame else ''}.")
+            self._said.clear()
+            self.reconnects += self._had_frame
+        self.connected = self._had_frame = True
+        self.stuck, self.trouble, self._heard = False, "", arrived

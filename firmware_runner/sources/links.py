@@ -1,0 +1,87 @@
+"""What the reading thread connects to, and what it hands on."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from threading import Event
+from time import monotonic
+from typing import Any, TypeAlias
+
+import av
+from av.container import InputContainer
+
+from firmware_runner.decoder import NO_TIMESTAMPS
+from firmware_runner.track import Track
+
+Packet: TypeAlias = "av.Packet[Any]"
+
+SILENCE = 4.0  # Seconds without a picture that make an outage.
+# What FFmpeg reads to learn about a stream is handed on late and all at once, so it gets to read little.
+# PyAV's `genpts` would also hold packets back, to guess their times from later ones.
+PROMPT = {"analyzeduration": "100000", "fpsprobesize": "0", "fflags": "-genpts"}
+ONE_PACKET = {**PROMPT, "probesize": "32"}  # Enough where the streams are known beforehand.
+
+
+class Trouble(Exception):
+    """Why no frames come, and the fix. If it is not `curable` by waiting, it ends a run that has had no frame."""
+
+    def __init__(self, cause: str, *, curable: bool = True) -> None:
+        super().__init__(cause)
+        self.cause, self.curable = cause, curable
+
+
+class Connection:
+    """One unbroken stretch of a stream. `stamped` says whether its timestamps are real."""
+
+    def __init__(self, container: InputContainer, name: str) -> None:
+        self.track = Track(container, name)
+        form = container.format
+        self.stamped = not (form.flags & NO_TIMESTAMPS or form.name.endswith(("_pipe", "2pipe")))
+        self.intra_only = self.track.codec.codec.intra_only
+        self.interval = 1 / 25  # Between frames, until their arrival shows better.
+        self.abandoned = False  # Set by the decoding side, to ask for a new connection.
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """`packet` is None at the orderly end of a connection. `when` is on the monotonic clock."""
+
+    connection: Connection
+    packet: "Packet | None"
+    when: float
+
+
+class Link:
+    """A kind of source. Only the reading thread calls `read`, once for each connection."""
+
+    silent = f"no picture has come for {SILENCE:g} s. Check the camera."
+    finite = False  # Whether the source ends with its first connection.
+    seamless = False  # Whether the end of a connection is no outage, and the next follows at once.
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.closing = Event()
+        self.alive = math.inf  # When the thread last showed that it has not hung.
+
+    def read(self) -> Iterator[Arrival]:
+        """Connect, and yield what comes. Raises `Trouble`, or `InputError` for what waiting cannot cure."""
+        raise NotImplementedError
+
+    def watch(self, container: InputContainer) -> Iterator[Arrival]:
+        """A camera's video, until it closes the stream or is given up."""
+        connection = Connection(container, self.name)
+        latest = monotonic()
+        # Every stream is read, since PyAV's time-out starts afresh with each packet of sound that it passes over.
+        for packet in container.demux():
+            now = monotonic()
+            if self.closing.is_set():
+                return
+            if connection.abandoned or now - latest > SILENCE:
+                raise Trouble(self.silent)
+            if packet.size and packet.stream.index == connection.track.index:
+                latest = now
+                yield Arrival(connection, self.own(packet), now)
+
+    def own(self, packet: Packet) -> Packet:
+        """`packet`, in a form that may outlive its container."""
+        return packet

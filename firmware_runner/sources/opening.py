@@ -1,0 +1,60 @@
+"""Tells from its name what kind of source is meant."""
+
+import os
+import re
+import stat
+from pathlib import Path
+
+from edge.errors import InputError
+from firmware_runner.address import is_address, shown_address
+from firmware_runner.sources import LiveSource
+from firmware_runner.sources.feed import Feed
+from firmware_runner.sources.links import Link
+from firmware_runner.sources.network import NetworkCamera
+from firmware_runner.sources.pipe import Pipe
+from firmware_runner.sources.playback import Playback
+from firmware_runner.sources.usb import UsbCamera
+
+
+def live_source(
+    source: str,
+    *,
+    grey: bool,
+    patience: float,
+    live: bool = False,
+    loop: bool = False,
+    size: tuple[int, int] | None = None,
+) -> LiveSource | None:
+    """The source, not yet opened, or None for a file or pipe that is to be read whole.
+
+    Cameras are always live. `live` makes a file or pipe so, and `loop` also plays a file for ever. Frames that
+    have waited more than `patience` seconds are dropped, unless there is none newer. `size` is for USB cameras.
+    """
+    mode = stat.S_IFIFO if source == "-" else _mode(source)
+    usb = stat.S_ISCHR(mode) or (not os.path.isfile(source) and re.fullmatch(r"[0-9]{1,4}", source))  # noqa: PTH113
+    link: Link | None = None
+    if usb or (not mode and source.startswith(("/dev/video", "/dev/v4l/"))):
+        link = UsbCamera(source, size)
+    elif size:
+        raise InputError(f"{shown(source)}: --size is for USB cameras. Set the size where the video is made.")
+    elif is_address(source):
+        link = NetworkCamera(source)
+    elif live or loop:
+        link = Pipe(source) if stat.S_ISFIFO(mode) else Playback(source, loop)
+    if loop and not isinstance(link, Playback):
+        raise InputError(f"{shown(source)}: only a file can be played in a loop. Leave out --loop.")
+    return Feed(link, grey, patience) if link else None
+
+
+def shown(source: str) -> str:
+    """The name of `source`, with nothing that could be a secret."""
+    if source == "-":
+        return "standard input"
+    return shown_address(source) if is_address(source) else source
+
+
+def _mode(source: str) -> int:
+    try:
+        return Path(source).stat().st_mode
+    except (OSError, ValueError):
+        return 0

@@ -1,0 +1,77 @@
+"""Standard input and named pipes."""
+
+import os
+import re
+import select
+from collections.abc import Iterator
+from pathlib import Path
+from time import monotonic
+
+import av
+
+from edge.errors import InputError
+from firmware_runner.decoder import open_container, read_packets
+from firmware_runner.sources.links import ONE_PACKET, PROMPT, SILENCE, Arrival, Connection, Link, Trouble
+
+# How rpicam-vid's streams begin. FFmpeg would need many frames to tell, and would read JPEG in whole blocks.
+RAW_STARTS = {"mjpeg": rb"\xff\xd8\xff", "h264": rb"\x00?\x00\x00\x01[\x09\x27\x47\x67]"}
+NO_VIDEO = "no frame can be decoded. Pipe in H.264, MJPEG, MPEG-TS or Matroska."
+
+
+class Pipe(Link):
+    """A quiet pipe is waited for and never closed, since closing it would kill its writer."""
+
+    silent = f"no picture has come for {SILENCE:g} s. Check the program that writes to it."
+
+    def __init__(self, source: str) -> None:
+        super().__init__("standard input" if source == "-" else source)
+        self._path = None if source == "-" else source
+        # A shell's /dev/fd/63 leads to no file, so no other writer can come.
+        self.finite = source == "-" or not Path(os.path.realpath(source)).exists()
+
+    def read(self) -> Iterator[Arrival]:
+        if self._path is None and os.isatty(0):
+            raise InputError("standard input is a terminal. Pipe a video in, or name a file.")
+        try:
+            descriptor = os.dup(0) if self._path is None else os.open(self._path, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError as error:
+            raise Trouble(f"{error.strerror}. Check the path and its permissions.", curable=False) from None
+        try:
+            yield from self._demux(_Bytes(descriptor, self))
+        finally:
+            os.close(descriptor)
+        if not self.finite:
+            raise Trouble("its writer closed it. Start that program again.")
+
+    def _demux(self, stream: "_Bytes") -> Iterator[Arrival]:
+        if not stream.start:
+            return
+        raw = next((name for name, start in RAW_STARTS.items() if re.match(start, stream.start)), None)
+        try:
+            container = open_container("fd:", stream, format=raw, options=ONE_PACKET if raw else PROMPT)
+        except av.FFmpegError:
+            raise Trouble(NO_VIDEO, curable=False) from None
+        with container:
+            connection = Connection(container, self.name)
+            for packet in read_packets(container, connection.track.index):
+                yield Arrival(connection, packet, monotonic())
+        yield Arrival(connection, None, monotonic())
+
+
+class _Bytes:
+    """Reads for FFmpeg, whose own reader could not be stopped while a pipe is quiet."""
+
+    def __init__(self, descriptor: int, link: Link) -> None:
+        self._descriptor, self._link = descriptor, link
+        self.start = b""
+        self.start = self.read(16)
+
+    def read(self, size: int) -> bytes:
+        if self.start:
+            data, self.start = self.start[:size], self.start[size:]
+            return data
+        while not self._link.closing.is_set():
+            self._link.alive = monotonic()
+            if select.select([self._descriptor], [], [], 0.2)[0]:
+                return os.read(self._descriptor, size)
+        return b""

@@ -1,0 +1,76 @@
+"""The thread that keeps a source connected and drained. It decodes nothing."""
+
+import math
+import sys
+from threading import Thread
+from time import monotonic
+
+from edge.errors import InputError
+from firmware_runner.sources.backlog import Backlog
+from firmware_runner.sources.links import SILENCE, Link, Trouble
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 2.0  # Seconds between attempts.
+HUNG = 60.0  # Seconds. Longer than every time-out, a name server's included.
+# PyAV takes the GIL at every read of a socket. At Python's usual 5 ms a turn, a busy caller would starve this
+# thread, and old video would pile up in the socket.
+SWITCH_INTERVAL = 0.0002
+
+
+class Reader:
+    """Fills `backlog` with arrivals, troubles, the end, and any exception that stops the thread."""
+
+    def __init__(self, link: Link, backlog: Backlog) -> None:
+        self._link, self._backlog = link, backlog
+        # A daemon, since nothing can interrupt a driver or a name lookup.
+        self._thread = Thread(target=self._run, name="source", daemon=True)
+
+    def start(self) -> None:
+        sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_INTERVAL))
+        self._thread.start()
+
+    def hung(self) -> bool:
+        return monotonic() - self._link.alive > HUNG
+
+    def stop(self) -> None:
+        """A thread that is waiting in FFmpeg is left to end at its time-out."""
+        self._link.closing.set()
+        self._backlog.clear()
+        if self._thread.is_alive():
+            self._thread.join(0.5)
+        self._backlog.clear()
+
+    def _run(self) -> None:
+        link, pause = self._link, FIRST_PAUSE
+        try:
+            while not link.closing.is_set():
+                lasted, trouble = self._connect()
+                if trouble:
+                    self._backlog.put(trouble)
+                if link.finite:
+                    self._backlog.put(None)
+                    return
+                if trouble or not link.seamless:
+                    pause = FIRST_PAUSE if lasted > SILENCE else pause
+                    link.closing.wait(pause)
+                    pause = min(2 * pause, LONGEST_PAUSE)
+        except Exception as error:
+            self._backlog.put(error)
+        finally:
+            link.alive = math.inf
+
+    def _connect(self) -> tuple[float, Trouble | None]:
+        """For how many seconds one connection gave packets, and why it ended."""
+        link, first, trouble = self._link, math.inf, None
+        link.alive = monotonic()
+        try:
+            for arrival in link.read():
+                link.alive = monotonic()
+                first = min(first, link.alive)
+                if not link.closing.is_set():
+                    self._backlog.put(arrival)
+        # New exceptions, as a traceback would keep the connection's buffers.
+        except Trouble as error:
+            trouble = Trouble(error.cause, curable=error.curable)
+        except InputError as error:
+            trouble = Trouble(str(error).removeprefix(f"{link.name}: "), curable=False)
+        return link.alive - first, trouble
