@@ -68,7 +68,6 @@ def draw_caption(canvas: NDArray[np.uint8], text: str, corner: tuple[int, int] =
 @cache
 def _drawable(character: str) -> str:
     """`character`, or its escape if the font would draw "?", which would make labels look alike."""
-    drawn, missing = (
-        cv2.putText(np.zeros((40, 40), np.uint8), text, (4, 30), FONT, 1.0, (255,)) for text in (character, "?")
-    )
-    return ascii(character)[1:-1] if np.array_equal(drawn, missing) else character
+    texts = character, "?", "?" * len(character.encode())  # OpenCV 4 draws one for each byte.
+    drawn, *missing = (cv2.putText(np.zeros((40, 40), np.uint8), text, (4, 30), FONT, 1.0, (255,)) for text in texts)
+    return ascii(character)[1:-1] if any(np.array_equal(drawn, marks) for marks in missing) else character
