@@ -29,7 +29,7 @@ class Decoding:
     def __init__(self, connection: Connection, grey: bool, now: float) -> None:
         self.connection, self._track, self._grey = connection, connection.track, grey
         self.cost = 0.0
-        self.needs_key = not connection.intra_only
+        self.needs_key, self.had_key = not connection.intra_only, False
         self._converter: Converter | None = None
         self._held = 0  # Packets whose pictures the decoder has not given yet.
         self._last_picture = now
@@ -51,7 +51,7 @@ class Decoding:
         if packet is not None and self.needs_key and not packet.is_keyframe:
             self.connection.abandoned |= when - self._last_picture > KEY_FRAME_WAIT
             return None
-        self.needs_key = False
+        self.needs_key, self.had_key = False, True
         pictures = self._decode(packet, when)
         self._held = min(max(self._held + (packet is not None) - len(pictures), 0), self._track.codec.reorder_depth)
         return [self._candidate(picture, when, number) for picture in pictures]

@@ -130,7 +130,7 @@ class Feed:
             self.dropped += 1 + decoding.interrupt()
         elif (candidates := decoding.feed(arrival, number)) is not None:
             self._ready.extend(candidates)
-        elif not self._broken:  # What comes before a connection's first key frame was never a frame to have.
+        elif decoding.had_key:  # What comes before a connection's first key frame was never a frame to have.
             self.dropped += 1
         # Packets that are passed over undecoded count as pictures, as long as those that are decoded give some.
         if not decoding.failing and (self._ready or self.connected):

@@ -46,11 +46,10 @@ class NetworkCamera(Link):
                 for arrival in self.watch(container):
                     began = arrival.when
                     yield arrival
-            trouble = Trouble(CLOSED)
         except av.FFmpegError as error:
-            # Demuxers report a time-out as whatever it interrupted.
-            trouble = Trouble(self.silent) if monotonic() - began >= SILENCE else self._explain(error, opened)
-        raise trouble  # Outside the handler, as FFmpeg's error holds the address.
+            # The error holds the address, so it goes no further. A time-out comes as whatever it interrupted.
+            raise Trouble(self.silent) if monotonic() - began >= SILENCE else self._explain(error, opened) from None
+        raise Trouble(self.silent if monotonic() - began >= SILENCE else CLOSED)
 
     def _explain(self, error: av.FFmpegError, opened: bool) -> Trouble:
         if opened or isinstance(error, av.EOFError | ConnectionResetError | BrokenPipeError):

@@ -1,0 +1,62 @@
+"""Real V4L2 calls on what is no camera, and the rest with a file in the device's place."""
+
+import errno
+
+import av
+import pytest
+
+from edge.errors import InputError
+from firmware_runner.decoder import open_container
+from firmware_runner.sources import usb
+from tests.cameras import number, numbered
+from tests.programs import wait_for
+from tests.videos import write_video
+
+
+@pytest.fixture(autouse=True)
+def devices(tmp_path, monkeypatch):
+    monkeypatch.setattr(usb, "DEVICES", tmp_path)
+    return tmp_path
+
+
+def test_a_missing_camera_lists_those_there_are(watch, devices):
+    with pytest.raises(InputError, match=r"video0: there is no such camera\. There is no /dev/video device"):
+        watch("0").take(30)
+    for name in ("video10", "video2"):
+        (devices / name).touch()
+    with pytest.raises(InputError, match=f"Try one of {devices}/video2, {devices}/video10"):
+        watch("0").take(30)
+
+
+def test_another_device_is_no_camera(watch):
+    with pytest.raises(InputError, match=r"^/dev/null: this is not a camera"):
+        watch("/dev/null").take(30)
+
+
+@pytest.mark.parametrize(("code", "fix"), [(errno.EACCES, "video group"), (errno.EBUSY, "another program")])
+def test_faults_name_their_fix(watch, monkeypatch, code, fix):
+    monkeypatch.setattr(usb, "open_container", lambda *_, **__: av.error.err_check(-code))
+    with pytest.raises(InputError, match=fix):
+        watch("0").take(30)
+
+
+@pytest.mark.parametrize(
+    ("size", "asked"), [(None, [("640x480", None)]), ((1280, 720), [("1280x720", "mjpeg"), ("1280x720", None)])]
+)
+def test_a_camera_without_mjpeg_is_read_and_may_be_unplugged(watch, tmp_path, monkeypatch, size, asked):
+    path = write_video(tmp_path / "a.nut", numbered(5), codec="rawvideo", pix_fmt="yuyv422")
+    requests = []
+
+    def device(name, format, options):
+        requests.append((options["video_size"], options.get("input_format")))
+        if "input_format" in options:
+            av.error.err_check(-errno.EINVAL)
+        return open_container(f"file:{path}")
+
+    monkeypatch.setattr(usb, "open_container", device)
+    source = watch("0", size=size)
+    frames = [source.take(30) for _ in range(5)]
+    assert [(number(frame.image), frame.time) for frame in frames] == [(n, pytest.approx(n / 25)) for n in range(5)]
+    assert requests[: len(asked)] == asked
+    path.unlink()
+    wait_for(lambda: source.take(0.1) is None and "no such camera" in source.trouble)
