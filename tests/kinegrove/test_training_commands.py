@@ -39,6 +39,7 @@ def test_eval_gives_the_same_for_a_run_folder_and_its_bundle(cli, clips, run_fol
     summary = json.loads(cli("eval", bundle, clips, "--json")[1])
     assert summary == json.loads(cli("eval", run_folder, clips, "--json")[1])
     assert summary["confusion"]["counts"] == [[3, 0, 0, 0], [0, 3, 0, 0], [0, 0, 3, 0]]
+    assert [summary["events"][key] for key in ("actions", "found", "repeats", "false_alarms")] == [9, 9, 0, 0]
 
 
 def test_eval_names_a_class_that_the_model_lacks(cli, bundle, tmp_path):

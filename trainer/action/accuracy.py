@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.results import BACKGROUND, IDLE
+from trainer.action.event_accuracy import format_events
 
 HEADS = ("bost", "hsrm", "fused")
 CONFIDENCE_BINS = 10
@@ -90,4 +91,6 @@ def format_summary(summary: dict[str, Any]) -> str:
     lines.append("    " + "".join(f"{title:>{width}}" for title in [*range(1, len(names) + 1), IDLE]))
     for number, (name, row) in enumerate(zip(names, counts, strict=True), 1):
         lines.append(f"{number:>4}" + "".join(f"{count or '.':>{width}}" for count in row) + f"  {name}")
+    if "events" in summary:
+        lines += ["", format_events(summary["events"])]
     return "\n".join(lines)

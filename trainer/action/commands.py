@@ -10,6 +10,7 @@ from trainer.action.accuracy import format_summary, summarise
 from trainer.action.crossval import count_folds, fold_models
 from trainer.action.dataset import Clip, check_trainable
 from trainer.action.evaluate import score_clips
+from trainer.action.event_accuracy import score_events
 from trainer.action.fit import fit_action
 from trainer.action.recipe import Recipe
 from trainer.action.survey import Survey, survey_clips
@@ -62,5 +63,6 @@ def crossval(clips: Sequence[Clip], folds: int | None, recipe: Recipe, seed: int
     return {**summarise(tallies, model.classes), "folds": count}
 
 
-def evaluate(model: ActionModel, clips: Sequence[Clip], workers: Workers) -> dict[str, Any]:
-    return summarise(score_clips(model, clips, workers), model.classes)
+def evaluate(model: ActionModel, clips: Sequence[Clip], min_duration: float | None, workers: Workers) -> dict[str, Any]:
+    summary = summarise(score_clips(model, clips, workers), model.classes)
+    return {**summary, "events": score_events(model, clips, min_duration, workers)}
