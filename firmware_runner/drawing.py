@@ -39,18 +39,20 @@ def draw_objects(canvas: NDArray[np.uint8], found: Detections, place: Place) -> 
 
 
 def draw_people(canvas: NDArray[np.uint8], found: Poses, place: Place) -> None:
-    """Skeletons, with left arms in blue and right arms in red, and each tracker id at the corner of its box."""
+    """Skeletons, with left arms in blue and right arms in red, and each tracker id above its box."""
     thickness = max(2, len(canvas) // 160)
     for number, box, joints in zip(found.tracker_id, found.xyxy, found.keypoints[..., :2], strict=True):
         cv2.rectangle(canvas, place(*box[:2]), place(*box[2:]), TRUNK, 1)
         collar = [((joints[NECK], shoulder), TRUNK) for shoulder in joints[SHOULDERS]]
         for (start, end), colour in (*collar, *zip(sticks(joints), PART_COLOURS, strict=True)):
             cv2.line(canvas, place(*start), place(*end), colour, thickness, cv2.LINE_AA)
-        draw_caption(canvas, f"#{number}", place(*box[:2]), 0.6)
+        draw_caption(canvas, f"#{number}", place(*box[:2]), 0.6, above=True)
 
 
-def draw_caption(canvas: NDArray[np.uint8], text: str, corner: tuple[int, int] = (0, 0), size: float = 1.0) -> None:
-    """Write white on black from `corner`, or as near to it as the text fits; smaller if it fits nowhere."""
+def draw_caption(
+    canvas: NDArray[np.uint8], text: str, corner: tuple[int, int] = (0, 0), size: float = 1.0, above: bool = False
+) -> None:
+    """Write white on black below or `above` `corner`, or as near to it as the text fits; smaller if it fits nowhere."""
     text = "".join(map(_drawable, text.encode(errors="backslashreplace").decode()))
     height, width = canvas.shape[:2]
     (unit_width, _), _ = cv2.getTextSize(text, FONT, 1.0, 1)
@@ -58,7 +60,7 @@ def draw_caption(canvas: NDArray[np.uint8], text: str, corner: tuple[int, int] =
     thickness, margin = max(1, round(1.5 * scale)), math.ceil(6 * scale)
     (text_width, ascent), descent = cv2.getTextSize(text, FONT, scale, thickness)
     wide, tall = text_width + 2 * margin, ascent + descent + 2 * margin
-    left, top = max(min(corner[0], width - wide), 0), max(min(corner[1], height - tall), 0)
+    left, top = max(min(corner[0], width - wide), 0), max(min(corner[1] - above * tall, height - tall), 0)
     canvas[top : top + tall, left : left + wide] = 0
     cv2.putText(
         canvas, text, (left + margin, top + margin + ascent), FONT, scale, (255, 255, 255), thickness, cv2.LINE_AA

@@ -66,7 +66,7 @@ def _sinks(options: RunOptions, status: Status, rotate_bytes: int | None) -> lis
         _require("--save-video", "cv2", "opencv-python-headless")
         from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
 
-        sinks.append(AnnotatedVideoSink(options.save_video))
+        sinks.append(AnnotatedVideoSink(options.save_video, live=rotate_bytes is not None))
     return sinks
 
 
