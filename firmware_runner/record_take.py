@@ -43,8 +43,9 @@ class Take:
         height, width = (max(side // 2 * 2, 2) for side in image.shape[:2])  # 4:2:0 needs even sides.
         stream = self._stream = self._stream or self._add_stream(width, height)
         picture = av.VideoFrame.from_ndarray(np.ascontiguousarray(image[:height, :width]), format="bgr24")
+        encoder = stream.codec_context
         picture = self._reformatter.reformat(
-            picture, stream.width, stream.height, "yuv420p", dst_color_range="MPEG", threads=1
+            picture, encoder.width, encoder.height, "yuv420p", dst_color_range="MPEG", threads=1
         )
         pts = max(round(time / TICK), self._pts + 1)
         if self.frames:

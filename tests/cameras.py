@@ -219,7 +219,7 @@ def _publish(images, port, rate, key_interval):
         try:
             with av.open(url, "w", format="rtsp", container_options=options) as container:
                 stream = container.add_stream("libx264", rate=rate, options=h264_options(key_interval))
-                stream.height, stream.width = images[0].shape[:2]
+                stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
                 stream.codec_context.thread_count = 1
                 first = None
                 for tick in _ticks(rate):

@@ -4,6 +4,7 @@ import os
 import re
 import select
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from time import monotonic
 
@@ -73,5 +74,6 @@ class _Bytes:
         while not self._link.closing.is_set():
             self._link.alive = monotonic()
             if select.select([self._descriptor], [], [], 0.2)[0]:
-                return os.read(self._descriptor, size)
+                with suppress(BlockingIOError):  # A new writer came just as the last one left.
+                    return os.read(self._descriptor, size)
         return b""

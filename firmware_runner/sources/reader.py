@@ -1,5 +1,6 @@
 """The thread that keeps a source connected and drained. It decodes nothing."""
 
+import atexit
 import math
 import sys
 from threading import Thread
@@ -32,11 +33,14 @@ class Reader:
         return monotonic() - self._link.alive > HUNG
 
     def stop(self) -> None:
-        """A thread that is waiting in FFmpeg is left to end at its time-out."""
+        """A thread that is waiting in FFmpeg is left to end at its time-out. Only the process's exit waits for it."""
         self._link.closing.set()
         self._backlog.clear()
         if self._thread.is_alive():
-            self._thread.join(0.5)
+            self._thread.join(0.25)
+        if self._thread.is_alive():
+            # PyAV's time-out calls into Python, and crashes the process if Python has just shut down.
+            atexit.register(self._thread.join, 2 * SILENCE)
         self._backlog.clear()
 
     def _run(self) -> None:
