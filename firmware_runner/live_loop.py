@@ -18,6 +18,7 @@ from firmware_runner.sources import LiveFrame, LiveSource
 from firmware_runner.watcher import Watcher
 
 TURN_SECONDS = 0.5  # The longest wait for a frame.
+BUSY_TURN_SECONDS = 0.01  # While the side tasks have one, so that their results do not wait for the next.
 FIRST_TURNS = 4  # Before outputs are opened, so that a wrong address or password costs no earlier file.
 
 
@@ -76,7 +77,8 @@ class LiveLoop:
 
     def _take(self) -> LiveFrame | None:
         timer, began = self._log.timer, thread_time()
-        frame = self._source.take(TURN_SECONDS, max(self._pace.not_before, self._watcher.not_before))
+        timeout = BUSY_TURN_SECONDS if self._watcher.busy else TURN_SECONDS
+        frame = self._source.take(timeout, max(self._pace.not_before, self._watcher.not_before))
         decoding = thread_time() - began
         timer.lap("wait")
         timer.add("wait", -decoding)

@@ -17,7 +17,6 @@ SETTLE_SECONDS = 2.0  # Without change, before the scene counts as still.
 LOOKS_A_SECOND = 6  # For change. In a still scene each gives an idle line, and those must come five times a second.
 STILL_FPS = 1  # For pose and detection. It is just often enough to keep tracks, and catches a person who keeps still.
 RUN_UP_SECONDS = 1.25  # Of stillness, replayed on waking: over what a first result needs, and under a gap.
-GRACE_SECONDS = 0.02  # Side tasks that finish within this give their results with their own frame.
 
 
 class Watcher:
@@ -49,6 +48,11 @@ class Watcher:
         return self._looks.not_before if self.still else 0.0
 
     @property
+    def busy(self) -> bool:
+        """Whether the side tasks have a frame, whose results `collect` will give."""
+        return self._side is not None and self._side.busy
+
+    @property
     def stuck(self) -> bool:
         return self._side is not None and self._side.stuck
 
@@ -57,18 +61,18 @@ class Watcher:
             self._change.look(image, time)
         still = time - max(self._change.changed_at, self._acted_at) > SETTLE_SECONDS
         self._timer.lap("stillness")
-        results, started = self.collect(), False
+        results = self.collect()
         wanted = not still or self._glances.admits(time)
-        if wanted and self._side:
-            if started := not self._side.busy:
-                self._side.start(image, time)
-            self.dropped += not started
+        if wanted and self.busy:
+            self.dropped += 1
+        elif wanted and self._side:
+            self._side.start(image, time)
         if self._actions:
             results += self._rest(self._actions, time) if still else self._act(self._actions, image, time)
         self._last_still = (image, time) if still else None
         if wanted and self._alone:
             results += self._alone.push(image, time)
-        return results + self.collect(GRACE_SECONDS if started else 0)
+        return results
 
     def collect(self, timeout: float = 0.0) -> list[Result]:
         """What the side tasks have finished."""

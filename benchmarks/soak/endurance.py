@@ -23,7 +23,7 @@ def measure(clip: Path, folder: Path) -> None:
     with (
         Broker(folder) as broker,
         Runner(folder, "-", "--live", "--tasks", "action,pose", "--mqtt", broker.url, *outputs) as runner,
-        av.open(runner.process.stdin, "w", format="nut") as pipe,
+        av.open(runner.process.stdin, "w", format="matroska") as pipe,
     ):
         stream = pipe.add_stream("rawvideo", rate=RATE, width=SIZE[0], height=SIZE[1])
         assert isinstance(stream, av.VideoStream)

@@ -15,7 +15,7 @@ class Sink(Protocol):
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         """Take a frame and its results, often none. It must not wait for the network.
 
-        `frame` is None for results that end a stream, and about twice a second while a camera gives nothing.
+        `frame` is None for results that come between frames or after the last, and twice a second in an outage.
         """
 
     def close(self) -> None: ...

@@ -12,6 +12,7 @@ import av
 
 from edge.errors import InputError
 from firmware_runner.decoder import open_container, read_packets
+from firmware_runner.messages import say
 from firmware_runner.sources.links import ONE_PACKET, PROMPT, SILENCE, Arrival, Connection, Link, Trouble
 
 # How rpicam-vid's streams begin. FFmpeg would need many frames to tell, and would read JPEG in whole blocks.
@@ -53,6 +54,8 @@ class Pipe(Link):
         except av.FFmpegError:
             raise Trouble(NO_VIDEO, curable=False) from None
         with container:
+            if container.format.name == "nut":  # Its reader keeps every sync point, and cannot be told not to.
+                say(f"{self.name}: NUT takes up to 400 MB more memory each day. For long runs, pipe in Matroska.")
             connection = Connection(container, self.name)
             for packet in read_packets(container, connection.track.index):
                 yield Arrival(connection, packet, monotonic())
