@@ -1,12 +1,15 @@
-"""Trains the starter bundle that ships in the package: python -m scripts.make_starter DATA"""
+"""Trains the starter bundle that ships in the package: python -m scripts.make_starter DATA [--tasks TASK...]"""
 
 import argparse
 import tempfile
 from pathlib import Path
 
 from benchmarks.pose_sets import training_files
-from export.run_folder import load_run, save_run
-from kinegrove import export_bundle, train
+from edge.container import BUNDLE, read_container
+from export.bundle import quantised
+from export.container import pack_container, replace_file
+from export.run_folder import load_run
+from kinegrove import train
 from kinegrove._install import STARTER
 
 TERMS = "research data; use this bundle for research and for trying kinegrove"
@@ -23,20 +26,23 @@ CREDITS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets that docs/benchmarks.md describes")
-    root, runs = parser.parse_args().data, []
+    parser.add_argument("--tasks", nargs="+", choices=CREDITS, default=CREDITS, help="the others are kept as they are")
+    options = parser.parse_args()
+    root = options.data
+    content = read_container(STARTER, BUNDLE) if STARTER.exists() else {"provenance": {}, "tasks": {}}
     with tempfile.TemporaryDirectory() as folder:
         data = {
             "action": [root / "weizmann/clips.csv"],
             "pose": training_files(root, Path(folder)),
             "detector": [root / "pennfudan/train.json"],
         }
-        for task, credit in CREDITS.items():
+        for task in options.tasks:
             negatives = None if task == "action" else root / "no-people"
-            runs.append(train(task, data[task], Path(folder, task), negatives=negatives))
-            checkpoint = load_run(runs[-1])
-            checkpoint["provenance"][task] |= {"data": credit, "terms": TERMS}
-            save_run(runs[-1], checkpoint)
-        print(export_bundle(runs, STARTER))
+            trained = quantised(load_run(train(task, data[task], Path(folder, task), negatives=negatives)), task)
+            content["provenance"][task] = trained["provenance"][task] | {"data": CREDITS[task], "terms": TERMS}
+            content["tasks"][task] = trained["tasks"][task]
+    replace_file(STARTER, pack_container(content, BUNDLE))
+    print(STARTER)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A stream of action results to a start and an end for each action."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from edge.results import BACKGROUND, ActionResult, Event
@@ -7,7 +8,8 @@ from edge.results import BACKGROUND, ActionResult, Event
 MIN_DURATION = 0.3  # Seconds for which a label must last, unless the caller says otherwise.
 MIN_DURATIONS = (0, 3600)
 HOLD = 0.25  # The score that keeps an event open. Opening one takes the label itself.
-RELEASE = 0.6  # Seconds under `HOLD` that end an event.
+RELEASE = 1.0  # Seconds under `HOLD` that end an event.
+JUDGED = 3  # The latest results of a label, whose mean novelty must be 1 or less for it to open an event.
 SLACK = 1e-3  # Seconds. Times are sums of rounded numbers.
 
 
@@ -20,20 +22,28 @@ class Events:
         self._open: str | None = None
         self._latest: str | None = None
         self._time = self._since = self._held = 0.0
+        self._novelties: deque[float] = deque(maxlen=JUDGED)
 
-    def push(self, result: ActionResult) -> list[Event]:
+    def awaits(self, label: str) -> bool:
+        """Whether results with this label could start an event now. The novelty of others is not needed."""
+        return label != self._open and label in self.labels
+
+    def push(self, result: ActionResult, novelty: float = 0.0) -> list[Event]:
         """What `result` makes known: an end, a start, both in that order, or nothing."""
         self._time = time = result.time
         if result.label != self._latest:
             self._latest, self._since = result.label, time
-        due = result.label in self.labels and time - self._since >= self._min_duration - SLACK
+            self._novelties.clear()
+        self._novelties.append(novelty)
+        lasted = time - self._since >= self._min_duration - SLACK
+        due = lasted and self.awaits(result.label) and sum(self._novelties) <= len(self._novelties)
         events = []
         if self._open is not None:
             if result.label == self._open or result.scores.get(self._open, 0) >= HOLD:
                 self._held = time
-            if (due and result.label != self._open) or time - self._held >= RELEASE - SLACK:
+            if due or time - self._held >= RELEASE - SLACK:
                 events += self._end()
-        if due and self._open is None:
+        if due:
             self._open, self._held = result.label, time
             events.append(Event(time, result.label, "start"))
         return events

@@ -9,6 +9,7 @@ from edge.action.forest_head import ForestHead
 from edge.action.fusion import Fusion
 from edge.action.hsrm import pair_bins
 from edge.action.kmeans_head import KMeansHead
+from edge.action.novelty import Novelty
 from edge.action.settings import FeatureSettings
 from edge.action.snippets import Features, Snippets
 from edge.action.textons import Textons
@@ -40,6 +41,9 @@ class ActionModel:
         self.bost_kind = self.bost.choice("kind", ("linear", "forest"))
         self.hsrm_kind = self.hsrm.choice("kind", ("linear", "kmeans"))
         self.fusion = Fusion.read(fields.section("fusion"), len(self.classes))
+        self.novelty = (
+            Novelty.read(fields.section("novelty"), len(self.classes)) if "novelty" in fields.content else None
+        )
         Classifier(self)  # Checks the heads.
 
     def snippets(self, lap: Lap = no_lap) -> Snippets:

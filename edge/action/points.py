@@ -6,8 +6,12 @@ from numpy.typing import NDArray
 from edge.action.motion import AT_REST, Motion
 from edge.action.settings import FeatureSettings
 from edge.action.vfast import RADIUS, Vfast
-from edge.kernel import I32_1D, I32_2D, Kernel
+from edge.kernel import I32_1D, I32_2D, U8_1D, Kernel
 from edge.timing import Lap, no_lap
+
+WITNESSES = 8  # The strongest points of a frame, whose travel is measured.
+LOOK_BACK = 4  # Frames before a point, from which its travel is summed.
+NO_FLOW = AT_REST[1]
 
 
 @Kernel
@@ -17,9 +21,26 @@ def locate(points: I32_2D, count: int, shift: int, stride: int, origin: int, out
         out[i] = origin + (points[i, 1] >> shift) * stride + (points[i, 0] >> shift)
 
 
+@Kernel
+def mean_travel(voxels: U8_1D, places: I32_1D, count: int, flows: I32_2D) -> int:
+    """Over the first `count` points, the mean of |net flow across| + |net flow down|, rounded down.
+
+    `flows` (2, frames) holds the offsets of each flow at a point. What moves keeps its direction for some frames,
+    while the flow that noise and compression make cancels itself.
+    """
+    total = np.int64(0)
+    for i in range(count):
+        for plane in range(len(flows)):
+            net = np.int64(0)
+            for k in range(flows.shape[1]):
+                net += voxels[places[i] + flows[plane, k]] - NO_FLOW
+            total += abs(net)
+    return int(total // max(count, 1))
+
+
 class PointStream:
-    """After `advance`, `points[:count]` are those of the frame three back, and `lively` says whether one
-    of them changes in time by more than compression and noise make a point change.
+    """After `advance`, `points[:count]` are those of the frame three back, and `lively` says whether they
+    change and travel by more than compression and noise make points do.
 
     `voxels` is a flat ring of (frame, plane, row, column) with a resting margin round each plane. The
     voxels of point i are `voxels[places[i] + offsets(...)]`; a negative sum wraps round, as in Python.
@@ -45,7 +66,9 @@ class PointStream:
         self.places = np.zeros(settings.points, np.int32)
         self.count = 0
         self.lively = False
-        self._least_contrast = settings.least_contrast
+        self._least_contrast, self._least_travel = settings.least_contrast, settings.least_travel
+        frames = range(-min(LOOK_BACK, settings.history), RADIUS + 1)
+        self._flows = self.offsets(np.array([[(plane, 0, 0, dt) for dt in frames] for plane in (1, 2)]))
 
     def offsets(self, voxels: NDArray[np.integer]) -> NDArray[np.int32]:
         """Voxels (..., 4) given as (plane, dx, dy, dt) from a point, as offsets from its place."""
@@ -65,8 +88,11 @@ class PointStream:
         self._lap("motion")
         self._seen = seen + 1
         self.count = self._vfast.advance(frame, self._moving[(seen - RADIUS) % len(self._moving)])
-        self.lively = self._vfast.contrast.item() > self._least_contrast
         per_frame, _, per_row, _ = self._ring.strides
         origin = slot * per_frame + margin * per_row + margin
         locate(self.points, self.count, self._shift, per_row, origin, self.places)
+        self.lively = self._vfast.contrast.item() > self._least_contrast
+        if self.lively and self._least_travel:
+            travel = mean_travel(self.voxels, self.places, min(self.count, WITNESSES), self._flows)
+            self.lively = travel >= self._least_travel
         self._lap("vfast")

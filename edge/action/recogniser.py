@@ -34,16 +34,18 @@ class Recogniser:
     def _results(self, snippets: Iterable[tuple[float, Features | None]]) -> list[ActionResult | Event]:
         results: list[ActionResult | Event] = []
         for snippet in snippets:
-            answer = self._answer(*snippet)
-            results += [answer, *self._events.push(answer)]
+            answer, novelty = self._answer(*snippet)
+            results += [answer, *self._events.push(answer, novelty)]
+            self._lap("classify")
         return results
 
-    def _answer(self, time: float, features: Features | None) -> ActionResult:
-        result = ActionResult(time, IDLE, 0.0, {})
-        if features is not None:
-            scores = dict(zip(self._model.classes, self._classify(features)[-1].tolist(), strict=True))
-            best = max(scores, key=scores.__getitem__)
-            label = best if scores[best] >= self._model.fusion.threshold else UNKNOWN
-            result = ActionResult(time, label, scores[best], scores)
-        self._lap("classify")
-        return result
+    def _answer(self, time: float, features: Features | None) -> tuple[ActionResult, float]:
+        """A snippet's result, and its novelty as `Events` takes it."""
+        if features is None:
+            return ActionResult(time, IDLE, 0.0, {}), 0.0
+        model, heads = self._model, self._classify(features)
+        fused = heads[-1].tolist()
+        best = fused.index(max(fused))
+        label = model.classes[best] if fused[best] >= model.fusion.threshold else UNKNOWN
+        result = ActionResult(time, label, fused[best], dict(zip(model.classes, fused, strict=True)))
+        return result, model.novelty(heads[0], best) if model.novelty and self._events.awaits(label) else 0.0

@@ -27,6 +27,7 @@ class FeatureSettings:
     least_points: int = _between(1, 10_000)
     least_frames: int = _between(1, 240)
     least_contrast: int = _between(0, 254)
+    least_travel: int = _between(0, 2048)
     prior_points: int = _between(0, 10_000)
     pair_points: int = _between(1, 16)
     pair_trees: int = _between(1, 64)
@@ -38,6 +39,8 @@ class FeatureSettings:
 
     @classmethod
     def read(cls, section: Fields) -> "FeatureSettings":
+        section = Fields({"least_travel": 0, **section.content}, section.path)  # Early bundles lack it.
         settings = cls(**{each.name: section.integer(each.name, *each.metadata["range"]) for each in fields(cls)})
         section.require(settings.rows % 2 == 0, "needs an even number of `rows`")
+        section.require(settings.motion_planes or not settings.least_travel, "has `least_travel` without motion planes")
         return settings

@@ -104,7 +104,16 @@ def noisy(sigma, level=1.0):
     return (image + np.random.default_rng(n).normal(0, sigma, image.shape) for n, image in enumerate(lit([level] * 75)))
 
 
+def patchy():
+    """Compressed noise: most blocks repeat the last frame, and a few are sent afresh."""
+    rng, shown = np.random.default_rng(0), next(lit([1]))
+    for image in noisy(20):
+        shown = np.where((rng.random((15, 20)) < 0.05).repeat(8, 0).repeat(8, 1), image, shown)
+        yield shown
+
+
 EMPTY_SCENES = {
+    "noise in scattered blocks": patchy,
     "still": lambda: lit([1] * 75),
     "mild noise": lambda: noisy(3),
     "heavy noise": lambda: noisy(25),

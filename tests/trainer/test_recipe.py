@@ -6,8 +6,11 @@ import pytest
 from edge.action.settings import FeatureSettings
 from edge.errors import InputError
 from edge.fields import Fields
+from tests.scenes import scene
+from tests.videos import write_video
+from trainer.action.dataset import Clip
 from trainer.action.recipe import DEFAULT, PAPER, load_recipe
-from trainer.action.views import View, draw_views
+from trainer.action.views import View, draw_views, play
 
 
 @pytest.fixture
@@ -56,5 +59,14 @@ def test_views_cover_the_zoom_range_and_mirror_only_if_asked(load):
     assert plain == View()
     assert DEFAULT.zoom[0] <= views[0].zoom < 0.7 < 1.4 < views[-1].zoom <= DEFAULT.zoom[1]
     assert sum(view.mirrored for view in views) == 4
+    assert 2 <= sum(view.busy > 0 for view in views) <= 3
     assert not any(view.mirrored for view in draw_views(load("mirror = false"), 9, rng))
     assert draw_views(PAPER, 9, rng) == [View()]
+
+
+def test_a_busy_view_loses_frames_unevenly_and_keeps_their_times(tmp_path):
+    clip = Clip(write_video(tmp_path / "a.mkv", scene("sweep")), "sweep", "a")
+    shown = list(play(clip, [View(), View(busy=0.16)], np.random.default_rng(0)))
+    every, some = ([round(25 * time) for number, _, time in shown if number == view] for view in (0, 1))
+    assert every == list(range(50))
+    assert set(np.diff(some)) == {1, 2, 3, 4}

@@ -1,4 +1,4 @@
-"""Fits the fusion weights, the calibration and the `unknown` threshold, all on out-of-fold scores."""
+"""Fits fusion, calibration, the `unknown` threshold and the limits of novelty, all on out-of-fold scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,12 +9,17 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from edge.action.fusion import FLOOR, SHARPNESS, Fusion
+from edge.action.novelty import SHARPENING, Novelty, ridge_outputs
 from trainer.splits import balancing_weights
 
 Scores = NDArray[np.float64]  # (snippets, classes)
 
 ALPHAS = np.linspace(0, 1, 11)
 PULL = 0.05  # The cost, in nats a snippet, of every class's weight lying a whole unit from the common one.
+NOVELTY_MARGIN = 0.1  # Over the median distance of a class's held-out snippets from their target.
+LEAST_LIMIT = 0.35  # Takes of one person lie closer together than the next person will.
+LEAST_ERROR = 0.18  # Allowed in each of the head's outputs, so that more classes widen the limits.
+UNFITTED_LIMIT = 0.6
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ def sharpen(scores: Scores, factor: float) -> Scores:
 
 
 def fit_sharpening(scores: Scores, truth: Truth) -> float:
-    return _least(lambda factor: truth.loss(sharpen(scores, factor)), 0.1, 50)
+    return _least(lambda factor: truth.loss(sharpen(scores, factor)), *SHARPENING)
 
 
 def _fit_alphas(bost: Scores, hsrm: Scores, truth: Truth, by_sensitivity: bool) -> NDArray[np.float32]:
@@ -90,3 +95,14 @@ def fit_fusion(bost: Scores, hsrm: Scores, truth: Truth, by_sensitivity: bool) -
     thresholds = np.linspace(plain.threshold, 0.9, 16)
     threshold = thresholds[np.argmax([gains[fused.max(axis=1) >= each].sum() for each in thresholds])]
     return replace(plain, sharpness=sharpness, threshold=float(threshold))
+
+
+def fit_novelty(bost: Scores, labels: NDArray[np.intp], sharpening: float) -> Novelty:
+    """From the linear BOST head's sharpened scores for held-out snippets, of which a class may have none."""
+    classes = bost.shape[1]
+    distances = np.linalg.norm(ridge_outputs(bost, sharpening) - np.eye(classes)[labels], axis=1)
+    limits = np.full(classes, UNFITTED_LIMIT)
+    for label in np.unique(labels):
+        limits[label] = np.median(distances[labels == label]) + NOVELTY_MARGIN
+    least = max(LEAST_LIMIT, LEAST_ERROR * np.sqrt(classes))
+    return Novelty(sharpening, np.maximum(limits, least).astype(np.float32))

@@ -45,7 +45,7 @@ def _encode_clip(
             if features is not None and samples[number].admit(1).size:
                 samples[number].add(np.concatenate([np.array([number], np.uint8), *features])[None])
 
-    for number, image, time in play(clip, views):
+    for number, image, time in play(clip, views, rng):
         keep(number, streams[number].push(image, time))
     for number, stream in enumerate(streams):
         keep(number, stream.flush())

@@ -74,6 +74,7 @@ def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, seed: int
             "zoom": list(recipe.zoom),
             "tempo": recipe.tempo,
             "contrast": list(recipe.contrast),
+            "slow_share": recipe.slow_share,
         },
         "clips": dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True)),
         "groups": len(set(groups)),

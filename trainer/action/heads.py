@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edge.action.model import read_head
 from edge.fields import Fields
 from export.quantise import quantise_head
-from trainer.action.calibration import Scores, Truth, fit_fusion, fit_sharpening, sharpen, unfitted_fusion
+from trainer.action.calibration import Scores, Truth, fit_fusion, fit_novelty, fit_sharpening, sharpen, unfitted_fusion
 from trainer.action.encode import Examples
 from trainer.action.forest_head import fit_forest_head
 from trainer.action.kmeans_head import fit_kmeans_head
@@ -22,7 +22,7 @@ UNFITTED_SHARPENING = 6.0  # For a linear head when nothing can be held out. Fit
 
 @dataclass(frozen=True)
 class Heads:
-    """The `bost`, `hsrm` and `fusion` sections, and (rows, 3, classes) out-of-fold scores of some examples."""
+    """The sections from `bost` on, and (rows, 3, classes) out-of-fold scores of some examples."""
 
     sections: dict[str, Any]
     rows: NDArray[np.intp]
@@ -98,6 +98,8 @@ def fit_heads(
             scores[:, head] = sharpen(everyone[rows], factor)
             section["weights"] *= factor
             section["biases"] *= factor
+            if name == "bost":
+                sections["novelty"] = asdict(fit_novelty(scores[:, head], truth.labels, factor))
     bost, hsrm = scores[:, 0], scores[:, 1]
     fusion = fit_fusion(bost, hsrm, truth, not recipe.linear_heads) if rows.size else unfitted_fusion(classes)
     scores[:, 2] = fusion(bost, hsrm)

@@ -19,6 +19,7 @@ class Recipe:
     zoom: tuple[float, float]  # The sizes at which people are shown, against their size in the clips.
     tempo: float  # Clips are played up to this many times faster or slower.
     contrast: tuple[float, float]  # Factors on every grey level's distance from mid-grey.
+    slow_share: float  # Of the changed views, those that lose frames as on a slow device.
 
 
 DEFAULT = Recipe(
@@ -36,7 +37,8 @@ DEFAULT = Recipe(
         hop=4,
         least_points=20,
         least_frames=8,
-        least_contrast=16,
+        least_contrast=26,
+        least_travel=170,
         prior_points=30,
         pair_points=8,
         pair_trees=15,
@@ -53,6 +55,7 @@ DEFAULT = Recipe(
     zoom=(0.55, 1.7),
     tempo=1.15,
     contrast=(0.5, 1.5),
+    slow_share=0.3,
 )
 
 PAPER = Recipe(
@@ -69,6 +72,8 @@ PAPER = Recipe(
         hop=5,
         least_points=3,
         least_frames=3,
+        least_contrast=16,
+        least_travel=0,
         prior_points=0,
         pair_points=16,
         pair_trees=15,
@@ -81,6 +86,7 @@ PAPER = Recipe(
     zoom=(1.0, 1.0),
     tempo=1.0,
     contrast=(1.0, 1.0),
+    slow_share=0.0,
 )
 
 PRESETS = {recipe.preset: recipe for recipe in (DEFAULT, PAPER)}

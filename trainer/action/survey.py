@@ -62,7 +62,7 @@ def _survey_clip(
     streams: dict[int, tuple[Resampler, PointStream, NDArray[np.int32]]] = {}
     moving_frames = 0
     try:
-        for number, image, time in play(clip, views):
+        for number, image, time in play(clip, views, rng):
             if number not in streams or not streams[number][0].continues(image.shape, time):
                 settings = views[number].settings(recipe.features)
                 resampler = Resampler(settings.rate, settings.rows, image.shape, time)

@@ -12,6 +12,8 @@ from firmware_runner.video import Frame, read_frames
 from trainer.action.dataset import Clip
 from trainer.action.recipe import Recipe
 
+BUSY = (0.1, 0.24)  # The longest time that a slow device spends on a frame, in seconds: the least and most drawn.
+
 
 @dataclass(frozen=True)
 class View:
@@ -19,6 +21,7 @@ class View:
     mirrored: bool = False
     tempo: float = 1.0
     contrast: float = 1.0
+    busy: float = 0.0  # After each frame, those of up to this many seconds are dropped.
 
     def settings(self, features: FeatureSettings) -> FeatureSettings:
         """No feature knows the frame's size, so working at more rows is the same as a nearer person."""
@@ -46,15 +49,22 @@ def draw_views(recipe: Recipe, count: int, rng: np.random.Generator) -> list[Vie
         low * (high / low) ** shares,
         np.exp(np.interp(rng.random(count - 1), [0, 1], np.log(recipe.contrast))),
     )
-    return [View(), *map(View, zooms.tolist(), mirrored.tolist(), tempos.tolist(), contrasts.tolist())]
+    slow = rng.permutation(count - 1) + rng.random() < recipe.slow_share * (count - 1)
+    busy = slow * rng.uniform(*BUSY, count - 1)
+    return [View(), *map(View, zooms.tolist(), mirrored.tolist(), tempos.tolist(), contrasts.tolist(), busy.tolist())]
 
 
 def read_clip(clip: Clip) -> Iterator[Frame]:
     return read_frames(clip.path, grey=True, start=clip.start, end=clip.end)
 
 
-def play(clip: Clip, views: Sequence[View]) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
-    """The view's number, grey image and time, for every view of every frame. The clip is decoded once."""
+def play(clip: Clip, views: Sequence[View], rng: np.random.Generator) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
+    """The view's number, grey image and time, for every frame that a view keeps. The clip is decoded once."""
+    free = [-np.inf] * len(views)
     for frame in read_clip(clip):
         for number, view in enumerate(views):
+            if view.busy:
+                if frame.time < free[number]:
+                    continue
+                free[number] = frame.time + view.busy * rng.random()
             yield number, view.show(frame.image), frame.time / view.tempo

@@ -22,22 +22,23 @@ def results(letters):
         yield ActionResult(number * HOP, label, max(scores, default=0), dict(zip(CLASSES, scores, strict=False)))
 
 
-def told(letters, min_duration=0.3):
+def told(letters, min_duration=0.3, novelties=(0,) * 99):
     """Each event as a sign, its label and the number of the result that made it known."""
     events = Events(CLASSES, min_duration)
-    found = [event for result in results(letters) for event in events.push(result)] + events.flush()
+    found = [event for each in zip(results(letters), novelties, strict=False) for event in events.push(*each)]
+    found += events.flush()
     return " ".join(f"{'+-'[event.state == 'end']}{event.label}@{round(event.time / HOP)}" for event in found)
 
 
 @pytest.mark.parametrize(
     ("letters", "expected"),
     [
-        ("..wwwww......", "+wave@4 -wave@10"),
+        ("..wwwww.........", "+wave@4 -wave@13"),
         ("ww.ww.wwbb", ""),
         ("bbbbbb??????......", ""),
         ("wwww..wwbbwwcww", "+wave@2 -wave@14"),
         ("www????????www", "+wave@2 -wave@13"),
-        ("www.....www", "+wave@2 -wave@6 +wave@10 -wave@10"),
+        ("www.......www", "+wave@2 -wave@9 +wave@12 -wave@12"),
         ("wwwcccc", "+wave@2 -wave@5 +clap@5 -clap@6"),
     ],
 )
@@ -51,6 +52,19 @@ def test_the_least_duration_is_the_callers():
     assert told("w" * 11, 1.6) == "+wave@10 -wave@10"
 
 
+@pytest.mark.parametrize(
+    ("letters", "novelties", "expected"),
+    [
+        ("wwwwww", [2, 2, 0.5, 2, 2, 2], ""),
+        ("wwwwww", [2, 2, 0.8, 0.8, 0.8, 9], "+wave@4 -wave@5"),
+        ("ccwww", [9, 9, 1, 1, 1], "+wave@4 -wave@4"),
+        ("wwwcccwww", [0, 0, 0, 2, 2, 2, 2, 2, 2], "+wave@2 -wave@8"),
+    ],
+)
+def test_novel_motion_starts_no_event_and_ends_none(letters, novelties, expected):
+    assert told(letters, novelties=novelties) == expected
+
+
 def test_flush_forgets_a_label_that_had_not_lasted_yet():
     events, stream = Events(CLASSES, 0.3), list(results("wwww"))
     assert [events.push(each) for each in stream[:2]] + [events.flush()] + [events.push(stream[2])] == [[]] * 4
@@ -61,7 +75,7 @@ def test_starts_and_ends_pair_up_in_order_on_any_stream(rng, min_duration):
     letters = "".join(str(letter) * int(rng.integers(1, 16)) for letter in rng.choice(list(LETTERS), 60))
     events, stream, found = Events(CLASSES, min_duration), list(results(letters)), []
     for number, result in enumerate(stream):
-        for event in events.push(result):
+        for event in events.push(result, rng.exponential()):
             assert event.time == result.time
             if event.state == "start":
                 assert result.label == event.label

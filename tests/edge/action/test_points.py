@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
 
-from edge.action.points import PointStream
+from edge.action.points import PointStream, mean_travel
 from tests import naive
 from tests.scenes import scene
+from tests.seeds import rngs
 from trainer.action.recipe import DEFAULT, PAPER
 
 
@@ -28,3 +30,11 @@ def test_offsets_name_the_right_voxels_all_round_the_ring(recipe):
                 assert abs(stream.voxels[place + offset] - float(image[row, column] if inside else rest[plane])) < 1.01
                 checked += 1
     assert checked > 1000
+
+
+@given(rngs)
+def test_travel_is_the_mean_size_of_the_net_flow(rng):
+    voxels, places = rng.integers(0, 256, 500, np.uint8), rng.integers(0, 500, 8, np.int32)
+    flows, count = rng.integers(-500, 1, (2, rng.integers(4, 9)), np.int32), int(rng.integers(0, 9))
+    nets = (voxels[places[:count, None, None] + flows].astype(int) - 128).sum(axis=2)
+    assert mean_travel(voxels, places, count, flows) == np.abs(nets).sum() // max(count, 1)

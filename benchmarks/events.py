@@ -1,0 +1,126 @@
+"""Events on motion that was taught and on motion that never was: on Weizmann, from a few takes, and on KTH."""
+
+import argparse
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+
+from edge.action.model import ActionModel
+from edge.bundle import Bundle
+from edge.results import BACKGROUND
+from export.bundle import as_shipped
+from kinegrove._install import STARTER
+from trainer.action.crossval import count_folds, fold_models
+from trainer.action.dataset import Clip, load_clips
+from trainer.action.event_accuracy import event_starts
+from trainer.action.fit import fit_action
+from trainer.action.recipe import DEFAULT
+from trainer.action.survey import survey_clips
+from trainer.action.views import read_clip
+from trainer.workers import Workers, start_workers
+
+ROLES = ("gesture", "background", "untaught")
+HEADER = "| Gesture clips with one right event | Background clips with any | Untaught clips with any |"
+TAKE_SECONDS = 3
+
+Outcomes = dict[str, list[bool]]  # For each role: whether a gesture gave one right event, or another clip gave any.
+
+
+def labels_of_events(model: ActionModel, clip: Clip) -> list[str]:
+    return [event.label for event in event_starts(model, read_clip(clip))[0]]
+
+
+def judge(model: ActionModel, clips: Iterable[Clip], background: Sequence[str], outcomes: Outcomes) -> None:
+    for clip in clips:
+        labels = labels_of_events(model, clip)
+        if clip.label in model.classes:
+            outcomes["gesture"].append(labels == [clip.label])
+        else:
+            outcomes["background" if clip.label in background else "untaught"].append(bool(labels))
+
+
+def print_row(title: str, *tables: Outcomes) -> None:
+    pooled = ([each for table in tables for each in table[role]] for role in ROLES)
+    print(
+        "|", " | ".join([title, *(f"{sum(own)} of {len(own)}, {np.mean(own):.1%}" for own in pooled)]), "|", flush=True
+    )
+
+
+def taught(clips: Iterable[Clip], gestures: Sequence[str], background: Sequence[str]) -> list[Clip]:
+    kept = (clip for clip in clips if clip.label in (*gestures, *background))
+    return [clip if clip.label in gestures else replace(clip, label=BACKGROUND) for clip in kept]
+
+
+def never_taught(clips: Sequence[Clip], seeds: Sequence[int], workers: Workers) -> None:
+    """Each seed draws three gestures and four classes of background. Each person is left out in turn."""
+    print(f"| Seed: gestures; untaught {HEADER}")
+    tables: list[Outcomes] = []
+    for seed in seeds:
+        names = np.random.default_rng(seed).permutation(sorted({clip.label for clip in clips})).tolist()
+        gestures, background, untaught = names[:3], names[3:7], names[7:]
+        known = taught(clips, gestures, background)
+        tables.append(defaultdict(list))
+        for model, held_out in fold_models(known, count_folds(known, None), DEFAULT, seed, workers):
+            people = {clip.group for clip in held_out}
+            judge(model, (clip for clip in clips if clip.group in people), background, tables[-1])
+        print_row(f"{seed}: {', '.join(gestures)}; {', '.join(untaught)}", tables[-1])
+    print_row("mean", *tables)
+
+
+def few_takes(clips: Sequence[Clip], workers: Workers) -> None:
+    """One gesture and background, from three takes a class of one person."""
+    same: Outcomes = defaultdict(list)
+    other: Outcomes = defaultdict(list)
+    for person in sorted({clip.group for clip in clips}):
+        own = [clip for clip in clips if clip.group == person]
+        for gesture, second in permutations(("boxing", "handclapping", "handwaving"), 2):
+            background = ["walking", second]
+            # The last sequence of each class is kept back. Every take is a group, as in a folder of files.
+            last = {clip.label: clip for clip in own}.values()
+            takes = [
+                replace(clip, group=str(clip), end=min(clip.end, clip.start + TAKE_SECONDS))
+                for clip in taught((clip for clip in own if clip not in last), [gesture], background)
+            ]
+            survey = survey_clips(takes, DEFAULT, 0, workers)
+            checkpoint = fit_action(survey, sorted([gesture, BACKGROUND]), DEFAULT, 0, workers)
+            model = as_shipped(checkpoint, gesture).model("action")
+            judge(model, last, background, same)
+            judge(model, (clip for clip in clips if clip.group != person), background, other)
+    print(f"| A few takes, tried on {HEADER}")
+    print_row("the same person", same)
+    print_row("the other person", other)
+
+
+def other_camera(clips: Sequence[Clip]) -> None:
+    model = Bundle.load(STARTER).model("action")
+    outcomes: dict[str, Counter[str]] = defaultdict(Counter)
+    for clip in clips:
+        outcomes[clip.label][" then ".join(labels_of_events(model, clip)) or "none"] += 1
+    print("| KTH class | Events of its sequences |")
+    for label, counts in outcomes.items():
+        events = ", ".join(f"{name} {count}" for name, count in counts.most_common())
+        print(f"| {label} | {events} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of data sets that docs/benchmarks.md describes")
+    parser.add_argument("--only", choices=("never-taught", "few-takes", "other-camera"))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(5), help="choose settings on others than 0 to 4")
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    with start_workers(options.jobs) as workers:
+        if options.only in (None, "never-taught"):
+            never_taught(load_clips([options.data / "weizmann/clips.csv"]), options.seeds, workers)
+        if options.only in (None, "few-takes"):
+            few_takes(load_clips([options.data / "kth-sample"]), workers)
+    if options.only in (None, "other-camera"):
+        other_camera(load_clips([options.data / "kth-sample"]))
+
+
+if __name__ == "__main__":
+    main()
