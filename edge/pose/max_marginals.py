@@ -17,6 +17,7 @@ MOST = 1 << 14  # Unary scores must lie within this, so that no sum overflows.
 EMPTY = -(3 << 29)
 
 Links = tuple[NDArray[np.int32], ...]  # From `edge.pose.links.Neighbours.scores`.
+PARENTS = np.array(PARENT)  # For kernels: indexing a tuple can raise.
 
 
 @helper
@@ -64,7 +65,7 @@ def max_marginals(
         for i in range(counts[part]):
             scores[part, at(i)] = unary[part, at(i)]
     for child in range(parts - 1, 0, -1):
-        link, parent = child - 1, PARENT[child]
+        link, parent = child - 1, PARENTS[at(child)]
         own = states[child, : counts[child]]
         _claim_rows(own, slots, rows)
         top = np.int32(EMPTY)
@@ -84,7 +85,7 @@ def max_marginals(
             scores[parent, at(j)] += best >> INDEX
         _release_rows(own, slots)
     for child in range(1, parts):
-        link, parent = child - 1, PARENT[child]
+        link, parent = child - 1, PARENTS[at(child)]
         own = states[child, : counts[child]]
         _claim_rows(own, slots, rows)
         top = np.int32(EMPTY)
