@@ -8,6 +8,7 @@ from edge.action.resample import LONGEST_GAP
 from edge.errors import InputError
 from edge.results import Result
 from firmware_runner.fps_log import FpsLog
+from firmware_runner.frame_rate import RateCheck
 from firmware_runner.loop import open_outputs
 from firmware_runner.messages import say
 from firmware_runner.pace import Pace
@@ -37,6 +38,7 @@ class LiveLoop:
         self._source, self._load, self._sinks, self._log = source, load, sinks, log
         self._region, self._pace, self._status = region, pace, log.status
         self._seen_at, self._computed, self._dropped_before = monotonic(), 0.0, 0
+        self._rate = RateCheck()
 
     def run(self, service: Service) -> None:
         with ExitStack() as opened:
@@ -89,6 +91,8 @@ class LiveLoop:
         if frame.after_gap:
             self._write(None, self._watcher.interrupt())
         self._pace.admits(frame.time)
+        if "action" in self._status.tasks:
+            self._rate.see(self._status.frames + self._source.skipped, frame.time, frame.after_gap)
         self._seen_at, self._status.origin = monotonic(), frame.timestamp - frame.time
         self._write(frame, self._watcher.push(self._region.crop(frame.image), frame.time))
         before, self._computed = self._computed, self._log.timer.computing()

@@ -5,6 +5,7 @@ from pathlib import Path
 from time import monotonic
 
 from edge.errors import InputError
+from firmware_runner.frame_rate import RateCheck
 from firmware_runner.messages import say
 from firmware_runner.record_take import Take
 from firmware_runner.region import Region
@@ -21,7 +22,7 @@ class Recorder:
 
     def __init__(self, source: LiveSource, name: str, from_file: bool, folder: Path, region: Region) -> None:
         self._source, self._name, self._from_file = source, name, from_file
-        self._folder, self._region = folder, region
+        self._folder, self._region, self._rate = folder, region, RateCheck()
 
     def record(self, takes: int, seconds: float, countdown: float) -> None:
         saved = failures = 0
@@ -74,6 +75,7 @@ class Recorder:
                 return None, False
             take.save()
         say(f"Saved {take.path} ({length:.1f} s, {take.frames} frames).")
+        self._rate.judge(take.frames / length)
         return frame, True
 
     def _next(self, not_before: float = 0.0) -> LiveFrame | None:

@@ -3,18 +3,47 @@
 import os
 import signal
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Timer
 from time import monotonic
 from types import FrameType
 from typing import Self
 
+from firmware_runner.messages import say
+
 LONGEST_BEAT = 1.0  # Seconds between notices to the watchdog.
+STOP_SECONDS = 10.0
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM is how a headless job is asked to stop. It ends the stream as Ctrl-C does, but is no failure."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+@contextmanager
+def ends_on_sigterm() -> Iterator[None]:
+    """For work that blocks, and so cannot poll a `Service`."""
+    earlier = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        with suppress(_Terminated):
+            yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+def _give_up() -> None:
+    say("it did not stop in time, and is ended by force. Is an output waiting for its reader?")
+    os._exit(1)
 
 
 class Service:
     """While entered, signals only set `stop` (to their number) and `reload`, so none cuts a frame or a line in two.
 
-    A second Ctrl-C raises KeyboardInterrupt, for a loop that is blocked on its output.
+    A loop that is blocked on an output never sees them, so the process ends `STOP_SECONDS` after a request to stop.
     """
 
     def __init__(self) -> None:
@@ -24,6 +53,7 @@ class Service:
         allowed = os.environ.get("WATCHDOG_USEC", "")
         self._beat = min(LONGEST_BEAT, int(allowed) / 4e6) if allowed.isdecimal() else None
         self._fed_at = 0.0
+        self._deadline = Timer(STOP_SECONDS, _give_up)
 
     def __enter__(self) -> Self:
         numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -31,6 +61,7 @@ class Service:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._deadline.cancel()
         for number, handler in self._earlier.items():
             signal.signal(number, handler)
 
@@ -39,8 +70,7 @@ class Service:
             self.reload = True
         elif self.stop is None:
             self.stop = number
-        elif number == signal.SIGINT:
-            raise KeyboardInterrupt
+            self._deadline.start()
 
     def notify(self, state: str) -> None:
         """sd_notify(3). Without systemd, nothing."""

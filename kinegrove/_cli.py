@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from kinegrove import InputError, __version__
 from kinegrove._install import STARTER, check_workstation, prepare
-from kinegrove._run_options import OPTIONS, add_options, size
+from kinegrove._run_options import OPTIONS, PASSWORDS, add_options, size
 from kinegrove._workstation import TASKS
 
 WORKSTATION_COMMANDS = ("demo", "train", "crossval", "eval", "predict", "export", "pack")
@@ -25,6 +25,8 @@ DATA_HELP = (
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if re.match(r"unrecognized arguments:.* -\S*pass", message):
+            message = PASSWORDS
         message = re.sub(r"://\S*|\S*@\S*", "...", message)  # A misplaced address may hold a password.
         self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
 
@@ -161,6 +163,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _fail(message: object, code: int) -> int:
+    # An address may have been given for a path, which leaves it one slash.
+    message = re.sub(r"(\w\w):/+(?!USER:)[^\s/:]*:\S*@", r"\1://...@", str(message))
     print(f"kinegrove: {message}", file=sys.stderr)
     return code
 

@@ -9,6 +9,7 @@ from edge.errors import InputError
 from firmware_runner.record_folder import class_folder
 from firmware_runner.recorder import Recorder
 from firmware_runner.region import Region
+from firmware_runner.service import ends_on_sigterm
 from firmware_runner.sources.opening import live_source, shown
 
 PATIENCE = 1.0  # Seconds. A take is worth more whole than prompt.
@@ -35,6 +36,6 @@ def record(
     assert camera
     folder = class_folder(output, label)
     recorder = Recorder(camera, shown(source), os.path.isfile(source), folder, Region(roi))  # noqa: PTH113
-    with closing(camera):
+    with ends_on_sigterm(), closing(camera):
         camera.open()
         recorder.record(takes, seconds, countdown)

@@ -4,18 +4,19 @@ import shlex
 import signal
 import socket
 import sys
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from edge.errors import InputError
 from edge.pipeline import Pipeline
+from edge.processor import IN_KIT
 from firmware_runner import loop
 from firmware_runner.fps_log import FpsLog
-from firmware_runner.messages import say
+from firmware_runner.frame_rate import RateCheck
 from firmware_runner.pace import Pace
 from firmware_runner.region import Region
+from firmware_runner.service import Service, ends_on_sigterm
 from firmware_runner.sinks import Sink
 from firmware_runner.sinks.json_lines import JsonLinesSink
 from firmware_runner.sources import LiveSource
@@ -27,21 +28,15 @@ from kinegrove._run_options import RunOptions, gather
 from kinegrove._runtime import load_bundle
 
 ROTATE_MB = 16
-LEAST_ACTION_FPS = 12
 PATIENCE = 0.25  # Seconds that a frame may wait for actions, which need them all, and networks deliver in bursts.
-
-
-class _Terminated(KeyboardInterrupt):
-    """SIGTERM is how a headless job is asked to stop. It ends the stream as Ctrl-C does, but is no failure."""
-
-
-def _terminate(*_: object) -> None:
-    raise _Terminated
 
 
 def _require(flag: str, module: str, package: str) -> None:
     if not find_spec(module):
-        raise InputError(f"{flag} needs another package. Run: {shlex.quote(sys.executable)} -m pip install {package}")
+        command = f"{shlex.quote(sys.executable)} -m pip install {package}"
+        if IN_KIT and flag in ("--mqtt", "--metrics"):  # This way also works offline.
+            command = f"sh install.sh --with {flag.removeprefix('--')}"
+        raise InputError(f"{flag} needs another package. Run: {command}")
 
 
 def _sinks(options: RunOptions, status: Status, rotate_bytes: int | None) -> list[Sink]:
@@ -76,13 +71,15 @@ def _task_options(options: RunOptions) -> dict[str, Any]:
 
 def _check_use(options: RunOptions, pipeline: Pipeline) -> None:
     """Refuses options that would do nothing."""
+    if options.name is not None and options.mqtt is None:
+        raise InputError("--name is this camera's name in MQTT. Add --mqtt, or drop it.")
     if (options.min_height, options.threshold) != (None, None) and not pipeline.detects:
         raise InputError("--min-height and --threshold are for detection. Add --tasks detector or pose, or drop them.")
     if "action" not in pipeline.tasks:
         if options.events_only or options.min_duration is not None:
             raise InputError("--events-only and --min-duration are for actions. Add action to --tasks, or drop them.")
-    elif options.max_fps and options.max_fps < LEAST_ACTION_FPS:
-        say(f"under {LEAST_ACTION_FPS} frames a second, quick actions may get wrong labels.")
+    elif options.max_fps:
+        RateCheck().judge(options.max_fps, "Raise --max-fps.")
 
 
 def run(config: Path | None, **flags: Any) -> None:
@@ -116,17 +113,12 @@ def _run_on_recording(options: RunOptions, grey: bool, sinks: list[Sink], log: F
     pipeline = Pipeline(load_bundle(options.model), log.status.tasks, log.timer.lap, **_task_options(options)).bind()
     log.status.labels = pipeline.event_labels
     frames = loop.paced(read_frames(options.source, grey=grey), Pace(options.max_fps), log.status)
-    earlier = signal.signal(signal.SIGTERM, _terminate)
-    try:
-        with suppress(_Terminated):
-            loop.run(frames, pipeline, sinks, log, Region(options.roi))
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
+    with ends_on_sigterm():
+        loop.run(frames, pipeline, sinks, log, Region(options.roi))
 
 
 def _run_live(options: RunOptions, source: LiveSource, sinks: list[Sink], log: FpsLog) -> None:
     from firmware_runner.live_loop import LiveLoop
-    from firmware_runner.service import Service
     from firmware_runner.watcher import Watcher
 
     def load() -> Watcher:

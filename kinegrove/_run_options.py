@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -153,5 +153,5 @@ def gather(config: Path | None, flags: dict[str, Any]) -> RunOptions:
     chosen = (_from_file(config) if config else {}) | {key: value for key, value in flags.items() if value is not None}
     if "source" not in chosen:
         raise InputError("Name a SOURCE, such as a video file or 0 for a USB camera, or set `source` in --config.")
-    options = RunOptions(**chosen)
-    return replace(options, output=None) if options.output == Path("-") else options
+    chosen |= {key: None for key in ("output", "log") if chosen.get(key) == Path("-")}
+    return RunOptions(**chosen)

@@ -12,7 +12,6 @@ import base64
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -139,7 +138,7 @@ class RtspCamera(_Camera):
         return f"rtsp://127.0.0.1:{self.port}/stream"
 
     def _start(self):
-        from tests.programs import program, wait_for
+        from tests.programs import listens, program, wait_for
 
         user, password = self.login or ("any", "")
         settings = {
@@ -156,14 +155,9 @@ class RtspCamera(_Camera):
         (self._folder / "mediamtx.yml").write_text(json.dumps(settings))
         server = subprocess.Popen([program("mediamtx"), "mediamtx.yml"], cwd=self._folder, stdout=sys.__stderr__)
         self._processes.append(server)
-        wait_for(lambda: server.poll() is not None or _listens(self.port))
+        wait_for(lambda: server.poll() is not None or listens(self.port))
         assert server.poll() is None, "mediamtx did not start"
         self._spawn("publish", key_interval=self._key_interval)
-
-
-def _listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def _ticks(rate):

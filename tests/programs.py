@@ -21,6 +21,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def wait_for(condition, seconds=30):
     """The first true value of `condition()`. The limit only ends a test that would hang: it measures nothing."""
     deadline = time.monotonic() + seconds

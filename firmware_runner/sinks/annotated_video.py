@@ -40,7 +40,9 @@ class AnnotatedVideoSink:
         self._path, self._live = path, live
 
     def open(self) -> None:
-        create(self._path).close()  # FFmpeg would find a bad path only at the first packet.
+        # FFmpeg opens the file at the first packet: too late to find a bad path, but a camera may never give one.
+        if not (self._live and Path(self._path).exists()):
+            create(self._path).close()
         options = FRAGMENTS if self._live else {}
         self._container = av.open(f"file:{Path(self._path).absolute()}", "w", format="mp4", container_options=options)
         self._failed = False

@@ -75,7 +75,8 @@ class _Bytes:
             data, self.start = self.start[:size], self.start[size:]
             return data
         while not self._link.closing.is_set():
-            self._link.alive = monotonic()
+            if not self._link.finite:  # Otherwise only a restart can bring another writer, so silence is a hang.
+                self._link.alive = monotonic()
             if select.select([self._descriptor], [], [], 0.2)[0]:
                 with suppress(BlockingIOError):  # A new writer came just as the last one left.
                     return os.read(self._descriptor, size)

@@ -229,7 +229,7 @@ def test_the_kit_holds_the_runtime_and_needs_three_packages(x86_kit, x86):
         (["demo"], "on a workstation"),
         (["bench"], "no starter bundle"),
         (["run", "clip.mp4", "--model", STARTER, "--save-video", "out.mp4"], "opencv-python-headless"),
-        (["run", "clip.mp4", "--model", STARTER, "--mqtt", "127.0.0.1"], "pip install paho-mqtt"),
+        (["run", "clip.mp4", "--model", STARTER, "--mqtt", "127.0.0.1"], "install.sh --with mqtt"),
     ],
 )
 def test_what_a_kit_cannot_do_is_explained(x86, arguments, message):

@@ -15,7 +15,7 @@ from kinegrove._install import STARTER
 from tests.brokers import Broker
 from tests.cameras import MjpegCamera, RtspCamera
 from tests.processes import INTERRUPTIBLE
-from tests.programs import free_port, wait_for
+from tests.programs import free_port, listens, wait_for
 from tests.scenes import scene
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="stands in for systemd")
@@ -102,6 +102,20 @@ def test_sigterm_ends_the_wait_for_a_camera_that_never_came(bundle, tmp_path):
         assert process.wait(30) == 0
     assert [(line["final"], line["frames"]) for line in lines(log, "fps")][-1] == (True, 0)
     assert (tmp_path / "messages").read_text().count("kinegrove: ") == 1
+
+
+def test_sigterm_ends_a_run_whose_output_blocks(bundle, clips, tmp_path):
+    os.mkfifo(tmp_path / "unread")
+    code = "import firmware_runner.service as s, runpy; s.STOP_SECONDS = 0.1; runpy.run_module('kinegrove')"
+    port = free_port()
+    command = "run", clips.parent / "sweep/0.mp4", "--loop", "--model", bundle, "--metrics", str(port), "-o", "unread"
+    with subprocess.Popen([sys.executable, "-c", code, *command], cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        try:
+            wait_for(lambda: listens(port), 120)
+            process.terminate()
+            assert (process.wait(30), b"waiting for its reader" in process.stderr.read()) == (1, True)
+        finally:
+            process.kill()
 
 
 def test_a_full_disk_does_not_stop_recognition(cli, bundle, clips, tmp_path):

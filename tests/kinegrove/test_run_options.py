@@ -90,9 +90,20 @@ def test_any_value_is_refused_or_read(tmp_path_factory, key, value):
         assert options.source == "0"
 
 
-def test_a_misplaced_address_is_not_repeated(cli):
-    code, _, error = cli("run", "0", "rtsp://me:hunter2@camera/")
-    assert (code, "hunter2" in error, "unrecognized" in error) == (2, False, True)
+@pytest.mark.parametrize(
+    "words",
+    [
+        "run a.mp4 {}",
+        "run --config {}",
+        "run a.mp4 --model {}",
+        "run a.mp4 --metrics {}",
+        "inspect {}",
+        "run a.mp4 --mqtt-password hunter2",
+    ],
+)
+def test_a_misplaced_password_is_not_repeated(cli, words):
+    code, _, error = cli(*words.format("rtsp://me:hunter2@127.0.0.1/").split())
+    assert (code, "hunter2" in error) == (2, False)
 
 
 def test_a_region_a_cap_and_events_only_work_on_a_file(cli, bundle, tmp_path):

@@ -67,6 +67,15 @@ def test_labels_outside_ascii_look_different_and_long_ones_fit():
     assert len(drawn) == 6
 
 
+def test_a_camera_that_never_comes_costs_no_earlier_video(tmp_path):
+    (path := tmp_path / "out.mp4").write_text("earlier")
+    sink = AnnotatedVideoSink(path, live=True)
+    sink.open()
+    sink.write(None, [])
+    sink.close()
+    assert path.read_text() == "earlier"
+
+
 def test_a_live_video_plays_before_it_is_closed_and_across_long_gaps(tmp_path):
     sink, copy = AnnotatedVideoSink(path := tmp_path / "out.mp4", live=True), tmp_path / "killed.mp4"
     sink.open()

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
-from firmware_runner.sources import backlog, feed
+from firmware_runner.sources import backlog, feed, reader
 from firmware_runner.sources.opening import live_source, shown
 from firmware_runner.video import read_frames
 from tests.cameras import encoder, jpegs, number, numbered, picture
@@ -164,6 +164,16 @@ def test_standard_input_ends(frames, words):
     done = subprocess.run([sys.executable, "-c", READ_STDIN], input=data, capture_output=True, timeout=120)
     assert done.stdout == (b"5\n" if frames else b"")
     assert words in done.stderr.decode()
+
+
+def test_only_a_silent_pipe_that_no_other_writer_can_open_is_stuck(fifo, watch, monkeypatch):
+    monkeypatch.setattr(reader, "HUNG", 1.5)
+    read_end, write_end = os.pipe()
+    named, nameless = watch(fifo, live=True), watch(f"/dev/fd/{read_end}", live=True)
+    wait_for(lambda: nameless.take(0.1) is None and nameless.stuck)
+    assert (named.take(0.1), named.stuck) == (None, False)
+    os.close(read_end)
+    os.close(write_end)
 
 
 def test_a_pipe_of_no_video_is_refused(fifo, watch):
