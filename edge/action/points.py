@@ -66,6 +66,7 @@ class PointStream:
         self.places = np.zeros(settings.points, np.int32)
         self.count = 0
         self.lively = False
+        self.contrast = self._vfast.contrast
         self._least_contrast, self._least_travel = settings.least_contrast, settings.least_travel
         frames = range(-min(LOOK_BACK, settings.history), RADIUS + 1)
         self._flows = self.offsets(np.array([[(plane, 0, 0, dt) for dt in frames] for plane in (1, 2)]))
@@ -91,7 +92,7 @@ class PointStream:
         per_frame, _, per_row, _ = self._ring.strides
         origin = slot * per_frame + margin * per_row + margin
         locate(self.points, self.count, self._shift, per_row, origin, self.places)
-        self.lively = self._vfast.contrast.item() > self._least_contrast
+        self.lively = self.contrast.item() > self._least_contrast
         if self.lively and self._least_travel:
             travel = mean_travel(self.voxels, self.places, min(self.count, WITNESSES), self._flows)
             self.lively = travel >= self._least_travel

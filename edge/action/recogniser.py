@@ -1,5 +1,6 @@
 """Frames in, action results and events out."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -40,7 +41,7 @@ class Recogniser:
         return results
 
     def _answer(self, time: float, features: Features | None) -> tuple[ActionResult, float]:
-        """A snippet's result, and its novelty as `Events` takes it."""
+        """A snippet's result, and its novelty as `Events` takes it. What may be a shadow is like nothing learned."""
         if features is None:
             return ActionResult(time, IDLE, 0.0, {}), 0.0
         model, heads = self._model, self._classify(features)
@@ -48,4 +49,8 @@ class Recogniser:
         best = fused.index(max(fused))
         label = model.classes[best] if fused[best] >= model.fusion.threshold else UNKNOWN
         result = ActionResult(time, label, fused[best], dict(zip(model.classes, fused, strict=True)))
-        return result, model.novelty(heads[0], best) if model.novelty and self._events.awaits(label) else 0.0
+        if not self._events.awaits(label):
+            return result, 0.0
+        if self._snippets.window.is_faint():
+            return result, math.inf
+        return result, model.novelty(heads[0], best) if model.novelty else 0.0

@@ -16,6 +16,9 @@ from edge.trees import walk
 
 Features = tuple[NDArray[np.uint8], NDArray[np.uint8]]  # BOST, then HSRM.
 
+SHADOW_SHARE = 1 / 3  # Of the frame's mean brightness: how much a passing shadow can change a point.
+SHADOW_MOST = 40  # Grey levels.
+
 
 class Window:
     """The latest snippet of small grey frames. Each frame is detected and encoded once."""
@@ -34,7 +37,8 @@ class Window:
         self._leaves = np.zeros((textons.forest.trees, settings.points), np.int32)
         self._bag = Bag(textons.forest, settings.snippet, settings.points)
         self._pairs = Pairs(settings, textons.codes(settings.pair_depth), distinct_pairs)
-        self._lively = np.zeros(settings.snippet, bool)
+        self._lively = np.zeros(settings.snippet, np.uint8)  # The contrast of each lively frame, and 0 for the rest.
+        self._frame: NDArray[np.uint8]
         self._first_due = min(settings.snippet, settings.rate)
         self._seen = 0
         self.pending = False  # Whether a frame has come since the last `describe`.
@@ -43,7 +47,7 @@ class Window:
         """Take a frame. True when a result is due: within the first second, and then at every hop."""
         stream, forest, slot = self._points, self._forest, self._seen % self._settings.snippet
         stream.advance(frame)
-        self._lively[slot] = stream.lively
+        self._frame, self._lively[slot] = frame, stream.lively * stream.contrast.item()
         walk(forest.nodes, forest.roots, self._taps, stream.voxels, stream.places, stream.count, self._leaves)
         self._bag.slide(self._leaves, stream.count, slot)
         self._lap("textons")
@@ -68,6 +72,11 @@ class Window:
         self._pairs.describe()
         return self._bag.features, self._pairs.features
 
+    def is_faint(self) -> bool:
+        """Whether a shadow could have made the lively frames of the snippet just described."""
+        contrast = int(self._lively.sum()) / np.count_nonzero(self._lively)
+        return bool(contrast < SHADOW_MOST and contrast < SHADOW_SHARE * self._frame.mean())
+
 
 class Snippets:
     """Yields each snippet's end time and its features, which are None when idle.
@@ -84,6 +93,7 @@ class Snippets:
         )
         self._stream: tuple[Resampler, Window] | None = None
         self._time = 0.0
+        self.window: Window  # Of the snippet last yielded.
 
     def reserve(self, shape: tuple[int, ...], time: float = 0.0) -> tuple[Resampler, Window]:
         """Every buffer for a stream of frames of this shape. No kernel runs."""
@@ -98,6 +108,7 @@ class Snippets:
         if self._stream is None or self.breaks(image.shape, time):
             yield from self.flush()
             self._stream = self.reserve(image.shape, time)
+            self.window = self._stream[1]
         resampler, window = self._stream
         for frame, tick in resampler.push(image, time):
             self._time = tick

@@ -138,6 +138,13 @@ def test_an_empty_scene_is_idle(pipeline, name):
     assert {(result.label, result.confidence, len(result.scores)) for result in results} == {("idle", 0, 0)}
 
 
+@pytest.mark.parametrize(("level", "events"), [(0, 2), (150, 0)])
+def test_faint_motion_makes_an_event_in_the_dark_but_may_be_a_shadow_in_the_light(pipeline, level, events):
+    results = play(pipeline, [(0.23 * image + level).astype(np.uint8) for image in scene("sweep", seed=9)], kind=object)
+    assert {result.label for result in results} == {"sweep"}
+    assert sum(isinstance(result, Event) for result in results) == events
+
+
 def test_noise_does_not_hide_an_action(pipeline):
     noise = np.random.default_rng(0).normal(0, 8, (50, 120, 160))
     assert clip_label(play(pipeline, np.clip(scene("sweep", seed=9) + noise, 0, 255).astype(np.uint8))) == "sweep"
