@@ -106,7 +106,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--task", choices=TASKS, help="default: the model's first that suits DATA")
     for add_option in (_add_gaps, _add_images, _add_boxes, _add_json):
         add_option(evaluate)
-    add_options(evaluate, "min_height", "threshold")
+    add_options(evaluate, "min_height", "threshold", "min_duration")
 
     predict = command("predict", "_workstation_commands.predict", "write a model's results for still images")
     predict.add_argument("source", type=Path, metavar="IMAGES", help="an image, a folder of them, or COCO JSON")
