@@ -75,21 +75,23 @@ def test_a_kernel_joins_by_being_declared_and_a_bad_one_stops_the_packing(bundle
 
 def test_the_hot_arm_loops_use_neon_and_never_fuse_floats():
     listing = subprocess.check_output([sys.executable, "-m", "benchmarks.vectors", "aarch64"], cwd=ROOT, text=True)
-    found = {name: set(re.findall(r"(\w+)=", rest)) for name, rest in re.findall(r"(\w+)\.cortex_a53:(.*)", listing)}
+    rows = re.findall(r"(\w+\.\w+)\.cortex_a53:(.*)", listing)
+    found = {name: set(re.findall(r"(\w+)=", rest)) for name, rest in rows}
     wanted = {
-        "grey_of_yuv": {"mla"},
-        "shrink": {"mla", "ld2", "ld3"},
-        "blend": {"mla"},
-        "measure_motion": {"add", "mul", "fdiv"},
-        "find_points": {"umin", "umax"},
-        "slide_pairs": {"add"},
-        "describe_bag": {"fsqrt"},
-        "linear_logits": {"smlal"},
-        "descend": {"smin"},
-        "split_colour": {"ld3"},
-        "read_channels": {"mla", "abs", "fsqrt"},
-        "search_level": {"cmgt"},
-        "refine": {"smlal"},
+        "pictures.grey_of_yuv": {"mla"},
+        "shrink.shrink": {"mla", "ld2", "ld3"},
+        "resample.blend": {"mla"},
+        "motion.measure_motion": {"add", "mul", "fdiv"},
+        "vfast.find_points": {"umin", "umax"},
+        "hsrm.slide_pairs": {"add"},
+        "bost.describe_bag": {"fsqrt"},
+        "linear_head.linear_logits": {"smlal"},
+        "kmeans_head.descend": {"smin"},
+        "pyramid.split_colour": {"ld3"},
+        "channels.read_channels": {"mla", "abs", "fsqrt"},
+        "windows.search_level": {"cmgt"},
+        "boxes.refine": {"smlal"},
+        "limbs.score_limbs": {"cmgt"},
     }
     assert {name: instructions & found[name] for name, instructions in wanted.items()} == wanted
     assert not {"fmla", "fmls"} & set().union(*found.values())

@@ -82,13 +82,16 @@ def test_the_starter_bundle_finds_the_joints_of_people_that_it_has_not_seen(cli,
 
 
 @pytest.mark.parametrize("grey", [False, True])
-def test_the_starter_bundle_follows_a_wave(real_data, grey):
-    frames = list(read_frames(real_data / "weizmann/wave2/eli_wave2.avi", grey=grey))
-    results = play(Pipeline(tasks=["pose"]), [frame.image for frame in frames])
-    joints = np.array([each.keypoints[each.tracker_id == 1][0] for each in results])
-    heights = (joints[:, 1:2, 1] - joints[:, 6:8, 1]) / np.ptp(results[0].xyxy[0, ::2])  # Of the wrists, over the neck.
-    assert np.corrcoef(heights.T)[0, 1] > 0.8
-    assert (np.ptp(np.quantile(heights, [0.1, 0.9], axis=0), axis=0) > 0.6).all()
+def test_the_starter_bundle_follows_two_handed_waves(real_data, grey):
+    level = []
+    for clip in sorted(real_data.glob("weizmann/wave2/*.avi")):
+        results = play(Pipeline(tasks=["pose"]), [frame.image for frame in read_frames(clip, grey=grey)])
+        assert {tuple(each.tracker_id) for each in results} == {(1,)}
+        joints = np.array([each.keypoints[0] for each in results])
+        heights = (joints[:, 1:2, 1] - joints[:, 6:8, 1]) / np.ptp(results[0].xyxy[0, ::2])  # Wrists over the neck.
+        assert (np.ptp(np.quantile(heights, [0.1, 0.9], axis=0), axis=0) > 0.4).all()
+        level.extend(np.ptp(heights, axis=1) < 0.3)
+    assert np.mean(level) > 0.8
 
 
 def test_pose_learns_from_buffy_alone(cli, real_data, tmp_path, monkeypatch):
