@@ -164,7 +164,7 @@ def test_run_gives_poses_beside_actions_and_draws_them(cli, all_tasks, tmp_path)
         x, y, _ = np.mean([found["keypoints"][name] for name in ("right_elbow", "right_wrist")], axis=0).round()
         assert last[int(y), int(x)].tolist() == pytest.approx(RIGHT, abs=60)
         left, top = np.rint(found["xyxy"][:2]).astype(int)
-        assert np.median(last[top : top + 10, left : left + 12]) < 40  # The id, on black.
+        assert np.median(last[max(top, 10) - 10 : max(top, 10), left : left + 12]) < 40  # The id, on black.
     assert np.median(last[:20, :30]) < 40
 
 

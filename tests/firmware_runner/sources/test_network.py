@@ -212,7 +212,7 @@ def test_reconnecting_leaves_no_thread_file_or_decoder_behind(watch):
     stream = MULTIPART + b"".join(map(part, jpegs(numbered(8))))
 
     def held():
-        return sum(isinstance(each, links.Connection) for each in gc.get_objects())
+        return sum(type(each) is links.Connection for each in gc.get_objects())
 
     with server(lambda connection: connection.sendall(stream)) as (place, _):
         gc.collect()
