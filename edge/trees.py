@@ -43,20 +43,22 @@ class Forest:
     def read(cls, fields: Fields, features: int, max_trees: int) -> "Forest":
         """Check that the table holds real trees, on features below `features`."""
         nodes, roots = fields.array("nodes", np.int16, None, 4), fields.array("roots", np.int32, None)
-        sizes = np.diff(roots.astype(np.int64))
+        sizes: NDArray[np.int64] = np.diff(roots.astype(np.int64))
         fields.require(1 <= len(sizes) <= max_trees, f"must have 1 to {max_trees} trees")
         fields.require(roots[0] == 0 and roots[-1] == len(nodes) and sizes.min() > 0, "has roots out of order")
         fields.within(nodes[:, FEATURE], 0, features - 1, "a feature")
-        for tree in np.split(nodes[:, LEFT:], roots[1:-1]):
-            count = len(tree)
-            each_once = np.array_equal(np.sort(tree, axis=None), np.r_[-count - 1 : 0, 1:count])
-            forwards = ((tree < 0) | (tree > np.arange(count)[:, None])).all()
-            fields.require(each_once and forwards, "has children that do not form a tree")
+        child, counts = nodes[:, LEFT:], np.repeat(sizes, sizes)[:, None]
+        own = (np.arange(len(nodes)) - np.repeat(roots[:-1], sizes))[:, None]
+        forwards = np.where(child < 0, ~child <= counts, (own < child) & (child < counts)).all()
+        fields.require(forwards, "has children that do not form a tree")
         forest = cls(nodes, roots)
         children, level = forest.children(), roots[:-1]
+        # A tree has as many places for children as it has leaves and inner nodes, so none twice means each once.
+        fields.require(np.bincount(children.ravel()).max() == 1, "has children that do not form a tree")
         for _ in range(MAX_DEPTH):
             level = children[level].ravel()
-            level = level[level < len(nodes)]
+            if not (level := level[level < len(nodes)]).size:
+                break
         fields.require(not level.size, f"has a tree more than {MAX_DEPTH} deep")
         return forest
 

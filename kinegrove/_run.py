@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from edge.bundle import Bundle
 from edge.errors import InputError
 from edge.pipeline import Pipeline
 from edge.processor import IN_KIT
@@ -89,11 +90,11 @@ def run(config: Path | None, **flags: Any) -> None:
 def run_with(options: RunOptions) -> None:
     inputs = Path("/dev/stdin" if options.source == "-" else options.source), options.model
     check_outputs(inputs, [options.output, options.log], options.save_video)
-    plan = Pipeline(load_bundle(options.model), options.tasks, **_task_options(options))
+    bundle = load_bundle(options.model)
+    plan = Pipeline(bundle, options.tasks, **_task_options(options))
     _check_use(options, plan)
     grey = not (options.save_video or options.preview or plan.uses_colour)
     tasks, patience = plan.tasks, PATIENCE if "action" in plan.tasks else 0.0
-    del plan  # Its bundle would outlive every reload.
     source = live_source(
         options.source, grey=grey, patience=patience, live=options.live, loop=options.loop, size=options.size
     )
@@ -104,13 +105,14 @@ def run_with(options: RunOptions) -> None:
     log.status.tasks = tasks
     sinks = _sinks(options, log.status, rotate_bytes)
     if source is None:
-        _run_on_recording(options, grey, sinks, log)
+        _run_on_recording(options, bundle, grey, sinks, log)
     else:
+        del bundle, plan  # Or they would outlive every reload.
         _run_live(options, source, sinks, log)
 
 
-def _run_on_recording(options: RunOptions, grey: bool, sinks: list[Sink], log: FpsLog) -> None:
-    pipeline = Pipeline(load_bundle(options.model), log.status.tasks, log.timer.lap, **_task_options(options)).bind()
+def _run_on_recording(options: RunOptions, bundle: Bundle, grey: bool, sinks: list[Sink], log: FpsLog) -> None:
+    pipeline = Pipeline(bundle, log.status.tasks, log.timer.lap, **_task_options(options)).bind()
     log.status.labels = pipeline.event_labels
     frames = loop.paced(read_frames(options.source, grey=grey), Pace(options.max_fps), log.status)
     with ends_on_sigterm():

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -41,3 +43,18 @@ def test_walk_reaches_the_leaves_of_a_plain_descent(rng):
 def test_what_is_no_tree_is_refused(tree, fault):
     with pytest.raises(InputError, match=fault):
         read([tree])
+
+
+def test_a_changed_child_is_accepted_only_if_the_trees_stay_trees():
+    rng, verdicts = np.random.default_rng(0), set()
+    for _ in range(500):
+        trees = [np.array(naive.random_tree(rng, rng.integers(1, 5), 9)) for _ in range(3)]
+        tree = trees[rng.integers(3)]
+        rows, columns = rng.integers(len(tree), size=2), rng.integers(2, 4, size=2)
+        tree[rows, columns] = tree[rows[::-1], columns[::-1]] if rng.random() < 0.5 else rng.integers(-6, 6, 2)
+        each_once = sorted(tree[:, 2:].ravel()) == [*range(-len(tree) - 1, 0), *range(1, len(tree))]
+        sound = each_once and all(child < 0 or child > row for row, node in enumerate(tree) for child in node[2:])
+        verdicts.add(sound)
+        with nullcontext() if sound else pytest.raises(InputError, match="do not form a tree"):
+            read([each.tolist() for each in trees])
+    assert verdicts == {False, True}
