@@ -43,7 +43,7 @@ class Forest:
     def read(cls, fields: Fields, features: int, max_trees: int) -> "Forest":
         """Check that the table holds real trees, on features below `features`."""
         nodes, roots = fields.array("nodes", np.int16, None, 4), fields.array("roots", np.int32, None)
-        sizes: NDArray[np.int64] = np.diff(roots.astype(np.int64))
+        sizes = np.diff(roots.astype(np.int64)).astype(np.intp)
         fields.require(1 <= len(sizes) <= max_trees, f"must have 1 to {max_trees} trees")
         fields.require(roots[0] == 0 and roots[-1] == len(nodes) and sizes.min() > 0, "has roots out of order")
         fields.within(nodes[:, FEATURE], 0, features - 1, "a feature")
