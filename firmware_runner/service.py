@@ -5,7 +5,7 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from threading import Timer
+from threading import Event, Thread
 from time import monotonic
 from types import FrameType
 from typing import Self
@@ -14,6 +14,7 @@ from firmware_runner.messages import say
 
 LONGEST_BEAT = 1.0  # Seconds between notices to the watchdog.
 STOP_SECONDS = 10.0
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 class _Terminated(KeyboardInterrupt):
@@ -35,9 +36,13 @@ def ends_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, earlier)
 
 
-def _give_up() -> None:
-    say("it did not stop in time, and is ended by force. Is an output waiting for its reader?")
-    os._exit(1)
+def _enforce_stop(signals: socket.socket, left: Event) -> None:
+    """Reads signals as the system delivers them. Python's handlers wait for the main thread, which may be blocked."""
+    with signals:
+        while number := signals.recv(1):
+            if number[0] in STOP_SIGNALS and not left.wait(STOP_SECONDS):
+                say("it did not stop in time, and is ended by force. Is an output waiting for its reader?")
+                os._exit(1)
 
 
 class Service:
@@ -53,24 +58,28 @@ class Service:
         allowed = os.environ.get("WATCHDOG_USEC", "")
         self._beat = min(LONGEST_BEAT, int(allowed) / 4e6) if allowed.isdecimal() else None
         self._fed_at = 0.0
-        self._deadline = Timer(STOP_SECONDS, _give_up)
 
     def __enter__(self) -> Self:
         numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
         self._earlier = {number: signal.signal(number, self._receive) for number in numbers}
+        signals, self._wakeup = socket.socketpair()
+        self._wakeup.setblocking(False)
+        self._earlier_wakeup, self._left = signal.set_wakeup_fd(self._wakeup.fileno()), Event()
+        Thread(target=_enforce_stop, args=(signals, self._left), name="stop", daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._deadline.cancel()
+        self._left.set()
+        signal.set_wakeup_fd(self._earlier_wakeup)
+        self._wakeup.close()
         for number, handler in self._earlier.items():
             signal.signal(number, handler)
 
     def _receive(self, number: int, _: FrameType | None) -> None:
-        if number not in (signal.SIGINT, signal.SIGTERM):
+        if number not in STOP_SIGNALS:
             self.reload = True
         elif self.stop is None:
             self.stop = number
-            self._deadline.start()
 
     def notify(self, state: str) -> None:
         """sd_notify(3). Without systemd, nothing."""
