@@ -165,4 +165,4 @@ def test_inspect_tells_the_memory_that_a_pipeline_really_holds(cli, model, size)
     assert results[0].scores
     arrays = sum(trace.size for trace in snapshot.traces if trace.domain == np.lib.tracemalloc_domain)
     assert record["tasks"]["action"]["working_bytes"] == arrays
-    assert sum(trace.size for trace in snapshot.traces) < arrays + 100_000  # The objects round the tables.
+    assert sum(trace.size for trace in snapshot.traces) < arrays + 70_000  # The objects round the tables.
