@@ -1,7 +1,7 @@
 """What a pipeline returns."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 IDLE = "idle"
 UNKNOWN = "unknown"
 BACKGROUND = "background"
+UNLABELLED = 255  # In a mask of classes.
 
 KEYPOINTS = (
     "head_top",
@@ -58,6 +59,13 @@ def _rounded(values: NDArray[np.float32], decimals: int) -> Any:
     return values.astype(np.float64).round(decimals).tolist()
 
 
+class BoxMasks(NamedTuple):
+    """A mask for each box, over the whole pixels that the box touches, in a frame of `size` (height, width)."""
+
+    patches: list[NDArray[np.bool_]]
+    size: tuple[int, int]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Detections:
     """The objects in the frame at `time`, surest first.
@@ -69,6 +77,17 @@ class Detections:
     labels: list[str]
     xyxy: NDArray[np.float32]
     confidence: NDArray[np.float32]
+    _masks: BoxMasks | None = field(default=None, repr=False)
+
+    @property
+    def mask(self) -> NDArray[np.bool_] | None:
+        """(n, height, width): each object's pixels, or None if the model has no masks. Made anew at each use."""
+        if self._masks is None:
+            return None
+        whole = np.zeros((len(self.labels), *self._masks.size), np.bool_)
+        for own, (left, top), patch in zip(whole, self.xyxy[:, :2].astype(int), self._masks.patches, strict=True):
+            own[top : top + len(patch), left : left + patch.shape[1]] = patch
+        return whole
 
     def to_dict(self) -> dict[str, Any]:
         """The line that `kinegrove run` writes."""
@@ -107,4 +126,39 @@ class Poses:
         return {"type": "poses", "time": round(self.time, 3), "people": people}
 
 
-Result = ActionResult | Event | Detections | Poses
+@dataclass(frozen=True, slots=True)
+class ImageResult:
+    """What the frame at `time` shows. `scores` holds a probability per class, and `label` is the likeliest.
+
+    The scores add up to 1, unless the model was trained with several labels an image.
+    """
+
+    time: float
+    label: str
+    scores: dict[str, float]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The line that `kinegrove run` writes."""
+        scores = {name: round(score, 4) for name, score in self.scores.items()}
+        return {"type": "image", "time": round(self.time, 3), "label": self.label, "scores": scores}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Segments:
+    """The class of each pixel of the frame at `time`.
+
+    `mask` (height, width) holds indices into `classes`, and `shares` the part of the frame that each class takes.
+    """
+
+    time: float
+    classes: tuple[str, ...]
+    mask: NDArray[np.uint8]
+    shares: dict[str, float]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The line that `kinegrove run` writes."""
+        shares = {name: round(share, 4) for name, share in self.shares.items()}
+        return {"type": "segments", "time": round(self.time, 3), "shares": shares}
+
+
+Result = ActionResult | Event | Detections | Poses | ImageResult | Segments

@@ -31,8 +31,8 @@ from trainer.coco_fields import (
     show,
 )
 from trainer.coco_keypoints import Skeleton
+from trainer.image_files import list_images, read_image
 from trainer.manifest import locate, quote, refuse
-from trainer.stills import list_images, read_image
 from trainer.workers import Workers
 
 # COCO's train2017 has 118,000 images and 860,000 annotations.

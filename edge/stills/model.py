@@ -1,0 +1,3 @@
+"""The image and segment sections of a bundle."""
+
+MAX_CLASSES = 255

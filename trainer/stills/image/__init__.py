@@ -1,0 +1,1 @@
+"""The task `image`: one label for an image, or several."""
