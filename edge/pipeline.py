@@ -124,6 +124,16 @@ class Pipeline:
         return tuple(label for task in self._streams for label in task.event_labels)
 
     @property
+    def image_labels(self) -> tuple[str, ...]:
+        """The classes of the task `image`, if it is run."""
+        return tuple(self._bundle.model("image").classes) if "image" in self._tasks else ()
+
+    @property
+    def several_labels(self) -> bool:
+        """Whether an image may have any number of `image_labels`, and not just one."""
+        return "image" in self._tasks and self._bundle.model("image").several
+
+    @property
     def uses_colour(self) -> bool:
         return bool(self._per_frame)
 
