@@ -12,8 +12,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from edge.results import IDLE, ActionResult, Detections, Poses, Result
-from firmware_runner.drawing import draw_caption, draw_objects, draw_people, letterbox
+from edge.results import Result
+from firmware_runner.drawing import draw_results, letterbox
 from firmware_runner.messages import say
 from firmware_runner.output_files import create
 from firmware_runner.video import Frame
@@ -49,9 +49,7 @@ class AnnotatedVideoSink:
         self._stream: av.VideoStream | None = None
         self._reformatter = VideoReformatter()
         self._held: Frame | None = None
-        self._caption = ""
-        self._objects: Detections | None = None
-        self._people: Poses | None = None
+        self._latest: dict[type, Result] = {}
         self._pts, self._interval, self._left_out = -1, 40, 0
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
@@ -60,13 +58,7 @@ class AnnotatedVideoSink:
             with self._disk_faults():
                 self._encode_held()
             self._held = frame
-        for result in results:
-            if isinstance(result, Detections):
-                self._objects = result
-            elif isinstance(result, Poses):
-                self._people = result
-            elif isinstance(result, ActionResult):
-                self._caption = IDLE if result.label == IDLE else f"{result.label} {result.confidence:.0%}"
+        self._latest |= {type(result): result for result in results}
 
     def close(self) -> None:
         with self._disk_faults(), self._container:
@@ -92,12 +84,7 @@ class AnnotatedVideoSink:
             return
         stream = self._stream = self._stream or self._add_stream(frame.image)
         canvas, place = letterbox(frame.image, stream.codec_context.width, stream.codec_context.height)
-        if self._objects:
-            draw_objects(canvas, self._objects, place)
-        if self._people:
-            draw_people(canvas, self._people, place)
-        if self._caption:
-            draw_caption(canvas, self._caption)
+        draw_results(canvas, self._latest.values(), place)
         picture = av.VideoFrame.from_ndarray(canvas, format="bgr24")
         picture = self._reformatter.reformat(picture, format="yuv420p", dst_color_range="MPEG", threads=1)
         pts = max(round(frame.time / TICK) - self._left_out, self._pts + 1)

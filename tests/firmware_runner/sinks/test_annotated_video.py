@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from edge.results import ActionResult
-from firmware_runner.drawing import draw_caption
+from firmware_runner.drawing import Captions
 from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
 from firmware_runner.video import Frame, read_frames
 
@@ -61,7 +61,7 @@ def test_labels_outside_ascii_look_different_and_long_ones_fit():
     drawn = set()
     for label in ("手を振る", "歩いてる", "Tür", "Tör", "T\udcfcr", "long " * 8):
         canvas = np.full((144, 180, 3), 100, np.uint8)
-        draw_caption(canvas, label)
+        Captions(canvas).write(label)
         assert (canvas[:, -1] <= 100).all()
         drawn.add(canvas.tobytes())
     assert len(drawn) == 6

@@ -1,0 +1,23 @@
+"""The few classes of a result that are worth showing."""
+
+from edge.results import ImageResult, Segments
+
+HOLDS = 0.5  # The score from which one of several labels holds.
+MOST_LABELS, MOST_CLASSES = 4, 8
+LEAST_SHARE = 0.005  # Less would read as 0%.
+
+
+def image_caption(result: ImageResult) -> str:
+    """The likeliest label, and any others that hold, with their scores."""
+    scores = result.scores
+    others = sorted(
+        (name for name in scores if name != result.label and scores[name] >= HOLDS), key=lambda n: -scores[n]
+    )
+    return ", ".join(f"{name} {scores[name]:.0%}" for name in [result.label, *others][:MOST_LABELS])
+
+
+def legend(result: Segments) -> list[tuple[int, str]]:
+    """The index and the caption of the largest classes in view, largest first."""
+    shares = [(result.shares.get(name, 0.0), index, name) for index, name in enumerate(result.classes)]
+    largest = sorted(shares, key=lambda each: -each[0])[:MOST_CLASSES]
+    return [(index, f"{name} {share:.0%}") for share, index, name in largest if share > LEAST_SHARE]
