@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
 from firmware_runner.video import STILL_SUFFIXES, VIDEO_SUFFIXES
+from trainer.folders import walk_files
+from trainer.manifest import refuse
 
 MAX_BYTES = 1_000_000_000
 _HEIC = frozenset({".heic", ".heif"})
@@ -44,20 +46,13 @@ def read_image(path: Path) -> NDArray[np.uint8]:
     return np.ascontiguousarray(image, np.uint8)
 
 
-def list_images(folder: Path) -> list[Path]:
-    """The images at any depth under `folder`, sorted, without hidden files and folders."""
+def list_images(folder: Path, fix: str = "Give a folder of JPEG or PNG files.") -> list[Path]:
+    """The images at any depth under `folder`, sorted, without clutter. `fix` is the advice if there is none."""
     if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         raise InputError(f"{folder}: not a folder. Give a folder of images.")
-    files: list[Path] = []
-    seen = set()
-    for parent, folders, names in os.walk(folder, onerror=_refuse_folder, followlinks=True):
-        # A link may lead back to a folder above it.
-        if (real := os.path.realpath(parent)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in ("__MACOSX", "@eaDir"))
-        files += (Path(parent, name) for name in names if not name.startswith("."))
+    problems: list[str] = []
+    files = list(walk_files(folder, problems))
+    refuse(problems)
     images = sorted(path for path in files if path.suffix.lower() in STILL_SUFFIXES)
     stems = {path.with_suffix("") for path in images}
     if heic := [path for path in files if path.suffix.lower() in _HEIC and path.with_suffix("") not in stems]:
@@ -69,8 +64,4 @@ def list_images(folder: Path) -> list[Path]:
         return images
     if any(path.suffix.lower() in VIDEO_SUFFIXES for path in files):
         raise InputError(f"{folder}: holds videos, but no image. Save frames from them as JPEG or PNG.")
-    raise InputError(f"{folder}: holds no image. Give a folder of JPEG or PNG files.")
-
-
-def _refuse_folder(error: OSError) -> None:
-    raise InputError(f"{error.filename}: {error.strerror}. Make the folder readable, or move it away.")
+    raise InputError(f"{folder}: holds no image. {fix}")

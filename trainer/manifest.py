@@ -35,10 +35,11 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Manifest:
-    """The rows under a CSV file's header."""
+    """The rows under a CSV file's header, and all the names in that header."""
 
     rows: list[Row]
     separator: str
+    header: list[str]
 
     def decimal_mark(self, columns: Sequence[str]) -> str:
         """The mark, "." or ",", that these columns use. It settles what 1,234 means."""
@@ -82,7 +83,7 @@ def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], 
         elif cells != header:  # Files joined end to end repeat their header.
             found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
             rows.append(Row(line, {name: found.get(name, "") for name in (*required, *optional)}))
-    return Manifest(rows, separator)
+    return Manifest(rows, separator, header)
 
 
 def locate(cell: str, folder: Path) -> Path:

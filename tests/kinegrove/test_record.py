@@ -20,8 +20,9 @@ from tests.cameras import number, numbered
 from tests.processes import INTERRUPTIBLE
 from tests.programs import free_port, wait_for
 from tests.videos import write_video
-from trainer.action import dataset
 from trainer.action.dataset import load_clips
+from trainer.folders import SYSTEM_FOLDERS
+from trainer.labels import MAX_LABEL_LENGTH
 
 IMAGES = [np.dstack([image] * 3) for image in numbered(200)]
 
@@ -139,9 +140,9 @@ def test_bad_arguments_are_refused_before_the_countdown(tmp_path, cli, monkeypat
     assert everything(tmp_path) == ["a.mp4", "file", "wave"]
 
 
-@given(st.text(max_size=5) | st.text(" .a\u0301\u2028/", max_size=3) | st.sampled_from(sorted(dataset._SYSTEM_FOLDERS)))
+@given(st.text(max_size=5) | st.text(" .a\u0301\u2028/", max_size=3) | st.sampled_from(sorted(SYSTEM_FOLDERS)))
 @example("UNKNOWN")
-@example("a" * (dataset.MAX_LABEL_LENGTH + 1))
+@example("a" * (MAX_LABEL_LENGTH + 1))
 def test_training_reads_every_label_that_is_accepted(tmp_path_factory, label):
     data, folder = tmp_path_factory.mktemp("data"), None
     with suppress(InputError):

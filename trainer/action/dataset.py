@@ -16,22 +16,11 @@ from edge.errors import InputError
 from edge.results import BACKGROUND, IDLE, UNKNOWN
 from firmware_runner.video import VIDEO_SUFFIXES
 from trainer.action import kth
+from trainer.folders import broken_link, class_folders, unreadable, walk_files
+from trainer.labels import case_clashes, check_class_count, parse_label
 from trainer.manifest import locate, parse_seconds, quote, read_manifest, refuse
 
-MAX_LABEL_LENGTH = 200
 MIN_GAP_SECONDS = 1.0
-
-_SYSTEM_FOLDERS = frozenset(
-    {
-        "__macosx",
-        "__pycache__",
-        "@eadir",
-        "#recycle",
-        "$recycle.bin",
-        "lost+found",
-        "system volume information",
-    }
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,8 +82,8 @@ def load_clips(sources: Sequence[Path], negatives: Path | None = None, gaps: boo
             names.setdefault(real, name)
 
     entries = [entry for recording in recordings.values() for entry in recording]
-    problems += _case_clashes(entries, "label")
-    problems += _case_clashes(entries, "group")
+    problems += case_clashes("label", ((clip.label, where) for clip, where in entries))
+    problems += case_clashes("group", ((clip.group, where) for clip, where in entries))
     taken = Counter({entry.clip.group for entry in entries})
     clips: list[Clip] = []
     # With a class in one file alone, nothing could be held out. Ranges then stand in for files as groups.
@@ -127,10 +116,7 @@ def check_trainable(clips: Sequence[Clip]) -> None:
         if labels - {BACKGROUND}:
             fix = f"Add another class, or clips of nothing of interest as {BACKGROUND!r} (--negatives)."
         raise InputError(f"The data has {found}, and training needs two classes. {fix}")
-    if len(labels) > MAX_CLASSES:
-        raise InputError(
-            f"The data has {len(labels):,} classes, and a model holds at most {MAX_CLASSES}. Merge or remove some."
-        )
+    check_class_count(len(labels), MAX_CLASSES)
 
 
 def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:
@@ -144,23 +130,18 @@ def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> I
         else:
             yield from _read_csv(source, problems)
     except OSError as error:
-        raise InputError(_unreadable(error)) from None
+        raise InputError(unreadable(error)) from None
 
 
 def _read_folder(folder: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:
-    children = sorted(child for child in folder.iterdir() if not _is_clutter(child.name))
-    problems += [_broken_link(child) for child in children if not child.exists()]
-    classes = {
-        child: _find_videos(child, problems)
-        for child in children
-        if child.is_dir() and not (negatives and os.path.realpath(child) == os.path.realpath(negatives))
-    }
+    folders, files = class_folders(folder, negatives, problems)
+    classes = {child: _find_videos(child, problems) for child in folders}
     problems += [
         f"{child}: the class {quote(child.name)} has no videos. Add some, or remove the folder."
         for child, videos in classes.items()
         if not videos
     ]
-    loose = [child for child in children if _is_video(child) and child.is_file()]
+    loose = [file for file in files if _is_video(file)]
     if (folder / kth.LISTING).is_file() and (classes or loose):
         # KTH's archives hold no folders, and its file names hold the class.
         videos = loose + [video for videos in classes.values() for video in videos]
@@ -218,51 +199,22 @@ def _read_csv(path: Path, problems: list[str]) -> Iterator[_Entry]:
 
 
 def _label(text: str) -> str:
-    label = unicodedata.normalize("NFC", text).strip()
+    label = parse_label(text)
     if not label:
         raise InputError(f"the label is blank. Name the action, or use {BACKGROUND!r}.")
-    if len(label) > MAX_LABEL_LENGTH:
-        raise InputError(f"the label {quote(label)} is over {MAX_LABEL_LENGTH} characters long. Shorten it.")
-    # Cs: the bytes of a folder name that is not UTF-8, which no bundle could store.
-    if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in label):
-        raise InputError(f"the label {quote(label)} holds a control character or a stray byte. Retype it.")
     if label.casefold() in (IDLE, UNKNOWN):
         raise InputError(f"the label {label!r} is reserved for results. Use {BACKGROUND!r} instead.")
-    return BACKGROUND if label.casefold() == BACKGROUND else label
-
-
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.casefold() in _SYSTEM_FOLDERS
+    return label
 
 
 def _is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 
-def _unreadable(error: OSError) -> str:
-    return f"{error.filename}: {error.strerror}. Check the path and its permissions."
-
-
-def _broken_link(path: Path) -> str:
-    return f"{path}: leads to no file or folder. Mend the link, or remove it."
-
-
 def _find_videos(folder: Path, problems: list[str]) -> list[Path]:
-    """The videos at any depth. Links are followed, but no folder is entered twice."""
-    videos, seen = [], set()
-    walk = os.walk(folder, onerror=lambda error: problems.append(_unreadable(error)), followlinks=True)
-    for parent, folders, files in walk:
-        if (real := os.path.realpath(parent)) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not _is_clutter(name))
-        for path in (Path(parent, name) for name in sorted(files) if not _is_clutter(name)):
-            if _is_video(path) and path.is_file():
-                videos.append(path)
-            elif _is_video(path):
-                problems.append(_broken_link(path))
-    return videos
+    videos = [path for path in walk_files(folder, problems) if _is_video(path)]
+    problems += [broken_link(path) for path in videos if not path.is_file()]
+    return [path for path in videos if path.is_file()]
 
 
 def _portable_names(paths: Sequence[Path]) -> list[tuple[str, Path]]:
@@ -282,20 +234,6 @@ def _unique(name: str, taken: Counter[str]) -> str:
         name = f"{name} ({taken[name]})"
     taken[name] = 1
     return name
-
-
-def _case_clashes(entries: Sequence[_Entry], field: str) -> Iterator[str]:
-    """A problem for each further spelling of a label or group, which may or may not be meant as the same."""
-    places: dict[str, str] = {}
-    for entry in entries:
-        places.setdefault(getattr(entry.clip, field), entry.where)
-    spellings: dict[str, str] = {}
-    for text, where in places.items():
-        if (first := spellings.setdefault(text.casefold(), text)) != text:
-            yield (
-                f"{where}: the {field} {quote(text)} differs only in case from {quote(first)} "
-                f"({places[first]}). Spell them alike, or rename one."
-            )
 
 
 def _merge(recording: Sequence[_Entry], file_group: str, problems: list[str]) -> list[Clip]:

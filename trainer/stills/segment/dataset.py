@@ -1,0 +1,137 @@
+"""Images with a class for each pixel: folders of images/, masks/ and classes.txt. Only `read` opens a picture."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.errors import InputError
+from edge.results import UNLABELLED
+from edge.stills.model import MAX_CLASSES
+from firmware_runner.video import STILL_SUFFIXES
+from trainer.folders import walk_files
+from trainer.image_files import list_images, read_image
+from trainer.labels import case_clashes, check_class_count, parse_name
+from trainer.manifest import quote, refuse
+from trainer.stills.segment.masks import SAVE_AS, read_indices
+
+IMAGES, MASKS, CLASSES = "images", "masks", "classes.txt"
+
+
+@dataclass(frozen=True, slots=True)
+class MaskedPicture:
+    """`indices` holds, for each line of the classes.txt in `folder`, that class's place in the whole data set."""
+
+    path: Path
+    mask_path: Path
+    folder: Path
+    indices: tuple[int, ...]
+
+    def read(self) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        """The upright BGR image, and its mask."""
+        image = read_image(self.path)
+        return image, self.read_mask(image.shape)
+
+    def read_mask(self, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+        """Indices into the data set's classes, or `UNLABELLED`, for an image of `shape`."""
+        table = np.full(UNLABELLED + 1, UNLABELLED, np.uint8)
+        table[: len(self.indices)] = self.indices
+        return np.ascontiguousarray(table[read_indices(self.mask_path, (shape[1], shape[0]), len(self.indices))])
+
+
+@dataclass(frozen=True, slots=True)
+class MaskedImages:
+    """`classes` are those of the first folder, in its order, and then the others'. Some may have no pixels."""
+
+    classes: list[str]
+    pictures: list[MaskedPicture]
+
+
+def holds_masks(folder: Path) -> bool:
+    """Whether `folder` is laid out so. A class folder may be called masks too, but not beside these."""
+    return os.path.isdir(folder / MASKS) and any(os.path.exists(folder / name) for name in (IMAGES, CLASSES))  # noqa: PTH110, PTH112
+
+
+def load_masked(paths: Sequence[Path]) -> MaskedImages:
+    """The pictures of every folder, with classes joined by name. All problems are refused at once."""
+    problems: list[str] = []
+    numbers: dict[str, int] = {}
+    places: list[tuple[str, str]] = []
+    pictures: list[MaskedPicture] = []
+    for folder in {os.path.realpath(path): path for path in paths}.values():
+        try:
+            _check_layout(folder)
+            names = _read_classes(folder / CLASSES, problems)
+            places += names.items()
+            indices = tuple(numbers.setdefault(name, len(numbers)) for name in names)
+            pictures += (MaskedPicture(*pair, folder, indices) for pair in _pairs(folder, problems))
+        except InputError as error:
+            problems.append(str(error))
+    refuse([*case_clashes("class", places), *problems])
+    if not pictures:
+        raise InputError(f"No data. Give a folder with {IMAGES}/, {MASKS}/ and {CLASSES}.")
+    check_class_count(len(numbers), MAX_CLASSES)
+    return MaskedImages(list(numbers), pictures)
+
+
+def _check_layout(folder: Path) -> None:
+    parts = {f"{IMAGES}/": os.path.isdir, f"{MASKS}/": os.path.isdir, CLASSES: os.path.isfile}
+    if missing := [name for name, is_there in parts.items() if not is_there(folder / name)]:
+        cause = f"no {' or '.join(missing)}" if os.path.isdir(folder) else "not a folder"  # noqa: PTH112
+        raise InputError(
+            f"{folder}: {cause}. Give a folder with {IMAGES}/, {MASKS}/ and {CLASSES}, which names a class a line."
+        )
+
+
+def _read_classes(path: Path, problems: list[str]) -> dict[str, str]:
+    """Each name and its place, in order."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").rstrip().split("\n")
+    except UnicodeDecodeError:
+        problems.append(f"{path}: not UTF-8 text. Save it as UTF-8.")
+        return {}
+    except OSError as error:
+        problems.append(f"{path}: {error.strerror}. Make it readable.")
+        return {}
+    if lines == [""] or len(lines) > MAX_CLASSES:
+        count = len(lines) if any(lines) else 0
+        problems.append(f"{path}: {count:,} lines. Name a class a line, at most {MAX_CLASSES}; the first has index 0.")
+        return {}
+    names: dict[str, str] = {}
+    for number, line in enumerate(lines, 1):
+        where = f"{path}, line {number}"
+        try:
+            if not (name := parse_name(line)):
+                raise InputError("blank, so the later classes' indices are in doubt. Name the class, or delete it.")
+            if name in names:
+                raise InputError(f"{quote(name)} is named twice ({names[name]}). Give each index its own name.")
+            names[name] = where
+        except InputError as error:
+            problems.append(f"{where}: {error}")
+    return names
+
+
+def _stem(path: Path, folder: Path) -> str:
+    return unicodedata.normalize("NFC", path.relative_to(folder).with_suffix("").as_posix())
+
+
+def _pairs(folder: Path, problems: list[str]) -> Iterator[tuple[Path, Path]]:
+    """Each image, and the mask of its name in the same sub-folder. Masks with no image are passed over."""
+    images, masks = folder / IMAGES, folder / MASKS
+    files = [path for path in walk_files(masks, problems) if path.suffix.lower() in STILL_SUFFIXES]
+    by_stem = {_stem(path, masks): path for path in sorted(files, key=lambda path: path.suffix.lower() == ".png")}
+    owners: dict[str, Path] = {}
+    for image in list_images(images):
+        stem = _stem(image, images)
+        if (owner := owners.setdefault(stem, image)) != image:
+            problems.append(f"{image}: would share a mask with {quote(owner.name)}. Rename one, or remove it.")
+        elif not (mask := by_stem.get(stem)):
+            problems.append(f"{image}: has no mask {masks / f'{stem}.png'}. Add it, or remove the image.")
+        elif mask.suffix.lower() != ".png":
+            problems.append(f"{mask}: not a PNG. {SAVE_AS}")
+        else:
+            yield image, mask
