@@ -1,4 +1,4 @@
-"""Reads COCO data sets: pictures with their boxes and joints."""
+"""Reads COCO data sets: pictures with their boxes, masks and joints."""
 
 import os
 import re
@@ -28,9 +28,11 @@ from trainer.coco_fields import (
     parse_id,
     parse_number,
     parse_numbers,
+    row_name,
     show,
 )
 from trainer.coco_keypoints import Skeleton
+from trainer.coco_masks import Mask, Runs, parse_mask, size_fault
 from trainer.image_files import list_images, read_image
 from trainer.manifest import locate, quote, refuse
 from trainer.workers import Workers
@@ -63,6 +65,7 @@ class Picture:
     keypoints: NDArray[np.float32] | None = None  # (n, 10, 3): x, y, and 1 if labelled.
     sticks: NDArray[np.float32] | None = None  # (n, 6, 2, 2), if every person has them.
     source: int = 0  # The number of its COCO file, among those read together.
+    masks: tuple[Mask | None, ...] = ()  # For each object, if masks were asked for.
 
     @classmethod
     def unlabelled(cls, path: Path, id: int | str) -> "Picture":
@@ -74,6 +77,9 @@ class Picture:
         image = read_image(self.path)
         height, width = image.shape[:2]
         if self.size is None or self.size == (width, height):
+            for mask in self.masks:
+                if isinstance(mask, Runs) and (fault := size_fault(mask, (height, width))):
+                    raise InputError(f"{mask.origin}: {fault}")
             return image
         advice = "Use the image that was labelled, or scale the labels and the stated size."
         if self.size == (height, width):
@@ -105,6 +111,7 @@ class _Object(NamedTuple):
     area: float
     joints: NDArray[np.float32] | None
     sticks: list[float] | None
+    mask: Mask | None = None
 
 
 @dataclass(slots=True)
@@ -113,10 +120,11 @@ class _Image:
     objects: list[_Object] = field(default_factory=list)
 
 
-def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "boxes") -> Dataset:
+def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "boxes", masks: bool = False) -> Dataset:
     """Read and join COCO files, or refuse with all their problems. No image is opened: see `map_pictures`.
 
-    Joints and sticks are read only if `need` is "keypoints", and no labels at all if it is None.
+    Joints and sticks are read only if `need` is "keypoints", and no labels at all if it is None. Masks are read
+    only if `masks` is set, so that their faults stop nobody who has no use for them.
     """
     problems: list[str] = []
     entries: list[_Image] = []
@@ -124,7 +132,7 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
     used: set[str] = set()
     for source, path in enumerate(paths):
         try:
-            listed, found = _read_file(path, images, need, problems)
+            listed, found = _read_file(path, images, need, masks, problems)
         except InputError as error:
             problems.append(str(error))
             continue
@@ -137,7 +145,7 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
     refuse(problems)
     ids = _choose_ids([category for category in categories if category.name in used])
     labels = {name: label for label, name in enumerate(ids)}
-    pictures = [_labelled(entry, labels, need) if need else entry.picture for entry in entries]
+    pictures = [_labelled(entry, labels, need, masks) if need else entry.picture for entry in entries]
     if need and not any((p.boxes if p.keypoints is None else p.keypoints)[~p.crowd].any() for p in pictures):
         raise InputError(f"{', '.join(map(str, paths))}: {_NOTHING[need]}")
     skeletons = [each.skeleton for each in categories if each.skeleton and each.name in used]
@@ -198,7 +206,9 @@ def pictures_to_predict(source: Path, images: Path | None) -> list[Picture]:
     return [Picture.unlabelled(source, 1)]
 
 
-def _read_file(path: Path, root: Path | None, need: Need, problems: list[str]) -> tuple[list[_Category], list[_Image]]:
+def _read_file(
+    path: Path, root: Path | None, need: Need, masks: bool, problems: list[str]
+) -> tuple[list[_Category], list[_Image]]:
     content = load_json(path)
     if isinstance(content, list):
         raise InputError(f'{path}: a list, as COCO results are. Give a data set, with "images" and "annotations".')
@@ -235,6 +245,9 @@ def _read_file(path: Path, root: Path | None, need: Need, problems: list[str]) -
                 categories[str(parse_id(fields, "category_id"))],
             )
             if category and (found := _read_object(fields, category, image.picture if image else None)) and image:
+                if masks:
+                    origin = row_name(path, "annotation", number, fields)
+                    found = found._replace(mask=_read_mask(fields, found.box, image.picture, origin))
                 image.objects.append(found)
 
     entries = [entry for entry in images.values() if entry]
@@ -316,6 +329,13 @@ def _read_object(row: dict[str, Any], category: _Category, picture: Picture | No
     return _Object(category, box, crowd, area if area > 0 else (box[2] - box[0]) * (box[3] - box[1]), joints, sticks)
 
 
+def _read_mask(row: dict[str, Any], box: Box, picture: Picture, origin: str) -> Mask | None:
+    mask = parse_mask(row.get("segmentation"), box, origin)
+    if picture.size and (fault := size_fault(mask, picture.size[::-1])):
+        raise InputError(fault)
+    return mask
+
+
 def _flag(row: dict[str, Any], key: str) -> bool:
     value = row.get(key) or 0
     if value not in (0, 1, "0", "1"):
@@ -357,7 +377,7 @@ def _choose_ids(categories: Sequence[_Category]) -> dict[str, int]:
     return {name: id if id is not None and owners[id] == name else next(free) for name, id in wishes.items()}
 
 
-def _labelled(entry: _Image, labels: dict[str, int], need: Need) -> Picture:
+def _labelled(entry: _Image, labels: dict[str, int], need: Need, masks: bool) -> Picture:
     objects = [each for each in entry.objects if each.category.name in labels]
     joints, sticks = [each.joints for each in objects], [each.sticks for each in objects]
     return replace(
@@ -368,4 +388,5 @@ def _labelled(entry: _Image, labels: dict[str, int], need: Need) -> Picture:
         areas=np.array([each.area for each in objects], np.float32),
         keypoints=np.array(joints, np.float32).reshape(-1, len(KEYPOINTS), 3) if need == "keypoints" else None,
         sticks=np.array(sticks, np.float32).reshape(-1, 6, 2, 2) if sticks and all(sticks) else None,
+        masks=tuple(each.mask for each in objects) if masks else (),
     )

@@ -37,9 +37,13 @@ def noting(problems: list[str], path: Path, kind: str, number: int, row: Any) ->
     try:
         yield fields
     except InputError as error:
-        name = f"id {show(fields['id'])}" if fields.get("id") is not None else f"number {number}"
         cause = error if fields is row else "not a JSON object. Remove it."
-        problems.append(f"{path}, {kind} {name}: {cause}")
+        problems.append(f"{row_name(path, kind, number, fields)}: {cause}")
+
+
+def row_name(path: Path, kind: str, number: int, fields: dict[str, Any]) -> str:
+    name = f"id {show(fields['id'])}" if fields.get("id") is not None else f"number {number}"
+    return f"{path}, {kind} {name}"
 
 
 def parse_id(row: dict[str, Any], key: str) -> int | str:
