@@ -11,10 +11,13 @@ from trainer.workers import Workers
 MAX_LABEL_LENGTH = 200
 MAX_LISTED = 12
 
+# Pasted text brings these, and they would make two classes that look like one.
+_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
+
 
 def parse_name(text: str) -> str:
-    """A class's name, stripped and with its accents composed. It may be blank."""
-    name = unicodedata.normalize("NFC", text).strip()
+    """A class's name, stripped, with plain spaces and its accents composed. It may be blank."""
+    name = unicodedata.normalize("NFC", text).translate(_UNSEEN).strip()
     if len(name) > MAX_LABEL_LENGTH:
         raise InputError(f"the label {quote(name)} is over {MAX_LABEL_LENGTH} characters long. Shorten it.")
     # Cs: the bytes of a folder name that is not UTF-8, which no bundle could store.
@@ -41,6 +44,17 @@ def case_clashes(field: str, uses: Iterable[tuple[str, str]]) -> Iterator[str]:
                 f"{where}: the {field} {quote(text)} differs only in case from {quote(first)} "
                 f"({places[first]}). Spell them alike, or rename one."
             )
+
+
+def lookalikes(uses: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """A problem for each label, among (label, place) pairs, that is another with a full stop or in other glyphs."""
+    firsts: dict[str, tuple[str, str]] = {}
+    reported = set()
+    for text, where in uses:
+        first, place = firsts.setdefault(unicodedata.normalize("NFKC", text).casefold().rstrip("."), (text, where))
+        if first.casefold() != text.casefold() and text not in reported:
+            reported.add(text)
+            yield f"{where}: the label {quote(text)} looks like {quote(first)} ({place}). Spell them alike, or apart."
 
 
 def check_class_count(count: int, most: int) -> None:

@@ -19,7 +19,7 @@ from firmware_runner.video import STILL_SUFFIXES
 from trainer.coco import Picture
 from trainer.folders import class_folders, unreadable
 from trainer.image_files import list_images
-from trainer.labels import case_clashes, parse_label
+from trainer.labels import case_clashes, lookalikes, parse_label
 from trainer.manifest import locate, quote, read_manifest, refuse
 from trainer.stills.image.label_lists import ONE_A_ROW, find_lists
 from trainer.stills.segment.dataset import holds_masks
@@ -72,9 +72,12 @@ def load_images(paths: Sequence[Path], negatives: Path | None = None, several: b
     entries = [entry for own in images.values() for entry in own]
     labels = [{entry.label for entry in own} - {""} for own in images.values()]
     several = several or any(len(own) > 1 for own in labels)
+    # A refused row may be the one that gives an image its second label, and so makes blank labels right.
+    blanks_pass = several or bool(problems)
+    problems += lookalikes((entry.label, entry.where) for entry in entries if entry.label)
     problems += case_clashes("label", ((entry.label, entry.where) for entry in entries))
     problems += case_clashes("group", ((entry.group, entry.where) for entry in entries))
-    problems += [problem for own in images.values() for problem in _contradictions(own, several)]
+    problems += [problem for own in images.values() for problem in _contradictions(own, blanks_pass)]
     refuse(problems)
     if not any(labels):
         raise InputError(f"No image in the data has a label. {_LAYOUTS}")
@@ -90,7 +93,7 @@ def load_images(paths: Sequence[Path], negatives: Path | None = None, several: b
     )
 
 
-def _contradictions(entries: Sequence[_Entry], several: bool) -> Iterator[str]:
+def _contradictions(entries: Sequence[_Entry], blanks_pass: bool) -> Iterator[str]:
     """The problems among the entries of one image."""
     grouped = next((entry for entry in entries if entry.group), entries[0])
     negative = any(entry.negative for entry in entries)
@@ -102,7 +105,7 @@ def _contradictions(entries: Sequence[_Entry], several: bool) -> Iterator[str]:
             )
         if negative and entry.label not in ("", BACKGROUND):
             yield f"{entry.where}: the image has the label {quote(entry.label)}, but is among --negatives. Keep one."
-        if not (entry.label or entry.negative or several):
+        if not (entry.label or entry.negative or blanks_pass):
             yield (
                 f"{entry.where}: the label is blank, which means none only where some image has several labels. "
                 f"Name the class, or use {BACKGROUND!r}."

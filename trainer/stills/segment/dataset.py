@@ -1,6 +1,7 @@
 """Images with a class for each pixel: folders of images/, masks/ and classes.txt. Only `read` opens a picture."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ from trainer.manifest import quote, refuse
 from trainer.stills.segment.masks import SAVE_AS, read_indices
 
 IMAGES, MASKS, CLASSES = "images", "masks", "classes.txt"
+
+# A comment, a column's title, or the line that labelme gives the index -1.
+_NO_CLASS = re.compile(r"#\D.*|class(es|[ _]names?)|labels|names|__ignore__", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,18 +105,33 @@ def _read_classes(path: Path, problems: list[str]) -> dict[str, str]:
         count = len(lines) if any(lines) else 0
         problems.append(f"{path}: {count:,} lines. Name a class a line, at most {MAX_CLASSES}; the first has index 0.")
         return {}
+    if _are_numbered(lines):
+        problems.append(f"{path}: the lines are numbered. Give only the names, in order; the first has index 0.")
+        return {}
     names: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
         where = f"{path}, line {number}"
         try:
             if not (name := parse_name(line)):
                 raise InputError("blank, so the later classes' indices are in doubt. Name the class, or delete it.")
+            if _NO_CLASS.fullmatch(name) and (number == 1 or name.startswith("# ")):
+                raise InputError(
+                    f"{quote(name)} looks like no class, but would take an index. Delete the line, or rename the class."
+                )
             if name in names:
                 raise InputError(f"{quote(name)} is named twice ({names[name]}). Give each index its own name.")
             names[name] = where
         except InputError as error:
             problems.append(f"{where}: {error}")
     return names
+
+
+def _are_numbered(lines: Sequence[str]) -> bool:
+    """Whether each line has a name and its number, from 0 or 1. Names such as "30 km/h" do not count up so."""
+    return len(lines) > 1 and any(
+        all(re.fullmatch(rf"\s*0*{n}[\s:,;.=)]+[^\W\d].*", line) for n, line in enumerate(lines, first))
+        for first in (0, 1)
+    )
 
 
 def _stem(path: Path, folder: Path) -> str:
