@@ -144,10 +144,11 @@ class ChannelReader:
     def __init__(self, grid: Grid, count: int = 1) -> None:
         cells = grid.rows * grid.columns
         self._grid, self._weights = grid, directions(grid.orientations)
+        self.sums = np.zeros(cells * grid.orientations, np.uint16)  # The last box's gradients, not normalised.
         self._scratch: tuple[Any, Any, Any, Any] = (
             np.zeros(2 * grid.columns * grid.cell, np.int32),
             np.zeros(cells * grid.cell**2, np.uint8),
-            np.zeros(cells * grid.orientations, np.uint16),
+            self.sums,
             np.zeros(3 * cells, np.float32),
         )
         self._out = np.zeros((count, grid.size), np.uint8)
