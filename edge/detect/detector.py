@@ -1,6 +1,7 @@
-"""Frames in, boxes out."""
+"""Frames in, boxes and masks out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +9,11 @@ from numpy.typing import NDArray
 from edge.boosted import Scorer
 from edge.channels import UNIT, ChannelReader, Grid
 from edge.detect.boxes import SCORE, refine, suppress
+from edge.detect.masks import Masker
 from edge.detect.model import DetectorModel, Finder, Refiner
 from edge.detect.windows import WindowSearch
 from edge.pyramid import Pyramid
-from edge.results import Detections
+from edge.results import BoxMasks, Detections
 from edge.timing import Lap, no_lap
 
 MAX_PROPOSALS = 64  # For each finder in a frame, and so also the most objects that it can report.
@@ -75,7 +77,7 @@ class Detector:
         """The buffers that frames of this shape need."""
         if (size := (shape[0], shape[1])) != self._size:
             self._search = WindowSearch([each.cascade for each in self._model.finders], size, self._min_height)
-            self._size = size
+            self._masker, self._size = Masker(self._model.masks, size[1]) if self._model.masks else None, size
         return self._search
 
     def __call__(self, pyramid: Pyramid, time: float = 0.0) -> Detections:
@@ -89,6 +91,9 @@ class Detector:
         names = [self._model.classes[label] for label, boxes in kept.items() for _ in boxes]
         result = self._result(time, names, np.concatenate([np.zeros((0, SCORE + 1), np.int32), *kept.values()]))
         self._lap("boxes")
+        if self._masker:
+            result = replace(result, _masks=BoxMasks(self._masker(pyramid, result.labels, result.xyxy), self._size))
+            self._lap("masks")
         return result
 
     def _result(self, time: float, names: Sequence[str], boxes: NDArray[np.int32]) -> Detections:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edge.boosted import Boosted
 from edge.channels import Grid
+from edge.detect.masks import MaskModel
 from edge.detect.windows import Cascade
 from edge.fields import Fields
 
@@ -68,7 +69,13 @@ class DetectorModel:
         self.threshold = fields.number("threshold", 0, 1)
         finders = fields.sections("finders", 1, MAX_SHAPES * len(self.classes))
         self.finders = [Finder.read(each, len(self.classes)) for each in finders]
+        self.masks: dict[str, MaskModel] = {}
+        for each in fields.sections("masks", 1, len(self.classes)) if "masks" in fields.content else ():
+            name = self.classes[each.integer("label", 0, len(self.classes) - 1)]
+            each.require(name not in self.masks, "repeats a label")
+            self.masks[name] = MaskModel.read(each)
 
     def describe(self) -> dict[str, Any]:
         """What `kinegrove inspect` shows."""
-        return {key: getattr(self, key) for key in ("classes", "category_ids", "min_height", "threshold")}
+        facts = {key: getattr(self, key) for key in ("classes", "category_ids", "min_height", "threshold")}
+        return facts | {"masks": list(self.masks)} if self.masks else facts

@@ -25,6 +25,7 @@ FEW_OBJECTS = 50
 SETTINGS: dict[str, Setting] = {
     "search": (lambda value: value in SEARCHES, "one of " + ", ".join(f'"{name}"' for name in SEARCHES)),
     "mirror": SWITCH,
+    "masks": SWITCH,
     "min_height": (
         lambda value: type(value) is int and MIN_HEIGHTS[0] <= value <= MIN_HEIGHTS[1],
         "a whole number of pixels from {} to {}".format(*MIN_HEIGHTS),
@@ -45,7 +46,7 @@ def train(
     if preset != "default":
         raise InputError(f"A detector has no preset {preset!r}. Leave out --preset.")
     recipe = Recipe(**read_settings(config, SETTINGS))
-    data, empty = read_coco(paths, images), folder_pictures(negatives)
+    data, empty = read_coco(paths, images, masks=recipe.masks), folder_pictures(negatives)
     if len(data.classes) > MAX_CLASSES:
         raise InputError(f"The labels use {len(data.classes)} categories. Keep at most {MAX_CLASSES}.")
     check_pictures(data.pictures, empty, workers)

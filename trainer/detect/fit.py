@@ -1,4 +1,4 @@
-"""Fits a whole detector: a finder for each shape of each class."""
+"""Fits a whole detector: a finder for each shape of each class, and masks for each class that has them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from edge.detect.model import MIN_HEIGHTS
 from trainer.boosting import Boosting
 from trainer.coco import Dataset, Picture
 from trainer.detect import cascade, judge
+from trainer.detect.masks import fit_masks
 from trainer.detect.refiners import fit_refiner
 from trainer.detect.scenes import Scene, Tour
 from trainer.detect.shapes import Shape, choose_shapes, nearest_shapes
@@ -24,6 +25,7 @@ THRESHOLD = 0.5
 class Recipe:
     search: str = "cascade"
     mirror: bool = True
+    masks: bool = True
     min_height: int | None = None  # None leaves it to `default_min_height`.
 
 
@@ -90,4 +92,11 @@ def fit_detector(
         "threshold": THRESHOLD,
         "finders": finders,
     }
+    # Masks come last, so that the finders are the same with them and without.
+    masks = [
+        fit_masks(data.pictures, label, recipe.mirror, rng, workers.within(f"{name}: "))
+        for label, name in enumerate(data.classes)
+    ]
+    if any(masks):
+        section["masks"] = [each for each in masks if each]
     return {"provenance": {"detector": provenance}, "tasks": {"detector": section}}
