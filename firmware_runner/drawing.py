@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from edge.pose.body import NECK, SHOULDERS, sticks
 from edge.results import IDLE, UNLABELLED, ActionResult, Detections, ImageResult, Poses, Result, Segments
-from firmware_runner.palette import PALETTE
+from firmware_runner.palette import PALETTE, object_colours
 from firmware_runner.summaries import image_caption, legend
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -42,7 +42,7 @@ def draw_results(canvas: NDArray[np.uint8], results: Iterable[Result], place: Pl
     if segments := latest.get(Segments):
         _tint(canvas, segments.mask, (0, 0), place)
     if objects := latest.get(Detections):
-        _draw_objects(canvas, objects, place, len(segments.classes) if segments else 0)
+        _draw_objects(canvas, objects, place, object_colours(objects, segments))
     if people := latest.get(Poses):
         _draw_people(canvas, people, place)
     captions = Captions(canvas)
@@ -77,12 +77,12 @@ def _tint(canvas: NDArray[np.uint8], mask: NDArray[np.uint8], corner: tuple[int,
         np.copyto(part, mixed, where=(shown != UNLABELLED)[..., None])
 
 
-def _draw_objects(canvas: NDArray[np.uint8], found: Detections, place: Place, first_colour: int) -> None:
+def _draw_objects(canvas: NDArray[np.uint8], found: Detections, place: Place, colours: list[int]) -> None:
     """Boxes, the surest on top. Objects with masks get a colour each."""
     for number, box in reversed(list(enumerate(found.xyxy))):
         colour: Colour = BOX_COLOUR
         if found._masks:
-            index = (first_colour + number) % UNLABELLED
+            index = colours[number]
             mask = np.where(found._masks.patches[number], np.uint8(index), np.uint8(UNLABELLED))
             _tint(canvas, mask, (int(box[0]), int(box[1])), place)
             colour = _colour(index)

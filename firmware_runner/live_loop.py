@@ -130,3 +130,4 @@ class LiveLoop:
         status.connected, status.skipped, status.reconnects = source.connected, source.skipped, source.reconnects
         status.dropped = source.dropped + self._dropped_before + watcher.dropped
         status.labels, status.still, status.region = watcher.event_labels, watcher.still, self._region.bounds
+        status.classes = watcher.classes

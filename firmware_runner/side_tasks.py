@@ -1,4 +1,4 @@
-"""Runs pose and detection in a thread of their own, so that however slow they are, actions see every frame."""
+"""Runs the other tasks in a thread of their own, so that however slow they are, actions see every frame."""
 
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from time import monotonic

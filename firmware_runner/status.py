@@ -1,9 +1,11 @@
 """What a run knows about itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
+from edge.bundle import Bundle
+from edge.pipeline import Pipeline
 from edge.results import Result
 
 
@@ -12,12 +14,26 @@ def iso_time(unix_time: float) -> str:
     return datetime.fromtimestamp(unix_time).astimezone().isoformat(timespec="milliseconds")
 
 
+class SceneClasses(NamedTuple):
+    """Those of the tasks `image` and `segment`, where they are run. `several` image labels may hold at once."""
+
+    image: tuple[str, ...] = ()
+    several: bool = False
+    segment: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, bundle: Bundle, pipeline: Pipeline) -> "SceneClasses":
+        segment = tuple(bundle.model("segment").classes) if "segment" in pipeline.tasks else ()
+        return cls(pipeline.image_labels, pipeline.several_labels, segment)
+
+
 @dataclass(slots=True)
 class Status:
     """The loop writes it, and sinks read it. Each field is replaced whole, so other threads may read it too."""
 
     tasks: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()  # The classes that make events. A new bundle may change them.
+    classes: SceneClasses = field(default_factory=SceneClasses)  # And these.
     region: tuple[int, int, int, int] | None = None  # Left, top, right and bottom of what is watched, in pixels.
     origin: float | None = None  # For a live source, the Unix time of `time` 0, going by the latest frame.
     connected: bool = True

@@ -11,11 +11,12 @@ from edge.results import IDLE, ActionResult, Result
 from firmware_runner.pace import Pace
 from firmware_runner.side_tasks import STUCK_SECONDS, SideTasks
 from firmware_runner.stages import StageTimer
+from firmware_runner.status import SceneClasses
 from firmware_runner.stillness import ChangeDetector
 
 SETTLE_SECONDS = 2.0  # Without change, before the scene counts as still.
 LOOKS_A_SECOND = 6  # For change. In a still scene each gives an idle line, and those must come five times a second.
-STILL_FPS = 1  # For pose and detection. It is just often enough to keep tracks, and catches a person who keeps still.
+STILL_FPS = 1  # For all but actions. Just often enough to keep tracks; it catches what changes too slowly to wake.
 RUN_UP_SECONDS = 1.25  # Of stillness, replayed on waking: over what a first result needs, and under a gap.
 
 
@@ -27,11 +28,15 @@ class Watcher:
         others = [task for task in tasks if task != "action"]
         if "action" in tasks:
             self._actions = Pipeline(bundle, "action", timer.lap, **options).bind()
-        if others and self._actions:
-            own = StageTimer()
-            self._side = SideTasks(Pipeline(bundle, others, own.lap, **options).bind(), own, timer)
-        elif others:
-            self._alone = Pipeline(bundle, others, timer.lap, **options).bind()
+        self.classes = SceneClasses()
+        if others:
+            own = StageTimer() if self._actions else timer
+            per_frame = Pipeline(bundle, others, own.lap, **options).bind()
+            self.classes = SceneClasses.of(bundle, per_frame)
+            if self._actions:
+                self._side = SideTasks(per_frame, own, timer)
+            else:
+                self._alone = per_frame
         self.event_labels = self._actions.event_labels if self._actions else ()
         self._change, self._looks, self._glances = ChangeDetector(), Pace(LOOKS_A_SECOND), Pace(STILL_FPS)
         self._last_still: tuple[NDArray[np.uint8], float] | None = None

@@ -22,7 +22,7 @@ from firmware_runner.sinks import Sink
 from firmware_runner.sinks.json_lines import JsonLinesSink
 from firmware_runner.sources import LiveSource
 from firmware_runner.sources.opening import live_source
-from firmware_runner.status import Status
+from firmware_runner.status import SceneClasses, Status
 from firmware_runner.video import read_frames
 from kinegrove._outputs import check_outputs
 from kinegrove._run_options import RunOptions, gather
@@ -113,7 +113,7 @@ def run_with(options: RunOptions) -> None:
 
 def _run_on_recording(options: RunOptions, bundle: Bundle, grey: bool, sinks: list[Sink], log: FpsLog) -> None:
     pipeline = Pipeline(bundle, log.status.tasks, log.timer.lap, **_task_options(options)).bind()
-    log.status.labels = pipeline.event_labels
+    log.status.labels, log.status.classes = pipeline.event_labels, SceneClasses.of(bundle, pipeline)
     frames = loop.paced(read_frames(options.source, grey=grey), Pace(options.max_fps), log.status)
     with ends_on_sigterm():
         loop.run(frames, pipeline, sinks, log, Region(options.roi))

@@ -82,7 +82,9 @@ class Option:
 
 OPTIONS = {
     "model": Option(Path, "MODEL.kgb", "a bundle (default, outside kits: the starter)"),
-    "tasks": Option(names, "TASK,...", "default: the bundle's first"),
+    "tasks": Option(
+        names, "TASK,...", "any of action, pose, detector, image and segment (default: the bundle's first)"
+    ),
     "min_height": Option(
         float,
         "PIXELS",
@@ -98,10 +100,10 @@ OPTIONS = {
     "size": Option(size, "WxH", "the size to ask a USB camera for (640x480)"),
     "output": Option(Path, "RESULTS.jsonl", "default: standard output"),
     "log": Option(Path, "FPS.jsonl", "default: readable lines on standard error"),
-    "save_video": Option(Path, "OUT.mp4", "also write the video with its labels"),
+    "save_video": Option(Path, "OUT.mp4", "also write the video with its labels and masks"),
     "events_only": Option(None, "", "write no results but events"),
     "rotate_mb": Option(number(0.01, 1e6), "MB", "the size at which a live run's files are rotated (16)"),
-    "mqtt": Option(str, "URL", "publish events to a broker, such as mqtt://user@host"),
+    "mqtt": Option(str, "URL", "publish events and state to a broker, such as mqtt://user@host"),
     "name": Option(str, "NAME", "this camera's name in MQTT (default: the host's)"),
     "metrics": Option(str, "[HOST:]PORT", "serve Prometheus metrics, on loopback unless a host is given"),
     "preview": Option(str, "[HOST:]PORT", "serve a page that shows the picture, on loopback unless a host is given"),

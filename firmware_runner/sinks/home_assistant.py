@@ -1,10 +1,11 @@
 """The messages by which Home Assistant discovers a runner. It knows entities by their ids, so those never change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from firmware_runner.output_files import encode
 from firmware_runner.sinks.names import as_text, identifier, jinja_string
+from firmware_runner.status import SceneClasses
 
 BIRTH_TOPIC = "homeassistant/status"
 
@@ -22,8 +23,8 @@ class Discovery:
         }
         self.topics = self._topic("+", "+")
 
-    def messages(self, labels: Sequence[str], counts: Sequence[str]) -> dict[str, bytes]:
-        """Payloads by topic: for each label, each field of the state in `counts`, the camera and the frame rate."""
+    def messages(self, labels: Sequence[str], counts: Sequence[str], classes: SceneClasses) -> dict[str, bytes]:
+        """Payloads by topic: for each action label, each field of the state in `counts`, the scene and the runner."""
         aside, number = {"entity_category": "diagnostic"}, {"state_class": "measurement"}
         entities = [
             self._switch("camera", "Camera", "value_json.camera", device_class="connectivity", **aside),
@@ -33,7 +34,22 @@ class Discovery:
         for label in map(as_text, labels):
             happening = f"value_json.action == {jinja_string(label)}"
             entities.append(self._switch(f"action_{identifier(label)}", label, happening))
-        return dict(entities)
+        return dict([*entities, *self._scene(classes)])
+
+    def _scene(self, classes: SceneClasses) -> Iterator[tuple[str, bytes]]:
+        """A template that gives `none` makes its entity unknown."""
+        if classes.several:
+            for label in map(as_text, classes.image):
+                holds = f"'ON' if {jinja_string(label)} in value_json.labels else 'OFF'"
+                value = f"none if value_json.labels is none else ({holds})"
+                yield self._entity("binary_sensor", f"label_{identifier(label)}", label, value)
+        elif classes.image:
+            yield self._entity("sensor", "label", "Label", "value_json.label")
+        percentage = {"unit_of_measurement": "%", "state_class": "measurement"}
+        for name in map(as_text, classes.segment):
+            key = jinja_string(name)
+            value = f"(100 * value_json.shares[{key}]) | round | int if {key} in (value_json.shares or []) else none"
+            yield self._entity("sensor", f"share_{identifier(name)}", name, value, **percentage)
 
     def _switch(self, key: str, name: str, condition: str, **more: Any) -> tuple[str, bytes]:
         return self._entity("binary_sensor", key, name, f"'ON' if {condition} else 'OFF'", **more)

@@ -1,4 +1,4 @@
-"""Counts and speed for Prometheus, worked out only when it asks."""
+"""Counts, the scene and speed for Prometheus, worked out only when it asks."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 from edge.results import Event, Result
 from firmware_runner.sinks.addresses import listening_address
 from firmware_runner.sinks.names import as_text
+from firmware_runner.sinks.steady_scene import SteadyScene
 from firmware_runner.sinks.web_server import WebServer
 from firmware_runner.status import Status
 from firmware_runner.video import Frame
@@ -22,6 +23,7 @@ class MetricsSink(Collector):
     def __init__(self, address: str, status: Status) -> None:
         self._address, self._status = listening_address(address, "--metrics"), status
         self._events: dict[str, int] = {}
+        self._scene = SteadyScene(status)
 
     def open(self) -> None:
         registry = CollectorRegistry()
@@ -33,6 +35,7 @@ class MetricsSink(Collector):
         for result in results:
             if isinstance(result, Event) and result.state == "start":
                 self._events[result.label] = self._events.get(result.label, 0) + 1
+        self._scene.push(results)
 
     def close(self) -> None:
         self._server.close()
@@ -50,6 +53,7 @@ class MetricsSink(Collector):
         for label, count in (dict.fromkeys(status.labels, 0) | self._events).items():
             events.add_metric([as_text(label)], count)
         yield events
+        yield from self._scene_gauges()
         speed = status.speed or {}
         latency = speed["latency_ms"] if speed.get("fps") else {}  # Without frames there is none.
         for name, meaning, value, scale in (
@@ -64,3 +68,14 @@ class MetricsSink(Collector):
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"kinegrove_{name}", meaning, round(value * scale, 9))
+
+    def _scene_gauges(self) -> Iterator[Metric]:
+        for name, meaning, values in (
+            ("image_label", "1 while the label holds for the picture.", self._scene.labels),
+            ("segment_ratio", "The part of the watched picture that the class takes.", self._scene.shares),
+        ):
+            if values:
+                gauge = GaugeMetricFamily(f"kinegrove_{name}", meaning, labels=["label"])
+                for label, value in values.items():
+                    gauge.add_metric([as_text(label)], value)
+                yield gauge

@@ -15,7 +15,8 @@ from firmware_runner.sinks.mqtt_link import Link
 from firmware_runner.sinks.mqtt_session import Outbox, Topics
 from firmware_runner.sinks.names import as_text, topic_level
 from firmware_runner.sinks.steady_count import SteadyCount
-from firmware_runner.status import Status, iso_time
+from firmware_runner.sinks.steady_scene import SteadyScene
+from firmware_runner.status import SceneClasses, Status, iso_time
 from firmware_runner.video import Frame
 
 LONGEST_NAME = 255
@@ -38,11 +39,12 @@ class MqttSink:
     def open(self) -> None:
         self._run, self._events = secrets.token_hex(4), 0
         self._counts = {field: SteadyCount() for task, field in COUNTED.items() if task in self._status.tasks}
+        self._scene = SteadyScene(self._status)
         self._action: str | None = None
         self._fps: float | None = None
         self._fps_due = -math.inf
         self._state: dict[str, Any] = {}
-        self._labels: tuple[str, ...] | None = None
+        self._announced: tuple[tuple[str, ...], SceneClasses] | None = None
         self._outbox = Outbox()
         self._update()
         self._link = Link(self._access, f"kinegrove{self._run}", self._topics, self._outbox)
@@ -53,6 +55,7 @@ class MqttSink:
                 self._announce(result)
             elif isinstance(result, Poses | Detections):
                 self._counts["people" if isinstance(result, Poses) else "objects"].push(len(result.xyxy), result.time)
+        self._scene.push(results)
         self._update()
 
     def close(self) -> None:
@@ -76,9 +79,22 @@ class MqttSink:
             if not status.connected:
                 count.value = None
             state[field] = count.value
-        if status.labels != self._labels:
-            self._labels, self._state = status.labels, {}
-            self._entities = self._discovery.messages(status.labels, list(self._counts))
+        state |= self._scene_fields()
+        if (status.labels, status.classes) != self._announced:
+            self._announced, self._state = (status.labels, status.classes), {}
+            self._entities = self._discovery.messages(status.labels, list(self._counts), status.classes)
         if state != self._state:
             self._state = state
             self._outbox.retained = self._entities | {self._state_topic: encode(state)}
+
+    def _scene_fields(self) -> dict[str, Any]:
+        classes, scene = self._status.classes, self._scene
+        fields: dict[str, Any] = {}
+        held = [as_text(label) for label, holds in scene.labels.items() if holds]
+        if classes.several:
+            fields["labels"] = held if scene.labels else None
+        elif classes.image:
+            fields["label"] = held[0] if held else None
+        if classes.segment:
+            fields["shares"] = {as_text(name): share for name, share in scene.shares.items()} or None
+        return fields

@@ -13,12 +13,15 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from edge.results import Event, Result
+from edge.results import Detections, Event, ImageResult, Result, Segments
 from firmware_runner.messages import say
 from firmware_runner.output_files import encode
+from firmware_runner.palette import PALETTE
 from firmware_runner.sinks.addresses import listening_address
+from firmware_runner.sinks.preview_masks import mask_layer
 from firmware_runner.sinks.web_server import WebServer
 from firmware_runner.status import Status
+from firmware_runner.summaries import image_caption, legend
 from firmware_runner.video import Frame
 
 INTERVAL = 0.1  # The least seconds between pictures, however many watch.
@@ -69,7 +72,10 @@ class PreviewSink:
 
     def _describe(self) -> dict[str, Any]:
         status, frame = self._status, self._frame
-        records = [result.to_dict() for result in self._latest.copy().values()]
+        latest: dict[type, Any] = self._latest.copy()
+        records = [result.to_dict() for result in latest.values()]
+        image, segments = latest.get(ImageResult), latest.get(Segments)
+        masks = mask_layer(segments, latest.get(Detections))
         if frame is not None and frame is not self._encoded:
             height, width = frame.image.shape[:2]
             jpeg = base64.b64encode(self._jpeg(frame.image)).decode()
@@ -77,6 +83,9 @@ class PreviewSink:
         return {
             "picture": self._picture,
             "results": {record["type"]: record for record in records},
+            "caption": image_caption(image) if image else None,
+            "masks": base64.b64encode(masks).decode() if masks else None,
+            "legend": [(PALETTE[index].tolist(), text) for index, text in legend(segments)] if segments else [],
             "events": self._events,
             "region": status.region,
             "connected": status.connected,

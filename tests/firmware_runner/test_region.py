@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
-from edge.results import ActionResult, Detections, Poses
+from edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, Poses, Segments
 from firmware_runner.region import Region
 
 
@@ -23,3 +23,30 @@ def test_a_crop_follows_the_frames_size_and_results_return_to_its_pixels():
 def test_a_region_outside_the_picture_names_its_size():
     with pytest.raises(InputError, match="outside the 64x48 picture"):
         Region((0, 0, 65, 48)).crop(np.zeros((48, 64), np.uint8))
+
+
+def masked(box):
+    """Results of a 30x26 crop."""
+    left, top, right, bottom = *np.floor(box[:2]).astype(int), *np.ceil(box[2:]).astype(int)
+    patch = np.random.default_rng(0).random((bottom - top, right - left)) < 0.5
+    found = Detections(0, ["cart"], np.float32([box]), np.float32([0.5]), BoxMasks([patch], (26, 30)))
+    return [found, Segments(0, ("a", "b"), found.mask[0].astype(np.uint8), {"a": 0.75, "b": 0.25})]
+
+
+@pytest.mark.parametrize("box", [(1.5, 2, 20.5, 9), (9.999999, 0, 30, 26), (0, 0, 10.000001, 3)])
+def test_masks_return_to_the_whole_frame(box):
+    region, results = Region((1000, 4, 1030, 30)), masked(box)
+    region.crop(np.zeros((48, 1030, 3), np.uint8))
+    objects, segments = region.restore(results)
+    around = (4, 18), (1000, 0)
+    assert np.array_equal(objects.mask[0], np.pad(results[0].mask[0], around))
+    assert np.array_equal(np.ceil(objects.xyxy[0]), np.ceil(box) + np.array([1000, 4, 1000, 4]))
+    assert np.array_equal(segments.mask, np.pad(results[1].mask, around, constant_values=UNLABELLED))
+    assert segments.shares == results[1].shares
+
+
+def test_masks_from_before_a_change_of_size_are_left_out():
+    region, action = Region((10, 4, 40, 30)), ActionResult(0, "idle", 0, {})
+    for shape in ((48, 64), (24, 32)):
+        region.crop(np.zeros(shape, np.uint8))
+    assert region.restore([*masked((0, 0, 30, 26)), action]) == [action]

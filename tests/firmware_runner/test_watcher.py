@@ -5,8 +5,10 @@ import pytest
 
 from edge.bundle import Bundle
 from edge.pipeline import Pipeline
-from edge.results import ActionResult, Detections, Event
+from edge.results import ActionResult, Detections, Event, ImageResult
+from firmware_runner.sinks.steady_scene import SteadyScene
 from firmware_runner.stages import StageTimer
+from firmware_runner.status import Status
 from firmware_runner.watcher import Watcher
 from kinegrove import export_bundle
 from tests.scenes import play, scene
@@ -81,3 +83,37 @@ def test_actions_see_every_frame_while_detection_is_held_up(both, monkeypatch):
     watcher.close()
     assert of(ActionResult | Event, results) == expected
     assert ([each.time for each in of(Detections, results)], watcher.dropped) == ([0], 74)
+
+
+class Doorman:
+    """Stands in for the pipeline of an image model, to which a bright picture is an open door."""
+
+    tasks, image_labels, several_labels = ("image",), ("shut", "open"), False
+
+    def bind(self):
+        return self
+
+    def push(self, image, time):
+        is_open = bool(image.mean() > 100)
+        return [ImageResult(time, self.image_labels[is_open], {"shut": float(not is_open), "open": float(is_open)})]
+
+
+@pytest.mark.parametrize("tasks", [("image",), ("action", "image")])
+@pytest.mark.parametrize(
+    ("levels", "wakes", "delay"), [([50] * 103 + [150] * 100, True, 2), (np.linspace(88, 112, 400), False, 6)]
+)
+def test_a_door_ends_with_the_right_label_however_slowly_it_opens(both, monkeypatch, tasks, levels, wakes, delay):
+    def pipeline(bundle, chosen, lap):
+        return Pipeline(bundle, chosen, lap) if chosen == "action" else Doorman()
+
+    monkeypatch.setattr("firmware_runner.watcher.Pipeline", pipeline)
+    watcher = Watcher(both, tasks, StageTimer())
+    steady, labels, awake = SteadyScene(Status(classes=watcher.classes)), [], []
+    for number, level in enumerate(levels):
+        if number / 25 >= watcher.not_before:
+            steady.push(watcher.push(np.full((120, 160, 3), level, np.uint8), number / 25) + watcher.collect(30))
+        labels.append(steady.labels["open"])
+        awake.append(not watcher.still)
+    watcher.close()
+    assert (any(awake[75:]), awake[-1], labels == sorted(labels)) == (wakes, False, True)
+    assert 0 < labels.index(True) - np.argmax(np.array(levels) >= 101) <= 25 * delay

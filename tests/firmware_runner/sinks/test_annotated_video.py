@@ -4,8 +4,8 @@ import av
 import numpy as np
 import pytest
 
-from edge.results import ActionResult
-from firmware_runner.drawing import Captions
+from edge.results import ActionResult, ImageResult, Segments
+from firmware_runner.drawing import COLOURS, Captions
 from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
 from firmware_runner.video import Frame, read_frames
 
@@ -36,6 +36,14 @@ def test_frames_keep_their_times_and_colours_and_show_the_latest_label(tmp_path,
     assert [has_caption(frame) for frame in written] == [False, False, True, True, True]
     assert written[-1].image[100, 100].tolist() == pytest.approx([160, 100, 60], abs=4)
     assert (image == (160, 100, 60)).all()
+
+
+def test_an_image_label_and_segments_stay_until_the_next(tmp_path):
+    frames = [Frame(np.full((144, 180), 100, np.uint8), index / 25) for index in range(3)]
+    segments = Segments(0, ("floor",), np.zeros((144, 180), np.uint8), {"floor": 1.0})
+    written = annotate(tmp_path / "out.mp4", frames, {1: [ImageResult(0, "open", {"open": 0.9}), segments]})
+    assert [has_caption(frame) for frame in written] == [False, True, True]
+    assert written[-1].image[70, 150].tolist() == pytest.approx(COLOURS[0] / 2 + 50, abs=6)
 
 
 @pytest.mark.parametrize("count", [1, 3])

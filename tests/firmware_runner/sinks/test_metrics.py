@@ -1,12 +1,13 @@
 import subprocess
 from http.client import HTTPConnection
 
+import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from edge.results import Event
+from edge.results import Event, ImageResult, Segments
 from firmware_runner.sinks.metrics import MetricsSink
-from firmware_runner.status import Status
+from firmware_runner.status import SceneClasses, Status
 from tests.programs import free_port, program
 
 ODD = 'say "hi"\\\n{手}'
@@ -56,8 +57,30 @@ def test_metrics_start_at_zero_and_follow_the_status(served):
     assert not {"latency_p50_seconds", "temperature_celsius"} & set(values(scrape()))
 
 
+def show_scene(sink, status):
+    status.classes = SceneClasses(("shut", ODD), False, ("floor",))
+    segments = Segments(0, ("floor",), np.zeros((1, 1), np.uint8), {"floor": 0.4})
+    sink.write(None, [ImageResult(0, ODD, {"shut": 0.1, ODD: 0.9}), segments])
+
+
+def test_the_scene_has_gauges_while_the_camera_is_there(served):
+    def gauges():
+        families = text_string_to_metric_families(scrape().decode())
+        samples = (sample for family in families if family.type == "gauge" for sample in family.samples)
+        return {(sample.name, sample.labels["label"]): sample.value for sample in samples if sample.labels}
+
+    sink, status, scrape = served
+    show_scene(sink, status)
+    label, share = "kinegrove_image_label", "kinegrove_segment_ratio"
+    assert gauges() == {(label, "shut"): 0, (label, ODD): 1, (share, "floor"): 0.4}
+    status.connected = False
+    sink.write(None, [])
+    assert gauges() == {}
+
+
 def test_promtool_finds_no_fault(served):
-    _, status, scrape = served
+    sink, status, scrape = served
+    show_scene(sink, status)
     status.speed = SPEED
     checked = subprocess.run([program("promtool"), "check", "metrics"], input=scrape(), capture_output=True)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, b"")

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from edge.errors import InputError
-from edge.results import Detections, Event
+from edge.results import Detections, Event, ImageResult, Segments
 from firmware_runner.sinks import mqtt_link
 from firmware_runner.sinks.addresses import PASSWORD_VARIABLE
 from firmware_runner.sinks.mqtt import MqttSink
 from firmware_runner.sinks.mqtt_session import QUEUE_EVENTS
-from firmware_runner.status import Status, iso_time
+from firmware_runner.status import SceneClasses, Status, iso_time
 from tests.brokers import Broker
 from tests.programs import free_port, program, wait_for
 
@@ -97,6 +97,37 @@ def test_the_state_is_published_when_it_changes_and_only_then(broker):
         check([], camera=False, objects=None)
     subscriber.catch_up()
     assert [json.loads(payload) for payload in subscriber.payloads(STATE)] == expected
+
+
+def test_the_scene_is_retained_and_its_entities_follow_the_model(broker):
+    def state_is(**fields):
+        sent = broker.retained(STATE).get(STATE, "{}")
+        return json.loads(sent) == {"action": None, "camera": status.connected, "fps": None} | fields
+
+    def templates():
+        configs = {topic: json.loads(config) for topic, config in broker.retained(CONFIGS).items()}
+        return {config["name"]: (topic.split("/")[1], config["value_template"]) for topic, config in configs.items()}
+
+    odd, classes = "{{ a/#' }}", ("floor", "T\udcfcr")
+    status = Status(("image", "segment"), classes=SceneClasses(("shut", odd), False, classes))
+    segments = Segments(0, classes, np.zeros((1, 1), np.uint8), {"floor": 0.404, "T\udcfcr": 0.596})
+    with running(broker.url, status) as sink:
+        wait_for(lambda: state_is(label=None, shares=None))
+        assert entities(broker) == {"Camera", "Frame rate", "Label", "floor", "T\\udcfcr"}
+        assert templates()["Label"] == ("sensor", "{{ value_json.label }}")
+        sink.write(None, [ImageResult(0, odd, {"shut": 0.1, odd: 0.9}), segments])
+        wait_for(lambda: state_is(label=odd, shares={"floor": 0.4, "T\\udcfcr": 0.6}))
+        status.classes = SceneClasses(("cat", "dog", odd), True)
+        sink.write(None, [ImageResult(1, odd, {"cat": 0.5, "dog": 0.49, odd: 0.9})])
+        wait_for(lambda: state_is(labels=["cat", odd]))
+        assert entities(broker) == {"Camera", "Frame rate", "cat", "dog", odd}
+        kind, template = templates()[odd]
+        assert (kind, template.count("{{"), template.count("}}")) == ("binary_sensor", 1, 1)
+        sink.write(None, [ImageResult(time, "cat", {"cat": 0.1, "dog": 0.1, odd: 0.1}) for time in range(2, 9)])
+        wait_for(lambda: state_is(labels=[]))
+        status.connected = False
+        sink.write(None, [])
+        wait_for(lambda: state_is(labels=None))
 
 
 def test_discovery_follows_the_labels_whatever_their_characters(broker):

@@ -3,13 +3,15 @@ import json
 import os
 import subprocess
 from contextlib import closing, suppress
+from dataclasses import replace
 from http.client import HTTPConnection
 
 import cv2
 import numpy as np
 import pytest
 
-from edge.results import ActionResult, Detections, Event, Poses
+from edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, Event, ImageResult, Poses, Segments
+from firmware_runner.palette import PALETTE
 from firmware_runner.sinks.preview import RECENT_EVENTS, PreviewSink
 from firmware_runner.status import Status
 from firmware_runner.video import Frame
@@ -124,11 +126,26 @@ def test_the_page_shows_results_gives_a_region_and_outlasts_the_runner(preview, 
     left, top, right, bottom = map(int, wait_for(lambda: text("roi")).removeprefix("--roi ").split(","))
     assert (left, top, right, bottom) == (0, pytest.approx(450, abs=5), pytest.approx(800, abs=5), 900)
 
+    mask = np.full((900, 1600), UNLABELLED, np.uint8)
+    mask[500:, 1300:] = 1
+    scene = [ImageResult(0, LABEL, {LABEL: 0.8}), Segments(0, ("wall", LABEL), mask, {"wall": 0.0, LABEL: 1.0})]
+    cart = BoxMasks([np.tri(300, dtype=bool)], mask.shape)
+    sink.write(None, [*scene, replace(results[2], _masks=cart)])
+    wait_for(
+        lambda: (text("label"), text("scene"), text("shares")) == (f"{LABEL} 93%", f"{LABEL} 80%", f"{LABEL} 100%")
+    )
+    assert run("[document.querySelectorAll('b').length, document.documentElement.scrollWidth]") == [0, 390]
+    for place, index in (((1400, 600), 1), ((260, 640), 2)):
+        assert colour(*place) == pytest.approx(0.4 * PALETTE[index] + 0.6 * np.array([40, 80, 120]), abs=5)
+    assert colour(1400, 400) == colour(440, 500) == pytest.approx((40, 80, 120), abs=5)
+
     status.connected = False
     sink.write(None, [])
     wait_for(lambda: text("state") == "The camera is away" and LABEL not in text("label"))
+    assert text("scene") + text("shares") == ""
     sink.close()
     wait_for(lambda: text("state") == "The runner does not answer")
     status.connected = True
     sink.open()
-    wait_for(lambda: text("state") == "25.0 fps")
+    sink.write(None, scene)
+    wait_for(lambda: (text("state"), text("label"), text("scene")) == ("25.0 fps", f"{LABEL} 80%", ""))
