@@ -10,9 +10,16 @@ from edge.detect.model import DetectorModel
 from edge.errors import InputError
 from edge.fields import Fields
 from edge.pose.model import PoseModel
+from edge.stills.model import ImageModel, SegmentModel
 
 # In order of preference, for a caller that names no task.
-MODELS = {"action": ActionModel, "pose": PoseModel, "detector": DetectorModel}
+MODELS = {
+    "action": ActionModel,
+    "pose": PoseModel,
+    "detector": DetectorModel,
+    "image": ImageModel,
+    "segment": SegmentModel,
+}
 
 
 @dataclass(frozen=True)

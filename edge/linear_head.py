@@ -10,8 +10,8 @@ MAX_FEATURES = 1 << 16  # So that a dot product fits in int32.
 
 
 @Kernel
-def linear_logits(weights: I8_2D, scales: F32_1D, biases: F32_1D, features: U8_1D, out: F64_1D) -> None:
-    """`scales * (weights @ features) + biases`, less the largest of them."""
+def linear_logits(weights: I8_2D, scales: F32_1D, biases: F32_1D, features: U8_1D, shift: int, out: F64_1D) -> None:
+    """`scales * (weights @ features) + biases`, and with `shift`, less the largest of them."""
     best = -np.inf
     for c in range(len(weights)):
         total = np.int32(0)
@@ -19,7 +19,7 @@ def linear_logits(weights: I8_2D, scales: F32_1D, biases: F32_1D, features: U8_1
             total = np.int32(total + weights[c, i] * features[i])
         out[c] = np.float64(total) * scales[c] + biases[c]
         best = max(best, out[c])
-    for c in range(len(weights)):
+    for c in range(len(weights) if shift else 0):
         out[c] -= best
 
 
@@ -30,8 +30,11 @@ class LinearHead:
         self._scales = fields.array("scales", np.float32, classes)
         self._biases = fields.array("biases", np.float32, classes)
 
+    def logits(self, features: NDArray[np.uint8], out: NDArray[np.float64]) -> None:
+        linear_logits(self._weights, self._scales, self._biases, features, 0, out)
+
     def __call__(self, features: NDArray[np.uint8], out: NDArray[np.float64]) -> None:
         """Fill `out` with a probability per class: the softmax of the logits."""
-        linear_logits(self._weights, self._scales, self._biases, features, out)
+        linear_logits(self._weights, self._scales, self._biases, features, 1, out)
         np.exp(out, out=out)
         out /= out.sum()

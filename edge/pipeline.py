@@ -17,12 +17,14 @@ from edge.kernel import bind_kernels
 from edge.memory import array_bytes
 from edge.pose.tracker import PoseTracker
 from edge.pyramid import Pyramid
-from edge.results import Detections, Poses, Result
+from edge.results import Detections, ImageResult, Poses, Result, Segments
+from edge.stills.classifier import Classifier
+from edge.stills.segmenter import Segmenter
 from edge.timing import Lap, no_lap
 
 MAX_SIDE = 8192
 LARGEST_BOX = 4  # Times the image's longer side.
-RUNNERS = {"action": Recogniser, "pose": PoseTracker, "detector": Detector}
+RUNNERS = {"action": Recogniser, "pose": PoseTracker, "detector": Detector, "image": Classifier, "segment": Segmenter}
 
 
 def checked_image(image: object) -> NDArray[np.uint8]:
@@ -105,8 +107,8 @@ class Pipeline:
         min_duration: float | None = None,
     ) -> None:
         self._bundle, self._lap = bundle, lap
-        self._options = checked_options(min_height, threshold)
-        self._min_duration = checked_duration(min_duration)
+        search = checked_options(min_height, threshold)
+        self._options = {"action": (checked_duration(min_duration),), "pose": search, "detector": search}
         self._made: dict[str, Any] = {}
         self._pyramid: Pyramid | None = None
         chosen = [tasks] if isinstance(tasks, str) else tasks or list(bundle.models)[:1]
@@ -167,6 +169,14 @@ class Pipeline:
         boxes = None if xyxy is None else checked_boxes(xyxy, image.shape)
         return tracker.still(self._loaded(image), boxes)
 
+    def classify(self, image: NDArray[np.uint8]) -> ImageResult:
+        classifier: Classifier = self._task("image")
+        return classifier(self._loaded(checked_image(image)))
+
+    def segment(self, image: NDArray[np.uint8]) -> Segments:
+        segmenter: Segmenter = self._task("segment")
+        return segmenter(self._loaded(checked_image(image)))
+
     def working_bytes(self, shape: tuple[int, ...]) -> int:
         """Reserve all that the chosen tasks need for frames of this shape, and count it with the bundle's tables."""
         buffers = [task.reserve(shape) for task in self._made.values()]
@@ -174,8 +184,8 @@ class Pipeline:
 
     def _task(self, name: str) -> Any:
         if name not in self._made:
-            model, options = self._bundle.model(name), (self._min_duration,) if name == "action" else self._options
-            self._made[name] = RUNNERS[name](model, *options, self._lap)
+            model = self._bundle.model(name)
+            self._made[name] = RUNNERS[name](model, *self._options.get(name, ()), self._lap)
         return self._made[name]
 
     def _loaded(self, image: NDArray[np.uint8]) -> Pyramid:

@@ -7,19 +7,15 @@ from typing import Any
 from edge.bundle import Bundle
 from edge.container import BUNDLE, damaged, unpack_container
 from edge.errors import InputError
-from edge.fields import Fields
 from export.container import pack_container, replace_file
-from export.quantise import QUANTISERS
+from export.quantise import quantise_task
 from export.run_folder import FILE, load_run
 
 
 def quantised(checkpoint: dict[str, Any], name: str) -> dict[str, Any]:
     """A checkpoint's content as a bundle holds it, checked as a device will check it."""
     try:
-        tasks = {
-            task: QUANTISERS[task](Fields(section, task)) if task in QUANTISERS else section
-            for task, section in checkpoint["tasks"].items()
-        }
+        tasks = {task: quantise_task(task, section) for task, section in checkpoint["tasks"].items()}
     except InputError as error:
         raise damaged(name, error) from None
     content = {"provenance": checkpoint["provenance"], "tasks": tasks}

@@ -22,8 +22,10 @@ def quantise_head(head: Fields) -> dict[str, Any]:
     return {**head.content, "posteriors": np.rint(255 * posteriors).astype(np.uint8)}
 
 
-def quantise_action(section: Fields) -> dict[str, Any]:
-    return {**section.content, **{name: quantise_head(section.section(name)) for name in ("bost", "hsrm")}}
+# The heads of each task. Other tables are fitted as integers.
+HEADS = {"action": ("bost", "hsrm"), "image": ("head",), "segment": ("prior",)}
 
 
-QUANTISERS = {"action": quantise_action}
+def quantise_task(task: str, content: object) -> dict[str, Any]:
+    section = Fields(content, task)
+    return {**section.content, **{name: quantise_head(section.section(name)) for name in HEADS.get(task, ())}}

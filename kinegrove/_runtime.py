@@ -11,7 +11,7 @@ from edge import pipeline
 from edge.bundle import Bundle
 from edge.errors import InputError
 from edge.processor import IN_KIT
-from edge.results import Detections, Poses
+from edge.results import Detections, ImageResult, Poses, Segments
 from edge.timing import no_lap
 from kinegrove._install import STARTER, PathLike
 
@@ -67,6 +67,14 @@ class Pipeline:
         detected.
         """
         return self._pipeline.pose(image, xyxy)
+
+    def classify(self, image: NDArray[np.uint8]) -> ImageResult:
+        """What a still shows, whichever `tasks` were chosen. The stream is not affected."""
+        return self._pipeline.classify(image)
+
+    def segment(self, image: NDArray[np.uint8]) -> Segments:
+        """The class of each pixel of a still, whichever `tasks` were chosen. The stream is not affected."""
+        return self._pipeline.segment(image)
 
 
 def read_frames(source: PathLike, *, grey: bool = False) -> Iterator["Frame"]:

@@ -12,6 +12,7 @@ LEAST_SIDE = 8  # Cells.
 RIM = 2  # Cells read round the picture, since the outer two rings of a grid hold no true gradient.
 MARGIN = 6  # Cells that repeat the border on each side of a plane, and so the farthest that a test may look.
 STRIDE = 2  # Cells from one place to the next.
+MOST_PLACES = CELLS // STRIDE**2 * 9 // 8  # Rounding adds at most half a row of the narrowest picture.
 
 CHANNELS = 11  # The detector's ten, and the strength of the gradient, which those normalise away.
 BLURS = 3  # None, 3 x 3, and 7 x 7 on top of that.
@@ -113,6 +114,10 @@ class Planes:
         """Probes (n, 2, 4) of plane, dx, dy and weight, as `edge.trees.walk` takes them."""
         offsets = probes[..., :3] @ np.array([self.data.shape[1], 1, self._width])
         return np.stack([offsets, probes[..., 3]], axis=-1).reshape(-1, 4).astype(np.int32)
+
+    def colours(self) -> NDArray[np.uint8]:
+        """(3, places): brightness and the two colour differences."""
+        return self.data[:3].take(self.places, axis=1)
 
     def load(self, pyramid: Pyramid) -> "Planes":
         fill_planes(self._read(pyramid, self._box)[0], self._read.sums, *self._cells, self._tall, self.data)

@@ -11,7 +11,7 @@ from edge.pyramid import Pyramid
 from edge.stills.planes import MARGIN, PLANES, Planes
 from edge.trees import Forest, walk
 
-MAX_TREES = 128  # So that a sum of int8 votes fits in int16, with room for the prior.
+MAX_TREES = 96  # So that a sum of int8 votes fits in int16, with room for the prior.
 MAX_PROBES = 32_768
 
 

@@ -14,6 +14,7 @@ from edge.errors import InputError
 from edge.results import UNLABELLED
 from edge.stills.model import MAX_CLASSES
 from firmware_runner.video import STILL_SUFFIXES
+from trainer.coco import Picture
 from trainer.folders import walk_files
 from trainer.image_files import list_images, read_image
 from trainer.labels import case_clashes, check_class_count, parse_name
@@ -53,6 +54,10 @@ class MaskedImages:
 
     classes: list[str]
     pictures: list[MaskedPicture]
+
+    def by_picture(self) -> dict[Picture, MaskedPicture]:
+        """Keyed as `map_pictures` takes them."""
+        return {Picture.unlabelled(each.path, number): each for number, each in enumerate(self.pictures, 1)}
 
 
 def holds_masks(folder: Path) -> bool:

@@ -1,0 +1,32 @@
+"""Frames in, a score for each label out."""
+
+import numpy as np
+
+from edge.pyramid import Pyramid
+from edge.results import ImageResult
+from edge.stills.model import ImageModel
+from edge.stills.textons import TextonMap
+from edge.timing import Lap, no_lap
+
+
+class Classifier:
+    def __init__(self, model: ImageModel, lap: Lap = no_lap) -> None:
+        self._model, self._lap = model, lap
+        self._scores = np.zeros(len(model.classes))
+        self._size = (0, 0)
+
+    def reserve(self, shape: tuple[int, ...]) -> TextonMap:
+        """The buffers that frames of this shape need."""
+        if (size := (shape[0], shape[1])) != self._size:
+            self._textons, self._size = TextonMap(self._model.textons, size), size
+        return self._textons
+
+    def __call__(self, pyramid: Pyramid, time: float = 0.0) -> ImageResult:
+        model, scores, bag = self._model, self._scores, self.reserve(pyramid.size).load(pyramid).bag
+        if model.several:
+            model.head.logits(bag, scores)
+            scores = np.exp(-np.logaddexp(0, -scores))
+        else:
+            model.head(bag, scores)
+        self._lap("image")
+        return ImageResult(time, model.classes[scores.argmax()], dict(zip(model.classes, scores.tolist(), strict=True)))

@@ -1,0 +1,36 @@
+"""Frames in, a class for each pixel out."""
+
+import numpy as np
+
+from edge.pyramid import Pyramid
+from edge.results import Segments
+from edge.stills.model import SegmentModel
+from edge.stills.outlines import Outlines
+from edge.stills.planes import MOST_PLACES
+from edge.stills.textons import TextonMap
+from edge.stills.votes import Ballot
+from edge.timing import Lap, no_lap
+
+
+class Segmenter:
+    def __init__(self, model: SegmentModel, lap: Lap = no_lap) -> None:
+        self._model, self._lap, self._classes = model, lap, tuple(model.classes)
+        self._ballot, self._prior = Ballot(model.votes, MOST_PLACES), np.zeros(len(model.classes))
+        self._size = (0, 0)
+
+    def reserve(self, shape: tuple[int, ...]) -> TextonMap:
+        """The buffers that frames of this shape need."""
+        if (size := (shape[0], shape[1])) != self._size:
+            self._textons, self._size = TextonMap(self._model.textons, size), size
+            self._outlines = Outlines(size, self._textons.planes.shape, len(self._classes))
+        return self._textons
+
+    def __call__(self, pyramid: Pyramid, time: float = 0.0) -> Segments:
+        found = self.reserve(pyramid.size).load(pyramid)
+        self._model.prior.logits(found.bag, self._prior)
+        colours = found.planes.colours()
+        mask, shares = self._outlines(
+            pyramid, self._ballot(found.leaves, self._prior, colours, found.planes.shape), colours
+        )
+        self._lap("segment")
+        return Segments(time, self._classes, mask, dict(zip(self._classes, shares, strict=True)))
