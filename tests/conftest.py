@@ -41,13 +41,13 @@ def bundle(run_folder, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def detector_run(tmp_path_factory):
-    photos = write_photos(tmp_path_factory.mktemp("photos"), range(12))
+    photos = write_photos(tmp_path_factory.mktemp("photos"), range(12), masks=True)
     return kinegrove.train("detector", photos, tmp_path_factory.mktemp("run"), negatives=photos.parent / "empty")
 
 
 @pytest.fixture(scope="session")
 def detector(detector_run):
-    """A bundle that finds the lamps and carts of `tests.photos`."""
+    """A bundle that finds the lamps and carts of `tests.photos`, and their masks."""
     return kinegrove.export_bundle(detector_run, detector_run / "model.kgb")
 
 

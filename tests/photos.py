@@ -4,6 +4,7 @@ import json
 
 import cv2
 import numpy as np
+from pycocotools import mask as coco
 
 KINDS = {"lamp": (3, 0.4), "cart": (7, 1.5)}  # Category id, and width over height.
 
@@ -30,6 +31,22 @@ def draw(image, kind, left, top, height):
     return [left, top, width, height]
 
 
+def outline(kind, box):
+    """The pixels that `draw` gives an object in a `photo`."""
+    image = np.zeros((240, 400, 3), np.uint8)
+    draw(image, kind, box[0], box[1], box[3])
+    return image.any(axis=2)
+
+
+def segmentation(kind, box):
+    """Polygons for a lamp, and RLE for a cart."""
+    mask = outline(kind, box).astype(np.uint8, order="F")
+    if kind == "lamp":
+        parts = cv2.findContours(np.ascontiguousarray(mask), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        return [(part + 0.5).ravel().tolist() for part in parts]
+    return {"size": mask.shape, "counts": coco.encode(mask)["counts"].decode()}
+
+
 def photo(seed):
     """An image with one object of each kind, and their boxes."""
     rng = np.random.default_rng(seed)
@@ -39,7 +56,7 @@ def photo(seed):
     return image, {kind: draw(image, kind, int(lefts[n]), tops[n], heights[n]) for n, kind in enumerate(KINDS)}
 
 
-def write_photos(folder, seeds):
+def write_photos(folder, seeds, masks=False):
     """A COCO file beside its images, and a folder `empty` of photos with no object."""
     (folder / "empty").mkdir(parents=True)
     content = {
@@ -54,6 +71,7 @@ def write_photos(folder, seeds):
         content["images"].append({"id": seed + 10, "file_name": f"{seed}.png", "width": 400, "height": 240})
         for kind, box in boxes.items():
             row = {"image_id": seed + 10, "category_id": KINDS[kind][0], "bbox": box, "area": box[2] * box[3]}
+            row |= {"segmentation": segmentation(kind, box)} if masks else {}
             content["annotations"].append({"id": len(content["annotations"]) + 1, "iscrowd": 0, **row})
     (folder / "photos.json").write_text(json.dumps(content))
     return folder / "photos.json"

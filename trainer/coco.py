@@ -72,6 +72,11 @@ class Picture:
         boxes, areas = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
         return cls(path, id, None, boxes, np.zeros(0, np.intp), np.zeros(0, bool), areas)
 
+    @property
+    def masked(self) -> NDArray[np.bool_]:
+        """Which objects have a mask and are no crowd."""
+        return ~self.crowd & np.array([mask is not None for mask in self.masks] or False, bool)
+
     def read(self) -> NDArray[np.uint8]:
         """The upright BGR image, which must have the size that it was labelled at."""
         image = read_image(self.path)

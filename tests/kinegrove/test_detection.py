@@ -24,7 +24,7 @@ def unseen(tmp_path_factory):
 @pytest.fixture
 def one_photo(tmp_path):
     """The least that can be trained on: one object."""
-    path = write_photos(tmp_path / "one", [0])
+    path = write_photos(tmp_path / "one", [0], masks=True)
     content = json.loads(path.read_text())
     path.write_text(json.dumps({**content, "annotations": content["annotations"][:1]}))
     return path

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,19 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from trainer.coco import Dataset
+from trainer.coco_masks import Rle
 
 MAX_DETECTIONS = 100  # For each image and class, in COCO's definition of AP.
 
 Found = tuple[NDArray[np.floating[Any]], NDArray[np.floating[Any]], NDArray[np.integer[Any]]]
+
+
+class Outlines(NamedTuple):
+    """A picture's masks."""
+
+    truth: list[Rle]  # For each labelled object. One without a mask has its box.
+    found: list[Rle]  # For each detection.
+    overlaps: NDArray[np.float64]  # Of each of `truth` with the model's mask inside the true box.
 
 
 def summarise(data: Dataset, found: Sequence[Found], threshold: float) -> dict[str, Any]:
@@ -59,6 +68,28 @@ def summarise(data: Dataset, found: Sequence[Found], threshold: float) -> dict[s
     }
 
 
+def summarise_masks(data: Dataset, found: Sequence[Found], outlines: Sequence[Outlines]) -> dict[str, Any]:
+    """The record's `masks`. An object without a mask is taken for a crowd: neither sought, nor held against a model."""
+    truth, guesses = [], []
+    for image, (picture, (xyxy, confidence, labels), own) in enumerate(
+        zip(data.pictures, found, outlines, strict=True)
+    ):
+        rows = _rows(image, picture.boxes, picture.labels, "iscrowd", ~picture.masked)
+        truth += [row | {"segmentation": rle} for row, rle in zip(rows, own.truth, strict=True)]
+        rows = _rows(image, xyxy, labels, "score", confidence)
+        guesses += [row | {"segmentation": rle} for row, rle in zip(rows, own.found, strict=True)]
+    precision = _compare(data, truth, guesses, "segm", MAX_DETECTIONS).eval["precision"][..., 0, 0]
+    labels = np.concatenate([each.labels[each.masked] for each in data.pictures])
+    overlaps = np.concatenate([own.overlaps[each.masked] for each, own in zip(data.pictures, outlines, strict=True)])
+
+    def figures(precision: NDArray[np.float64], overlaps: NDArray[np.float64]) -> dict[str, Any]:
+        mean = ratio(float(overlaps.sum()), len(overlaps))
+        return {"objects": len(overlaps), **_average_precisions(precision), "iou": mean}
+
+    classes = {name: figures(precision[..., n], overlaps[labels == n]) for n, name in enumerate(data.classes)}
+    return {**figures(precision, overlaps), "classes": classes}
+
+
 def format_summary(summary: dict[str, Any]) -> str:
     """A summary as a plain text table."""
     lines = [
@@ -70,11 +101,24 @@ def format_summary(summary: dict[str, Any]) -> str:
         f"{'':21}Precision, %, at IoU 0.5 and a recall of",
         "Objects  AP50    AP" + "".join(f"{tenth / 10:6.1f}" for tenth in range(1, 11)),
     ]
-    # Names come last, where their width, which varies with the script, cannot upset the columns.
     for name, row in summary["classes"].items():
         shares = [row["ap50"], row["ap"], *(share or None for share in row["curve"]["precision"][10::10])]
-        lines.append(f"{row['objects']:7}" + "".join(f"{percent(share):>6}" for share in shares) + f"  {name}")
+        lines.append(_line(row["objects"], shares, name))
+    if masks := summary.get("masks"):
+        lines += [
+            "",
+            f"{masks['objects']} masks. AP50: {percent(masks['ap50'], '%')}. AP: {percent(masks['ap'], '%')}. "
+            f"Mean IoU inside the true boxes: {percent(masks['iou'], '%')}.",
+            "  Masks  AP50    AP   IoU",
+        ]
+        for name, row in masks["classes"].items():
+            lines.append(_line(row["objects"], [row["ap50"], row["ap"], row["iou"]], name))
     return "\n".join(lines)
+
+
+def _line(count: int, shares: Sequence[float | None], name: str) -> str:
+    # Names come last, where their width, which varies with the script, cannot upset the columns.
+    return f"{count:7}" + "".join(f"{percent(share):>6}" for share in shares) + f"  {name}"
 
 
 def _evaluate(data: Dataset, found: Sequence[Found], threshold: float) -> Any:
@@ -83,8 +127,12 @@ def _evaluate(data: Dataset, found: Sequence[Found], threshold: float) -> Any:
         truth += _rows(image, picture.boxes, picture.labels, "iscrowd", picture.crowd)
         guesses += _rows(image, xyxy, labels, "score", confidence)
         most = max(most, int(np.sum(np.asarray(confidence, np.float32) >= np.float32(threshold))))
+    return _compare(data, truth, guesses, "bbox", most)
+
+
+def _compare(data: Dataset, truth: list[dict[str, Any]], guesses: list[dict[str, Any]], kind: str, most: int) -> Any:
     with redirect_stdout(io.StringIO()):
-        evaluation = COCOeval(_index(data, truth), _index(data, guesses), "bbox")
+        evaluation = COCOeval(_index(data, truth), _index(data, guesses), kind)
         evaluation.params.areaRng, evaluation.params.areaRngLbl = [[-np.inf, np.inf]], ["all"]
         # The second limit lets the counts at the threshold take in every detection that passes it.
         evaluation.params.maxDets = sorted({MAX_DETECTIONS, most})
@@ -110,7 +158,8 @@ def _index(data: Dataset, rows: list[dict[str, Any]]) -> Any:
     """Built directly, as `loadRes` fails on an empty list. Ids start at 1, as COCOeval takes 0 for no match."""
     index = COCO()
     index.dataset = {
-        "images": [{"id": image} for image in range(len(data.pictures))],
+        # The sides must be there, but are used only for polygons.
+        "images": [{"id": image, "height": 0, "width": 0} for image in range(len(data.pictures))],
         "categories": [{"id": label} for label in range(len(data.classes))],
         "annotations": [{"id": number, **row} for number, row in enumerate(rows, 1)],
     }

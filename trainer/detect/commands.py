@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.detect.detector import Detector
+from edge.detect.masks import Masker
 from edge.detect.model import MAX_CLASSES, MIN_HEIGHTS, DetectorModel
 from edge.errors import InputError
 from edge.pyramid import Pyramid
-from edge.results import Detections
+from edge.results import BoxMasks, Detections
 from firmware_runner.settings_file import SWITCH, Setting, read_settings
 from trainer.coco import Picture, check_pictures, folder_pictures, map_pictures, read_coco
+from trainer.coco_masks import Rle, box_rle, patch_rle, rle_overlap
 from trainer.coco_results import box_results
-from trainer.detect.accuracy import summarise
+from trainer.detect.accuracy import Found, Outlines, summarise, summarise_masks
 from trainer.detect.cascade import SEARCHES
 from trainer.detect.fit import Recipe, fit_detector
 from trainer.workers import Workers
@@ -51,37 +55,57 @@ def train(
         raise InputError(f"The labels use {len(data.classes)} categories. Keep at most {MAX_CLASSES}.")
     check_pictures(data.pictures, empty, workers)
     counts = Counter(data.classes[label] for each in data.pictures for label in each.labels[~each.crowd])
+    masks = Counter(data.classes[label] for each in data.pictures for label in each.labels[each.masked])
     for name, count in counts.items():
         if count < FEW_OBJECTS:
             workers.say(f"Warning: {name!r} has only {count} labelled object(s). A hundred or more work far better.")
+        if masks and masks[name] < count:
+            outcome = "Masks are learned from those" if masks[name] else "Their masks will be their whole boxes"
+            workers.say(f"Warning: {masks[name]:,} of the {count:,} {name!r} objects have a mask. {outcome}.")
     if all(len(each.boxes) for each in (*data.pictures, *empty)):
         workers.say("Warning: every photo holds an object. Add some with none, by --negatives, for fewer false alarms.")
     return fit_detector(data, empty, recipe, seed, workers)
 
 
-def detect_all(
-    model: DetectorModel, pictures: Sequence[Picture], min_height: float | None, workers: Workers
-) -> list[Detections]:
+def _detect(model: DetectorModel, picture: Picture, pyramid: Pyramid, min_height: float | None) -> Detections:
     """With no threshold, as average precision needs."""
+    try:
+        return Detector(model, min_height, 0)(pyramid)
+    except InputError as error:
+        raise InputError(f"{picture.path}: {error}") from None
 
-    def detect(picture: Picture, image: NDArray[np.uint8]) -> Detections:
-        try:
-            return Detector(model, min_height, 0)(Pyramid(image.shape).load(image))
-        except InputError as error:
-            raise InputError(f"{picture.path}: {error}") from None
 
-    return map_pictures("Detecting", detect, pictures, workers)
+def _rles(xyxy: NDArray[np.float32], masks: BoxMasks) -> list[Rle]:
+    corners = xyxy[:, :2].astype(int).tolist()
+    return [patch_rle(patch, x, y, masks.size) for patch, (x, y) in zip(masks.patches, corners, strict=True)]
 
 
 def predict(
     model: DetectorModel, pictures: Sequence[Picture], min_height: float | None, workers: Workers
 ) -> list[dict[str, Any]]:
     ids = dict(zip(model.classes, model.category_ids, strict=True))
-    return [
-        {**row, "file_name": str(picture.path)}
-        for picture, found in zip(pictures, detect_all(model, pictures, min_height, workers), strict=True)
-        for row in box_results(picture.id, found.xyxy, found.confidence, [ids[name] for name in found.labels])
-    ]
+
+    def results(picture: Picture, image: NDArray[np.uint8]) -> list[dict[str, Any]]:
+        found = _detect(model, picture, Pyramid(image.shape).load(image), min_height)
+        rows = box_results(picture.id, found.xyxy, found.confidence, [ids[name] for name in found.labels])
+        if found._masks:
+            for row, rle in zip(rows, _rles(found.xyxy, found._masks), strict=True):
+                row["segmentation"] = rle
+        return [{**row, "file_name": str(picture.path)} for row in rows]
+
+    return [row for rows in map_pictures("Detecting", results, pictures, workers) for row in rows]
+
+
+def _true_box_overlaps(
+    model: DetectorModel, names: Sequence[str], boxes: NDArray[np.float32], truth: Sequence[Rle], pyramid: Pyramid
+) -> NDArray[np.float64]:
+    """Each true mask's IoU with the one that the model finds in its true box: 0 for a class that the model lacks."""
+    boxes, overlaps = boxes.clip(0, pyramid.size[::-1] * 2).astype(np.float32), np.zeros(len(boxes))
+    known = np.flatnonzero(np.isin(names, model.classes) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+    patches = Masker(model.masks, pyramid.size[1])(pyramid, [names[i] for i in known], boxes[known])
+    for number, rle in zip(known, _rles(boxes[known], BoxMasks(patches, pyramid.size)), strict=True):
+        overlaps[number] = rle_overlap(rle, truth[number])
+    return overlaps
 
 
 def evaluate(
@@ -93,7 +117,7 @@ def evaluate(
     workers: Workers,
 ) -> dict[str, Any]:
     """Classes are matched by name. The model's detections of a class that the file never labels are left out."""
-    data = read_coco([path], images)
+    data = read_coco([path], images, masks=bool(model.masks))
     if strange := [name for name in data.classes if name not in model.classes]:
         words = (
             f"{path} labels {', '.join(map(repr, strange))}, but the model knows {', '.join(map(repr, model.classes))}"
@@ -101,8 +125,24 @@ def evaluate(
         if strange == data.classes:
             raise InputError(f"{words}. Rename the categories to match.")
         workers.say(f"Warning: {words}. Those objects count as missed.")
-    numbers, found = {name: number for number, name in enumerate(data.classes)}, []
-    for each in detect_all(model, data.pictures, min_height, workers):
+    numbers = {name: number for number, name in enumerate(data.classes)}
+    masked = any(each.masked.any() for each in data.pictures)
+    if not masked:
+        model = copy(model)
+        model.masks = {}
+
+    def examine(picture: Picture, image: NDArray[np.uint8]) -> tuple[Found, Outlines | None]:
+        pyramid = Pyramid(image.shape).load(image)
+        each, size = _detect(model, picture, pyramid, min_height), pyramid.size
         labels = np.array([numbers.get(name, -1) for name in each.labels], np.intp)
-        found.append((each.xyxy[labels >= 0], each.confidence[labels >= 0], labels[labels >= 0]))
-    return summarise(data, found, model.threshold if threshold is None else threshold)
+        found = each.xyxy[labels >= 0], each.confidence[labels >= 0], labels[labels >= 0]
+        if not each._masks:
+            return found, None
+        objects = zip(picture.masks, picture.boxes, strict=True)
+        truth = [mask.rle(size) if mask else box_rle(box, size) for mask, box in objects]
+        overlaps = _true_box_overlaps(model, [data.classes[n] for n in picture.labels], picture.boxes, truth, pyramid)
+        return found, Outlines(truth, list(compress(_rles(each.xyxy, each._masks), labels >= 0)), overlaps)
+
+    found, outlines = zip(*map_pictures("Detecting", examine, data.pictures, workers), strict=True)
+    summary = summarise(data, found, model.threshold if threshold is None else threshold)
+    return summary | {"masks": summarise_masks(data, found, outlines)} if masked else summary

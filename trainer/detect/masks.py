@@ -130,8 +130,7 @@ def fit_masks(
     objects = [
         (picture, number)
         for picture in pictures
-        for number, mask in enumerate(picture.masks)
-        if mask and picture.labels[number] == label and not picture.crowd[number]
+        for number in np.flatnonzero(picture.masked & (picture.labels == label)).tolist()
     ]
     if not objects:
         return None

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from trainer.coco import Dataset, Picture
-from trainer.detect.accuracy import format_summary, summarise
+from trainer.coco_masks import box_rle, parse_mask
+from trainer.detect.accuracy import Outlines, format_summary, summarise, summarise_masks
 
 A, B, CROWD = [0, 0, 10, 10], [20, 0, 30, 10], [50, 50, 90, 90]
 PICTURE = replace(
@@ -56,3 +57,20 @@ def test_no_detections():
 def test_counts_at_the_threshold_go_past_the_hundred_that_ap_takes():
     summary = summarise(DATA, [found(*[[100, 0, 110, 10, 0.9, 0]] * 120, [*A, 0.6, 0]), found()], 0.5)
     assert [summary[key] for key in ("ap50", "recall", "false_per_image")] == [0, 0.5, 60]
+
+
+def test_masks_in_a_case_worked_out_by_hand():
+    def rles(*boxes):
+        return [box_rle(np.array(box), (100, 100)) for box in boxes]
+
+    # A's mask is its left half, B has none, and the crowd's does not count.
+    half = parse_mask(rles([0, 0, 5, 10])[0], A, "")
+    data = replace(DATA, pictures=[replace(PICTURE, masks=(half, None, half)), DATA.pictures[1]])
+    # By confidence: on B (ignored), a right box with a wrong mask, and a mask at IoU 0.8.
+    detections = [found([*B, 0.9, 0], [*A, 0.8, 0], [*A, 0.7, 0]), found()]
+    first = Outlines(rles([0, 0, 5, 10], B, CROWD), rles(B, [5, 0, 10, 10], [0, 0, 5, 8]), np.array([0.7, 0.1, 0.1]))
+    summary = summarise_masks(data, detections, [first, Outlines([], [], np.zeros(0))])
+    cat = {"objects": 1, "ap50": 0.5, "ap": 0.35, "iou": 0.7}
+    assert summary == {**cat, "classes": {"cat": cat, "dog": {"objects": 0, "ap50": None, "ap": None, "iou": None}}}
+    lines = format_summary(summarise(data, detections, 0.5) | {"masks": summary}).splitlines()
+    assert [line.split() for line in lines[-2:]] == [["1", "50.0", "35.0", "70.0", "cat"], ["0", "-", "-", "-", "dog"]]
