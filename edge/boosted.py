@@ -49,12 +49,8 @@ class Boosted:
         """Of the first tree, if it is full."""
         return int(self.forest.roots[1]).bit_length()
 
-    @property
-    def tables(self) -> tuple[NDArray[np.int16], NDArray[np.int32], NDArray[np.int8]]:
-        return self.forest.nodes, self.forest.roots, self.values
-
     def taps(self, offsets: NDArray[np.intp]) -> NDArray[np.int32]:
-        """The taps of `edge.trees.walk`, for data in which cell c lies `offsets[..., c]` after a sample's place."""
+        """The taps of `Forest.steps`, for data in which cell c lies `offsets[..., c]` after a sample's place."""
         first, second = offsets[..., self.pairs[:, 0]], offsets[..., self.pairs[:, 1].clip(0)]
         weights = np.broadcast_arrays(first, 1, second, np.where(self.pairs[:, 1] < 0, 0, -1))
         return np.ascontiguousarray(np.stack(weights, axis=-1), np.int32)
@@ -69,22 +65,22 @@ def sweep_tables(trees: Boosted | None, cells: int, stride: int) -> tuple[Any, A
 
 @Kernel
 def score_places(
-    nodes: I16_2D, roots: I32_1D, values: I8_1D, taps: I32_2D, data: U8_1D, places: I32_1D, state: I32_1D, out: I32_1D
+    steps: I32_2D, trees: I32_2D, values: I8_1D, data: U8_1D, places: I32_1D, state: I32_1D, out: I32_1D
 ) -> None:
     """`out` gets the forest's score at each of `places`."""
     for i in range(len(places)):
         out[i] = 0
-    for tree in range(len(roots) - 1):
-        walk_tree(nodes, roots[tree], taps, data, places, len(places), state)
+    for tree in range(len(trees)):
+        walk_tree(steps, trees[tree], data, None, places, len(places), state)
         for i in range(len(places)):
-            out[at(i)] += values[at(roots[tree] + tree + ~state[at(i)])]
+            out[at(i)] += values[at(state[at(i)])]
 
 
 class Scorer:
     """Scores up to `count` rows of `cells` values at a time."""
 
     def __init__(self, trees: Boosted, cells: int, count: int) -> None:
-        self._tables = *trees.tables, trees.taps(np.arange(cells))
+        self._tables = *trees.forest.steps(trees.taps(np.arange(cells))), trees.values
         self._places = np.arange(count, dtype=np.int32) * cells
         self._state, self._scores = np.zeros((2, count), np.int32)
 

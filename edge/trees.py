@@ -1,12 +1,13 @@
 """The flat table that holds every forest, and the walk down it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edge.fields import Fields
-from edge.kernel import I16_2D, I32_1D, I32_2D, U8_1D, Kernel, at, helper
+from edge.kernel import I32_1D, I32_2D, U8_1D, Kernel, at, helper
 
 FEATURE, THRESHOLD, LEFT, RIGHT = range(4)
 MAX_DEPTH = 64
@@ -39,6 +40,28 @@ class Forest:
         numbers = self.roots[tree] + np.where(child >= 0, child, len(self.nodes) + tree + ~child)
         return np.ascontiguousarray(numbers, np.int32)
 
+    def steps(self, taps: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """The forest as `walk` takes it, for data in which a sample's features lie round its place.
+
+        Feature f is `w1 * data[place + o1] + w2 * data[place + o2]`, where `taps[f]` is (o1, w1, o2, w2). A step is
+        a row of eight: the tap, the threshold, and where the two children's rows start. Every sample takes as many
+        steps as its tree is deep, so if a leaf lies less deep, leaves get rows that lead to themselves. The second
+        table has each tree's first step and depth, and the number of nodes in the forest.
+        """
+        children, count = self.children(), len(self.nodes)
+        tree, depths = np.repeat(np.arange(self.trees), np.diff(self.roots)), np.zeros(self.trees, np.int32)
+        level = self.roots[:-1]
+        while level.size:
+            depths[tree[level]] += 1
+            level = children[level].ravel()
+            level = level[level < count]
+        full = (np.diff(self.roots) + 1 == 2.0**depths).all()
+        steps = np.empty((count + (0 if full else self.leaves), 8), np.int32)
+        steps[:count, :4], steps[:count, 4:] = taps[self.nodes[:, FEATURE]], self.nodes[:, THRESHOLD, None]
+        steps[count:] = steps[0]
+        steps[:count, 5:7], steps[count:, 5:7] = 8 * children, 8 * np.arange(count, len(steps))[:, None]
+        return steps, np.column_stack([8 * self.roots[:-1], depths, np.full_like(depths, count)])
+
     @classmethod
     def read(cls, fields: Fields, features: int, max_trees: int) -> "Forest":
         """Check that the table holds real trees, on features below `features`."""
@@ -64,33 +87,42 @@ class Forest:
 
 
 @helper
-def walk_tree(nodes: I16_2D, first: int, taps: I32_2D, data: U8_1D, places: I32_1D, count: int, state: I32_1D) -> None:
-    """`state[i]` gets the leaf, as a child below 0, that sample i < `count` reaches from the root `first`.
+def _step(steps: I32_2D, data: U8_1D, ring: bool | None, row: Any, place: Any) -> Any:
+    table = steps.flat
+    i, j = place + table[at(row)], place + table[at(row + 2)]
+    first, second = (data[at(i)], data[at(j)]) if ring is None else (data[i], data[j])  # Settled when compiling.
+    value = np.int32(table[at(row + 1)] * first + table[at(row + 3)] * second)
+    return np.int64(table[at(row + 5 + (value > table[at(row + 4)]))])
 
-    Feature f of sample i is `w1 * data[places[i] + o1] + w2 * data[places[i] + o2]`, where `taps[f]` is
-    (o1, w1, o2, w2). All samples step down a level together and without branches, so their loads overlap.
-    """
-    table, tap = nodes.flat, taps.flat  # The row width is then a constant, not a multiplication.
-    for i in range(count):
-        state[at(i)] = 0
-    done = 0 if count else -1
-    while done >= 0:
-        done = -1
-        for i in range(count):
-            here = state[at(i)]
-            node, place = 4 * (first + max(here, 0)), places[at(i)]
-            f = 4 * table[node + FEATURE]
-            value = tap[f + 1] * data[place + tap[f]] + tap[f + 3] * data[place + tap[f + 2]]
-            child = table[node + LEFT + (value > table[node + THRESHOLD])]
-            state[at(i)] = here = child if here >= 0 else here
-            done &= here
+
+@helper
+def walk_tree(
+    steps: I32_2D, tree: I32_1D, data: U8_1D, ring: bool | None, places: I32_1D, count: int, leaves: I32_1D
+) -> None:
+    """`walk` for one tree. Four samples step down together and without branches, so their loads overlap."""
+    root, depth, nodes, last = np.int64(tree[0]), tree[1], tree[2], count - 1
+    for first in range(0, count, 4):
+        i, j, k, m = at(first), at(min(first + 1, last)), at(min(first + 2, last)), at(min(first + 3, last))
+        a = b = c = d = root
+        for _ in range(depth):
+            a, b = _step(steps, data, ring, a, places[i]), _step(steps, data, ring, b, places[j])
+            c, d = _step(steps, data, ring, c, places[k]), _step(steps, data, ring, d, places[m])
+        leaves[i], leaves[j] = (a >> 3) - nodes, (b >> 3) - nodes
+        leaves[k], leaves[m] = (c >> 3) - nodes, (d >> 3) - nodes
 
 
 @Kernel
-def walk(nodes: I16_2D, roots: I32_1D, taps: I32_2D, data: U8_1D, places: I32_1D, count: int, leaves: I32_2D) -> None:
-    """`leaves[t, i]` gets the forest's number of the leaf that sample i < `count` reaches in tree t."""
-    for tree in range(len(roots) - 1):
-        state = leaves[tree]
-        walk_tree(nodes, roots[tree], taps, data, places, count, state)
-        for i in range(count):
-            state[i] = roots[tree] + tree + ~state[i]
+def walk(steps: I32_2D, trees: I32_2D, data: U8_1D, places: I32_1D, count: int, leaves: I32_2D) -> None:
+    """`leaves[t, i]` gets the forest's number of the leaf that sample i < `count` reaches in tree t.
+
+    The first two arguments come from `Forest.steps`.
+    """
+    for tree in range(len(trees)):
+        walk_tree(steps, trees[tree], data, None, places, count, leaves[tree])
+
+
+@Kernel
+def walk_ring(steps: I32_2D, trees: I32_2D, data: U8_1D, places: I32_1D, count: int, leaves: I32_2D) -> None:
+    """As `walk`, but an index below 0 counts from the end of `data`. That costs about a third more."""
+    for tree in range(len(trees)):
+        walk_tree(steps, trees[tree], data, True, places, count, leaves[tree])

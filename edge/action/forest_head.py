@@ -25,14 +25,15 @@ def average_leaves(posteriors: U8_2D, leaves: I32_1D, out: F64_1D) -> None:
 
 class ForestHead:
     def __init__(self, fields: Fields, features: int, classes: int) -> None:
-        self._forest = Forest.read(fields, features, MAX_TREES)
-        self._posteriors = fields.array("posteriors", np.uint8, self._forest.leaves, classes)
-        self._taps = np.zeros((features, 4), np.int32)
-        self._taps[:, 0], self._taps[:, 1] = np.arange(features), 1
+        forest = Forest.read(fields, features, MAX_TREES)
+        self._posteriors = fields.array("posteriors", np.uint8, forest.leaves, classes)
+        taps = np.zeros((features, 4), np.int32)
+        taps[:, 0], taps[:, 1] = np.arange(features), 1
+        self._steps = forest.steps(taps)
         self._place = np.zeros(1, np.int32)
-        self._leaves = np.zeros((self._forest.trees, 1), np.int32)
+        self._leaves = np.zeros((forest.trees, 1), np.int32)
 
     def __call__(self, features: NDArray[np.uint8], out: NDArray[np.float64]) -> None:
         """Fill `out` with a probability per class."""
-        walk(self._forest.nodes, self._forest.roots, self._taps, features, self._place, 1, self._leaves)
+        walk(*self._steps, features, self._place, 1, self._leaves)
         average_leaves(self._posteriors, self._leaves.reshape(-1), out)

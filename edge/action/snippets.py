@@ -12,7 +12,7 @@ from edge.action.resample import Resampler
 from edge.action.settings import FeatureSettings
 from edge.action.textons import Textons
 from edge.timing import Lap, no_lap
-from edge.trees import walk
+from edge.trees import walk_ring
 
 Features = tuple[NDArray[np.uint8], NDArray[np.uint8]]  # BOST, then HSRM.
 
@@ -31,9 +31,9 @@ class Window:
         size: tuple[int, int],
         lap: Lap = no_lap,
     ) -> None:
-        self._settings, self._forest, self._lap = settings, textons.forest, lap
+        self._settings, self._lap = settings, lap
         self._points = PointStream(settings, size, lap)
-        self._taps = textons.taps(self._points)
+        self._steps = textons.forest.steps(textons.taps(self._points))
         self._leaves = np.zeros((textons.forest.trees, settings.points), np.int32)
         self._bag = Bag(textons.forest, settings.snippet, settings.points)
         self._pairs = Pairs(settings, textons.codes(settings.pair_depth), distinct_pairs)
@@ -45,10 +45,10 @@ class Window:
 
     def advance(self, frame: NDArray[np.uint8]) -> bool:
         """Take a frame. True when a result is due: within the first second, and then at every hop."""
-        stream, forest, slot = self._points, self._forest, self._seen % self._settings.snippet
+        stream, slot = self._points, self._seen % self._settings.snippet
         stream.advance(frame)
         self._frame, self._lively[slot] = frame, stream.lively * stream.contrast.item()
-        walk(forest.nodes, forest.roots, self._taps, stream.voxels, stream.places, stream.count, self._leaves)
+        walk_ring(*self._steps, stream.voxels, stream.places, stream.count, self._leaves)
         self._bag.slide(self._leaves, stream.count, slot)
         self._lap("textons")
         self._pairs.slide(stream.points, self._leaves, stream.count, slot)

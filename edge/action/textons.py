@@ -35,7 +35,7 @@ class Textons:
         return cls(forest, probes)
 
     def taps(self, stream: PointStream) -> NDArray[np.int32]:
-        """The probes as `edge.trees.walk` takes them, for this stream's voxels."""
+        """The probes as `Forest.steps` takes them, for this stream's voxels."""
         return np.stack([stream.offsets(self.probes[..., :4]), self.probes[..., 4]], axis=-1).reshape(-1, 4)
 
     def codes(self, depth: int) -> NDArray[np.uint8]:

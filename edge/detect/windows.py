@@ -63,7 +63,6 @@ def _next_run(alive: U8_1D, first: int, length: int) -> tuple[int, int]:
 @Kernel
 def search_level(
     nodes: I16_2D,
-    roots: I32_1D,
     values: I8_1D,
     stages: I32_2D,
     taps: I32_2D,
@@ -173,7 +172,8 @@ class WindowSearch:
             for number, (cascade, searches) in enumerate(zip(self._cascades, self._searches, strict=True)):
                 if level < len(searches):
                     taps, frame = searches[level]
-                    given = *cascade.trees.tables, cascade.stages, taps, cells, frame, *self._scratch
+                    trees = cascade.trees
+                    given = trees.forest.nodes, trees.values, cascade.stages, taps, cells, frame, *self._scratch
                     found, ranks = self._found[number], self._ranks[number]
                     counts[number] = search_level(*given, found, ranks, counts[number], level == 0)
         return [found[:count] for found, count in zip(self._found, counts, strict=True)]

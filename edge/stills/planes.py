@@ -111,7 +111,7 @@ class Planes:
         self.places: I32_1D = index[MARGIN:-MARGIN:STRIDE, MARGIN:-MARGIN:STRIDE].astype(np.int32).ravel()
 
     def taps(self, probes: NDArray[np.int8]) -> NDArray[np.int32]:
-        """Probes (n, 2, 4) of plane, dx, dy and weight, as `edge.trees.walk` takes them."""
+        """Probes (n, 2, 4) of plane, dx, dy and weight, as `Forest.steps` takes them."""
         offsets = probes[..., :3] @ np.array([self.data.shape[1], 1, self._width])
         return np.stack([offsets, probes[..., 3]], axis=-1).reshape(-1, 4).astype(np.int32)
 

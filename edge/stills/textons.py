@@ -50,7 +50,7 @@ class TextonMap:
     def __init__(self, textons: Textons, size: tuple[int, ...]) -> None:
         self.size, self.planes = (size[0], size[1]), Planes(size)
         forest, places = textons.forest, self.planes.places
-        self._walk = forest.nodes, forest.roots, self.planes.taps(textons.probes), self.planes.data.ravel(), places
+        self._walk = *forest.steps(self.planes.taps(textons.probes)), self.planes.data.ravel(), places
         self._hits = np.zeros(forest.leaves, np.int32)
         self.leaves = np.zeros((forest.trees, len(places)), np.int32)
         self.bag = np.zeros(forest.leaves, np.uint8)

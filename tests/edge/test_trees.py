@@ -6,7 +6,7 @@ from hypothesis import given
 
 from edge.errors import InputError
 from edge.fields import Fields
-from edge.trees import Forest, walk
+from edge.trees import Forest, walk, walk_ring
 from tests import naive
 from tests.seeds import rngs
 from trainer.trees import forest_table
@@ -16,13 +16,14 @@ def read(trees, features=9):
     return Forest.read(Fields(forest_table(trees), "forest"), features, max_trees=8)
 
 
-@given(rngs)
-def test_walk_reaches_the_leaves_of_a_plain_descent(rng):
+@pytest.mark.parametrize(("kernel", "first_place"), [(walk, 50), (walk_ring, 0)])
+@given(rng=rngs)
+def test_walk_reaches_the_leaves_of_a_plain_descent(kernel, first_place, rng):
     forest = read([naive.random_tree(rng, rng.integers(1, 30), 9) for _ in range(3)])
     data, count = rng.integers(0, 256, 100, np.uint8), rng.integers(8)
-    taps = rng.integers([-99, -3, -99, -3], [1, 4, 1, 4], (9, 4), np.int32)
-    places, leaves = rng.integers(100, size=8, dtype=np.int32), np.full((3, 8), -7, np.int32)
-    walk(forest.nodes, forest.roots, taps, data, places, count, leaves)
+    taps = rng.integers([-49, -3, -49, -3], [1, 4, 1, 4], (9, 4), np.int32)
+    places, leaves = rng.integers(first_place, 100, size=8, dtype=np.int32), np.full((3, 8), -7, np.int32)
+    kernel(*forest.steps(taps), data, places, count, leaves)
     for sample in range(count):
         values = taps[:, 1] * data[places[sample] + taps[:, 0]] + taps[:, 3] * data[places[sample] + taps[:, 2]]
         assert leaves[:, sample].tolist() == [naive.path(forest, tree, values.__getitem__)[1] for tree in range(3)]
