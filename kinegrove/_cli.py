@@ -19,7 +19,8 @@ WORKSTATION_COMMANDS = ("demo", "train", "crossval", "eval", "predict", "export"
 SOURCE_HELP = "a video file, - for standard input, a USB camera's number or path, or an rtsp:// or http:// address"
 DATA_HELP = (
     "for actions, a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder; "
-    "for a detector, COCO JSON with boxes; for pose, COCO JSON with keypoints"
+    "for a detector, COCO JSON with boxes; for pose, COCO JSON with keypoints; for image, a folder per class or a CSV "
+    "with path,label; for segment, a folder with images/, masks/ and classes.txt"
 )
 
 
@@ -62,7 +63,7 @@ def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str]) -> None
         "--negatives",
         type=Path,
         metavar="DIR",
-        help="videos of nothing of interest, for the action class background; or photos with no object or person",
+        help="videos of nothing of interest, for the class background; or photos with no object, person or label",
     )
     _add_gaps(parser)
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model (default: 0)")
@@ -108,10 +109,12 @@ def build_parser() -> argparse.ArgumentParser:
         add_option(evaluate)
     add_options(evaluate, "min_height", "threshold", "min_duration")
 
-    predict = command("predict", "_workstation_commands.predict", "write a model's results for still images")
+    predict = command("predict", "_predict.predict", "write a model's results for still images")
     predict.add_argument("source", type=Path, metavar="IMAGES", help="an image, a folder of them, or COCO JSON")
     predict.add_argument("--task", choices=TASKS[1:], required=True)
-    predict.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help="a file for COCO results")
+    words = "a file for COCO results, or for image, JSON lines; for segment, a folder for index PNGs"
+    predict.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=words)
+    predict.add_argument("--overlays", type=Path, metavar="DIR", help="also save each image with its results drawn")
     for add_option in (_add_model, _add_images, _add_boxes):
         add_option(predict)
     add_options(predict, "min_height")
@@ -140,7 +143,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_json(inspect)
 
-    run = command("run", "_run.run", "recognise actions, poses or objects in a video, or from a camera")
+    run = command("run", "_run.run", "recognise actions, poses, objects or scenes in a video, or from a camera")
     run.add_argument("source", nargs="?", metavar="SOURCE", help=SOURCE_HELP)
     run.add_argument("--config", type=Path, metavar="FILE.toml", help="SOURCE and these options, as keys")
     add_options(run, *OPTIONS)

@@ -36,12 +36,13 @@ def _check_creatable(path: Path) -> None:
 
 
 def _holds_labels(path: Path) -> bool:
-    """COCO labels are one JSON object. Results are a list, or lines that start with their type."""
+    """COCO labels are one JSON object. Results are a list, or lines that start with their type or image."""
     if path.suffix.lower() != ".json" or not path.is_file():
         return False
     with path.open("rb") as file:
         start = file.read(4096).removeprefix(BOM_UTF8).lstrip()
-    return start.startswith(b"{") and not re.match(rb'{"type": "[a-z]+", "(time|final)"', start)
+    results = rb'{"type": "[a-z]+", "(time|final)"|{"path": ".*", "label": ".*", "scores": {'
+    return start.startswith(b"{") and not re.match(results, start)
 
 
 def check_outputs(

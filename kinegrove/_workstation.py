@@ -10,7 +10,9 @@ from types import ModuleType
 from edge.errors import InputError
 from kinegrove._install import PathLike, check_workstation
 
-TASKS = ("action", "pose", "detector")
+WHOLE_IMAGE_TASKS = ("image", "segment")
+TASKS = ("action", "pose", "detector", *WHOLE_IMAGE_TASKS)
+_PACKAGES = {"detector": "detect", "image": "stills.image", "segment": "stills.segment"}
 
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
@@ -18,7 +20,7 @@ def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
 
 
 def trainer_module(task: str, name: str) -> ModuleType:
-    return import_module(f"trainer.{'detect' if task == 'detector' else task}.{name}")
+    return import_module(f"trainer.{_PACKAGES.get(task, task)}.{name}")
 
 
 def check_seed(seed: object) -> int:
@@ -65,6 +67,14 @@ def train(
             refuse_options(task, images=images)
             recipe = load_recipe(preset, settings)
             checkpoint = commands.train(load_clips(_paths(data), empty, gaps), recipe, check_seed(seed), workers)
+        elif task in WHOLE_IMAGE_TASKS:
+            refuse_options(task, gaps=gaps, images=images, preset=preset != "default")
+            fit = trainer_module(task, "commands").train
+            if task == "image":
+                checkpoint = fit(_paths(data), empty, settings, check_seed(seed), workers)
+            else:
+                refuse_options(task, negatives=negatives)
+                checkpoint = fit(_paths(data), settings, check_seed(seed), workers)
         else:
             refuse_options(task, gaps=gaps)
             fit = trainer_module(task, "commands").train

@@ -1,13 +1,11 @@
-"""The commands that need the trainer: train, crossval, eval, predict, export, pack and demo."""
+"""The commands that need the trainer: train, crossval, eval, export, pack and demo."""
 
 import json
 import shlex
 import sys
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from edge.errors import InputError
 from edge.pipeline import checked_duration, checked_options
 from kinegrove import __version__, _workstation
 from kinegrove._outputs import check_outputs
@@ -20,17 +18,6 @@ def _say(message: str) -> None:
 def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
     write = json.dumps if as_json else _workstation.trainer_module(summary["task"], "accuracy").format_summary
     print(write(summary))
-
-
-def _suited_task(tasks: Collection[str], data: Path) -> str:
-    """The first of a bundle's tasks that `data` can score, or else its first."""
-    from trainer.coco import names_joints
-
-    suited = [name for name in tasks if (name == "action") != (data.suffix.lower() == ".json")]
-    if "pose" in suited and len(suited) > 1 and not names_joints(data):
-        suited.remove("pose")
-        _say(f"Scoring the {suited[0]}, not pose: no category of {data} names joints such as left_shoulder.")
-    return next(iter(suited or tasks))
 
 
 def train(**options: Any) -> None:
@@ -87,10 +74,11 @@ def evaluate(
     min_duration: float | None = None,
 ) -> None:
     from export.bundle import load_model
+    from trainer.suited_task import suited_task
     from trainer.workers import start_workers
 
     bundle = load_model(model)
-    task = task or _suited_task(bundle.models, data)
+    task = task or suited_task(bundle.models, data, _say)
     chosen = bundle.model(task)
     with start_workers(None) as workers:
         if task == "action":
@@ -99,6 +87,10 @@ def evaluate(
 
             _workstation.refuse_options(task, images=images, boxes=boxes, min_height=min_height, threshold=threshold)
             summary = commands.evaluate(chosen, load_clips([data], gaps=gaps), checked_duration(min_duration), workers)
+        elif task in _workstation.WHOLE_IMAGE_TASKS:
+            _workstation.refuse_options(task, gaps=gaps, min_duration=min_duration)
+            _workstation.refuse_options(task, images=images, boxes=boxes, min_height=min_height, threshold=threshold)
+            summary = _workstation.trainer_module(task, "commands").evaluate(chosen, data, workers)
         elif task == "pose":
             from trainer.pose.commands import evaluate as evaluate_pose
 
@@ -110,43 +102,6 @@ def evaluate(
             _workstation.refuse_options(task, gaps=gaps, boxes=boxes, min_duration=min_duration)
             summary = evaluate_detector(chosen, data, images, *checked_options(min_height, threshold), workers)
     _print_summary(summary, as_json)
-
-
-def predict(
-    source: Path,
-    task: str,
-    output: Path,
-    model: Path,
-    images: Path | None,
-    boxes: Path | None,
-    min_height: float | None,
-) -> None:
-    from export.bundle import load_model
-    from export.container import replace_file
-    from trainer.coco import pictures_to_predict
-    from trainer.workers import start_workers
-
-    if task != "pose":
-        _workstation.refuse_options(task, boxes=boxes)
-    if boxes and min_height is not None:
-        raise InputError("--min-height is for detection, which --boxes replaces. Leave one out.")
-    min_height = checked_options(min_height, None)[0]
-    chosen, pictures = load_model(model).model(task), pictures_to_predict(source, images)
-    check_outputs([source, model, *filter(None, [boxes]), *(each.path for each in pictures)], [output])
-    with start_workers(None) as workers:
-        if task == "pose":
-            from trainer.pose.commands import predict as predict_poses
-
-            rows = predict_poses(chosen, pictures, boxes, min_height, workers)
-        else:
-            from trainer.detect.commands import predict as predict_objects
-
-            rows = predict_objects(chosen, pictures, min_height, workers)
-    if output == Path("-"):
-        print(json.dumps(rows))
-    else:
-        replace_file(output, json.dumps(rows).encode())
-        _say(f"Saved {output}: {len(rows):,} results.")
 
 
 def demo(output: Path) -> None:

@@ -1,6 +1,5 @@
 """What `train`, `eval` and `predict` do for pose."""
 
-import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +13,7 @@ from edge.pose.body import KIND, KINDS, Floats, sticks
 from edge.pose.model import PoseModel
 from edge.pose.tracker import PoseTracker
 from edge.pyramid import Pyramid
-from trainer.coco import Dataset, Picture, check_pictures, folder_pictures, map_pictures, read_coco
+from trainer.coco import Dataset, Picture, check_pictures, folder_pictures, read_coco
 from trainer.coco_results import box_results, read_boxes
 from trainer.detect.accuracy import ratio
 from trainer.detect.scenes import overlaps
@@ -22,6 +21,7 @@ from trainer.pose.accuracy import placed, scores
 from trainer.pose.fit import fit_pose
 from trainer.pose.people import LEAST_WIDTH, Person, find_people
 from trainer.pose.recipe import load_recipe
+from trainer.pyramids import map_pyramids
 from trainer.workers import Workers
 
 LEAST_PEOPLE, FEW_PEOPLE = 8, 100
@@ -98,18 +98,13 @@ def _map_stills(
     pictures: Sequence[Picture],
     workers: Workers,
 ) -> list[R]:
-    """Run `job` on every picture, with one set of buffers for each thread."""
-    local = threading.local()
-
-    def attempt(picture: Picture, image: NDArray[np.uint8]) -> R:
-        if not hasattr(local, "tracker"):
-            local.tracker = make()
+    def attempt(picture: Picture, pyramid: Pyramid, tracker: PoseTracker) -> R:
         try:
-            return job(picture, Pyramid(image.shape).load(image), local.tracker)
+            return job(picture, pyramid, tracker)
         except InputError as error:
             raise InputError(f"{picture.path}: {error}") from None
 
-    return map_pictures("Finding poses", attempt, pictures, workers)
+    return map_pyramids("Finding poses", attempt, make, pictures, workers)
 
 
 def _given_boxes(path: Path, pictures: Sequence[Picture], workers: Workers) -> dict[Picture, NDArray[np.float32]]:
