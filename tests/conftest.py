@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import kinegrove
 from kinegrove._cli import main
+from tests.landscapes import write_masks, write_themes
 from tests.people import write_people
 from tests.photos import write_photos
 from tests.scenes import write_scenes
@@ -61,6 +62,21 @@ def pose_run(tmp_path_factory):
 def pose_bundle(pose_run):
     """A bundle that finds the joints of `tests.people`."""
     return kinegrove.export_bundle(pose_run, pose_run / "model.kgb")
+
+
+@pytest.fixture(scope="session")
+def stills_runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stills")
+    return [
+        kinegrove.train("image", write_themes(folder / "themes").parent, folder / "image"),
+        kinegrove.train("segment", write_masks(folder / "masks"), folder / "segment"),
+    ]
+
+
+@pytest.fixture(scope="session")
+def stills_bundle(stills_runs):
+    """A bundle that labels and segments the views of `tests.landscapes`."""
+    return kinegrove.export_bundle(stills_runs, stills_runs[0].parent / "model.kgb")
 
 
 @pytest.fixture

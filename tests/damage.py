@@ -52,7 +52,7 @@ def damage(content, rng):
         del holder[key]
     elif kind == 2:
         named = [(holder, key) for holder, key in places if isinstance(key, str) and type(holder[key]) is int]
-        for holder, key in (named[number] for number in rng.integers(len(named), size=2)):
+        for holder, key in (named[number] for number in rng.integers(len(named) or 1, size=2 * bool(named))):
             holder[key] = int(rng.choice([0, 1, 2, 5, 16, 32, 64, holder[key] - 1, holder[key] + 1]))
     elif kind == 3:
         packed = bytearray(msgpack.packb(content))
@@ -85,6 +85,11 @@ def check(bundle, images, still, portrait):
         for poses in (pipeline.pose(image, box_of(joints)), *play(pipeline, [image] * 2)):
             assert np.isfinite(poses.keypoints).all(), poses
             assert ((poses.keypoints[..., 2] >= 0) & (poses.keypoints[..., 2] <= 1)).all(), poses
+    if "image" in bundle.models:
+        assert all(0 <= score <= 1 for score in Pipeline(bundle).classify(still).scores.values())
+    if "segment" in bundle.models:
+        segments = Pipeline(bundle).segment(still)
+        assert segments.mask.max() < len(segments.classes) and math.isclose(sum(segments.shares.values()), 1)
 
 
 def main(paths, rounds=1000):

@@ -78,9 +78,9 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         Pipeline(tmp_path / "huge.kgb")
 
 
-def test_damage_under_a_valid_checksum_never_reaches_a_kernel(bundle, detector, pose_bundle, tmp_path):
+def test_damage_under_a_valid_checksum_never_reaches_a_kernel(bundle, detector, pose_bundle, stills_bundle, tmp_path):
     environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    bundles = SOUND, FROZEN / "paper.kgb", bundle, detector, pose_bundle
+    bundles = SOUND, FROZEN / "paper.kgb", bundle, detector, pose_bundle, stills_bundle
     command = [sys.executable, "-W", "error::RuntimeWarning", "-m", "tests.damage", *bundles]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -13,10 +13,12 @@ from itertools import chain
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 
 from kinegrove._cli import main
 from kinegrove._install import STARTER
+from tests.landscapes import CLASSES, landscape
 from tests.people import waving
 from tests.photos import photo
 from tests.programs import free_port, program
@@ -187,6 +189,16 @@ def test_every_processor_finds_the_workstations_poses(cli, request, pose_bundle,
     assert len(here) >= 7
     # Smoothing is in floats, so a coordinate may round to the next tenth of a pixel.
     assert there == [pytest.approx(row, abs=0.11) for row in here]
+
+
+@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
+def test_every_processor_labels_and_segments_as_the_workstation_does(cli, request, stills_bundle, tmp_path, name):
+    images = [landscape(np.random.default_rng(seed), CLASSES[seed:], (480, 640))[0] for seed in range(2)]
+    clip = write_video(tmp_path / "clip.mkv", images, codec="ffv1", pix_fmt="bgr0")
+    command = "run", clip, "--model", stills_bundle, "--tasks", "image,segment"
+    expected = cli(*command)[1]
+    assert expected.count('"scores"') == expected.count('"shares"') == 2
+    assert request.getfixturevalue(name).output("-m", "kinegrove", *command) == expected
 
 
 def test_the_best_x86_level_is_chosen(haswell, short_of_v3):

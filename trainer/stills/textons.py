@@ -15,7 +15,7 @@ from trainer.coco import Picture, map_pictures
 from trainer.trees import forest_table, from_sklearn
 from trainer.workers import Workers
 
-TREES, DEPTH = 32, 7
+DEPTH = 7
 POOL = 96  # The probes that one tree may choose from.
 CANDIDATES = 6  # Of those, at each node.
 PROJECTIONS = 16
@@ -45,9 +45,9 @@ def _grow_tree(values: NDArray[np.int16], rng: np.random.Generator) -> Any:
     return from_sklearn(tree.fit(inputs, standard @ rng.normal(size=(POOL, PROJECTIONS))).tree_)[0]
 
 
-def grow_textons(pictures: Sequence[Picture], rng: np.random.Generator, workers: Workers) -> dict[str, Any]:
+def grow_textons(pictures: Sequence[Picture], trees: int, rng: np.random.Generator, workers: Workers) -> dict[str, Any]:
     """The `textons` section."""
-    probes = draw_probes(TREES * POOL, rng)
+    probes = draw_probes(trees * POOL, rng)
     chosen = [pictures[i] for i in rng.permutation(len(pictures))[:MOST_PICTURES]]
     own_rng = dict(zip(chosen, rng.spawn(len(chosen)), strict=True))
 
@@ -57,9 +57,9 @@ def grow_textons(pictures: Sequence[Picture], rng: np.random.Generator, workers:
         first, weight, second, other = planes.taps(probes).T
         return (weight * planes.data.take(places + first) + other * planes.data.take(places + second)).astype(np.int16)
 
-    pools = np.hsplit(np.concatenate(map_pictures("Sampling textures", probe, chosen, workers)), TREES)
-    table = forest_table(workers.map("Growing texton trees", _grow_tree, [*zip(pools, rng.spawn(TREES), strict=True)]))
-    features = table["nodes"][:, 0] + POOL * np.repeat(np.arange(TREES), np.diff(table["roots"]))
+    pools = np.hsplit(np.concatenate(map_pictures("Sampling textures", probe, chosen, workers)), trees)
+    table = forest_table(workers.map("Growing texton trees", _grow_tree, [*zip(pools, rng.spawn(trees), strict=True)]))
+    features = table["nodes"][:, 0] + POOL * np.repeat(np.arange(trees), np.diff(table["roots"]))
     used, table["nodes"][:, 0] = np.unique(features, return_inverse=True)
     return {**table, "probes": probes[used]}
 

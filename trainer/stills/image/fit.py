@@ -16,6 +16,7 @@ from trainer.stills.image.dataset import LabelledImages
 from trainer.stills.textons import grow_textons, read_textons, views
 from trainer.workers import Workers
 
+TREES = 64
 UNFITTED = 6.0, 0.5  # The slope and middle that turn ridge outputs into logits, if no picture can be held out.
 BOUNDS = (2.0, 50.0), (0.1, 0.6)
 
@@ -39,7 +40,7 @@ def calibrate(outputs: NDArray[np.float64], data: LabelledImages, weights: NDArr
 
 def fit_image(data: LabelledImages, mirror: bool, seed: int, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint."""
-    section = grow_textons(data.pictures, np.random.default_rng(seed), workers)
+    section = grow_textons(data.pictures, TREES, np.random.default_rng(seed), workers)
     textons, count = read_textons(section), len(data.pictures)
     bags = map_pictures(
         "Reading textons", lambda _, image: [each.bag.copy() for each in views(textons, image, mirror)],

@@ -19,6 +19,7 @@ from trainer.stills.segment.votes import fit_votes
 from trainer.stills.textons import grow_textons, read_textons, views
 from trainer.workers import Workers
 
+TREES = 32
 BALANCE = 0.8
 PRESENT = 0.45  # A class is voted against by as much as the prior's ridge output falls short of this.
 STRENGTHS = (0, 3, 7, 12, 18)  # In nats for a whole unit of that. Held-out pictures choose one.
@@ -56,7 +57,7 @@ def _tallies(
 def fit_segment(data: MaskedImages, mirror: bool, balance: float, seed: int, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint."""
     rng, masked, classes = np.random.default_rng(seed), data.by_picture(), data.classes
-    section = grow_textons(list(masked), rng, workers)
+    section = grow_textons(list(masked), TREES, rng, workers)
     textons, count = read_textons(section), len(masked)
 
     def read(picture: Picture, image: NDArray[np.uint8]) -> list[View]:
