@@ -61,5 +61,5 @@ def check_outputs(
             raise InputError(f"--save-video writes MP4, so {path} is the wrong name for it. End it in .mp4.")
         if named and path is not video and (path, named) != (bundle, "bundle"):
             raise InputError(f"{path} is a {named}'s name, but this output is no {named}. Choose another name.")
-        if _holds_labels(path):
+        if _holds_labels(path) or (path.name == "classes.txt" and path.is_file()):
             raise InputError(f"{path} holds labels or other data, which would be lost. Choose another name.")

@@ -114,6 +114,7 @@ def test_predict_replaces_only_its_own_images(predict, masked):
     before = contents(masked)
     for output in ("images", "masks", "classes.txt", "new.png"):
         assert predict(masked / "images", "segment", masked / output)[0] == 2
+    assert predict(masked, "image", masked / "classes.txt")[0] == 2
     assert contents(masked) == before
     inner = masked / "images/masks", "--overlays", masked / "images/overlays"
     assert [predict(masked / "images", "segment", *inner)[0] for _ in range(2)] == [0, 0]
