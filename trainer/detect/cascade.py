@@ -65,7 +65,8 @@ def _stages(section: dict[str, Any], positives: NDArray[np.uint8]) -> NDArray[np
     """A least score at the end of each stage, which nearly all `positives` reach."""
     stages, trees = [], len(section["roots"]) - 1
     for end in [each for each in STAGE_ENDS if each < trees] + [trees]:
-        first = Boosted(Forest(section["nodes"], section["roots"][: end + 1]), section["pairs"], section["values"])
+        roots = section["roots"][: end + 1]
+        first = Boosted(Forest(section["nodes"][: roots[-1]], roots), section["pairs"], section["values"])
         scores = Scorer(first, positives.shape[1], len(positives))(positives)
         stages.append((end, np.quantile(scores, MISSED) - SLACK * UNIT))
     return np.array(stages, np.int32)
