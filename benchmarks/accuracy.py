@@ -13,6 +13,7 @@ import numpy as np
 from edge.action.model import ActionModel
 from firmware_runner.video import Frame
 from trainer.action.accuracy import ClipTally, summarise
+from trainer.action.checks import checked_survey
 from trainer.action.crossval import count_folds, fold_models
 from trainer.action.dataset import Clip, load_clips
 from trainer.action.evaluate import Reader, score_clips
@@ -80,8 +81,9 @@ def main() -> None:
         tallies: dict[str, list[ClipTally]] = {name: [] for name in CONDITIONS}
         failed: dict[str, Counter[str]] = {name: Counter() for name in CONDITIONS}
         with start_workers(options.jobs) as workers:
-            folds = count_folds(clips, None)
-            for model, held_out in fold_models(clips, folds, PRESETS[options.preset], options.seed, workers):
+            recipe = PRESETS[options.preset]
+            survey = checked_survey(clips, [], recipe, options.seed, workers)
+            for model, held_out in fold_models(survey, count_folds(clips, None), recipe, workers):
                 for name, read in CONDITIONS.items():
                     tallies[name] += score_clips(model, held_out, workers, read)
                     failed[name].update(clip.label for clip in held_out if not gives_one_right_event(model, clip, read))

@@ -14,12 +14,12 @@ from edge.bundle import Bundle
 from edge.results import BACKGROUND
 from export.bundle import as_shipped
 from kinegrove._install import STARTER
+from trainer.action.checks import checked_survey
 from trainer.action.crossval import count_folds, fold_models
 from trainer.action.dataset import Clip, load_clips
 from trainer.action.event_accuracy import event_starts
 from trainer.action.fit import fit_action
 from trainer.action.recipe import DEFAULT
-from trainer.action.survey import survey_clips
 from trainer.action.views import read_clip
 from trainer.workers import Workers, start_workers
 
@@ -63,8 +63,9 @@ def never_taught(clips: Sequence[Clip], seeds: Sequence[int], workers: Workers) 
         names = np.random.default_rng(seed).permutation(sorted({clip.label for clip in clips})).tolist()
         gestures, background, untaught = names[:3], names[3:7], names[7:]
         known = taught(clips, gestures, background)
+        survey = checked_survey(known, [], DEFAULT, seed, workers)
         tables.append(defaultdict(list))
-        for model, held_out in fold_models(known, count_folds(known, None), DEFAULT, seed, workers):
+        for model, held_out in fold_models(survey, count_folds(known, None), DEFAULT, workers):
             people = {clip.group for clip in held_out}
             judge(model, (clip for clip in clips if clip.group in people), background, tables[-1])
         print_row(f"{seed}: {', '.join(gestures)}; {', '.join(untaught)}", tables[-1])
@@ -85,8 +86,8 @@ def few_takes(clips: Sequence[Clip], workers: Workers) -> None:
                 replace(clip, group=str(clip), end=min(clip.end, clip.start + TAKE_SECONDS))
                 for clip in taught((clip for clip in own if clip not in last), [gesture], background)
             ]
-            survey = survey_clips(takes, DEFAULT, 0, workers)
-            checkpoint = fit_action(survey, sorted([gesture, BACKGROUND]), DEFAULT, 0, workers)
+            survey = checked_survey(takes, [], DEFAULT, 0, workers)
+            checkpoint = fit_action(survey, sorted([gesture, BACKGROUND]), DEFAULT, workers)
             model = as_shipped(checkpoint, gesture).model("action")
             judge(model, last, background, same)
             judge(model, (clip for clip in clips if clip.group != person), background, other)

@@ -68,6 +68,7 @@ def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str]) -> None
     _add_gaps(parser)
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model (default: 0)")
     add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    add("--scheduler", metavar="ADDRESS", help="a Dask cluster whose workers see DATA at the same paths")
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -48,6 +48,7 @@ def train(
     images: PathLike | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> Path:
     """Fit a model to `data`, as `kinegrove train` does, and return the run folder `output`."""
     check_workstation()
@@ -56,17 +57,19 @@ def train(
 
     if task not in TASKS:
         raise InputError(f"There is no task {task!r}. Choose from: {', '.join(TASKS)}.")
-    settings, empty, folder = (None if each is None else Path(each) for each in (config, negatives, images))
+    place = Path if scheduler is None else lambda each: Path(each).absolute()  # Workers start in other folders.
+    settings, empty, folder = (None if each is None else place(each) for each in (config, negatives, images))
+    data = list(map(place, _paths(data)))
     check_run_writable(Path(output))
-    with start_workers(jobs) as workers:
+    with start_workers(jobs, scheduler) as workers:
         if task == "action":
             from trainer.action import commands
-            from trainer.action.dataset import load_clips
+            from trainer.action.dataset import find_clips
             from trainer.action.recipe import load_recipe
 
             refuse_options(task, images=images)
             recipe = load_recipe(preset, settings)
-            checkpoint = commands.train(load_clips(_paths(data), empty, gaps), recipe, check_seed(seed), workers)
+            checkpoint = commands.train(find_clips(_paths(data), empty, gaps), recipe, check_seed(seed), workers)
         elif task in WHOLE_IMAGE_TASKS:
             refuse_options(task, gaps=gaps, images=images, preset=preset != "default")
             fit = trainer_module(task, "commands").train
@@ -79,7 +82,7 @@ def train(
             refuse_options(task, gaps=gaps)
             fit = trainer_module(task, "commands").train
             checkpoint = fit(_paths(data), folder, empty, preset, settings, check_seed(seed), workers)
-    save_run(Path(output), checkpoint)
+        save_run(Path(output), checkpoint)
     return Path(output)
 
 

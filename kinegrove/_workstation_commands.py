@@ -48,15 +48,16 @@ def crossval(
     gaps: bool,
     seed: int,
     jobs: int | None,
+    scheduler: str | None,
     as_json: bool,
 ) -> None:
     from trainer.action import commands
-    from trainer.action.dataset import load_clips
+    from trainer.action.dataset import find_clips
     from trainer.action.recipe import load_recipe
     from trainer.workers import start_workers
 
-    recipe, clips = load_recipe(preset, config), load_clips(data, negatives, gaps)
-    with start_workers(jobs) as workers:
+    recipe, clips = load_recipe(preset, config), find_clips(data, negatives, gaps)
+    with start_workers(jobs, scheduler) as workers:
         summary = commands.crossval(clips, folds, recipe, _workstation.check_seed(seed), workers)
     _print_summary(summary, as_json)
 

@@ -15,6 +15,21 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def shared_cache(tmp_path_factory):
+    """Keeps the tests out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KINEGROVE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """The folder of the entries of a cache that this test has to itself."""
+    monkeypatch.setenv("KINEGROVE_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache/training"
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder that holds the data sets of docs/benchmarks.md."""
@@ -41,8 +56,12 @@ def bundle(run_folder, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def detector_run(tmp_path_factory):
-    photos = write_photos(tmp_path_factory.mktemp("photos"), range(12), masks=True)
+def photos(tmp_path_factory):
+    return write_photos(tmp_path_factory.mktemp("photos"), range(12), masks=True)
+
+
+@pytest.fixture(scope="session")
+def detector_run(photos, tmp_path_factory):
     return kinegrove.train("detector", photos, tmp_path_factory.mktemp("run"), negatives=photos.parent / "empty")
 
 
@@ -53,8 +72,12 @@ def detector(detector_run):
 
 
 @pytest.fixture(scope="session")
-def pose_run(tmp_path_factory):
-    people = write_people(tmp_path_factory.mktemp("people"), range(24))
+def people(tmp_path_factory):
+    return write_people(tmp_path_factory.mktemp("people"), range(24))
+
+
+@pytest.fixture(scope="session")
+def pose_run(people, tmp_path_factory):
     return kinegrove.train("pose", people, tmp_path_factory.mktemp("run"), negatives=people.parent / "empty")
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from edge.errors import InputError
 from edge.results import KEYPOINTS
+from trainer.cache import file_digest
 from trainer.coco_fields import (
     MAX_COORDINATE,
     Box,
@@ -177,16 +178,12 @@ def map_pictures(
     stage: str, job: Callable[[Picture, NDArray[np.uint8]], R], pictures: Sequence[Picture], workers: Workers
 ) -> list[R]:
     """Run `job` on every picture and its image, or refuse with all the problems at once."""
+    return workers.map_checked(stage, lambda picture: job(picture, picture.read()), pictures)
 
-    def attempt(picture: Picture) -> R | InputError:
-        try:
-            return job(picture, picture.read())
-        except InputError as error:
-            return InputError(str(error))  # Without its traceback, which holds the image.
 
-    results = workers.map(stage, attempt, [(each,) for each in pictures])
-    refuse(list(dict.fromkeys(str(each) for each in results if isinstance(each, InputError))))
-    return [each for each in results if not isinstance(each, InputError)]
+def fingerprint(pictures: Sequence[Picture]) -> object:
+    """Changes with any label, or the content of any file."""
+    return [(each, file_digest(each.path)) for each in pictures]
 
 
 def check_pictures(pictures: Sequence[Picture], empty: Sequence[Picture], workers: Workers) -> None:

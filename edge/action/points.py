@@ -13,6 +13,8 @@ WITNESSES = 8  # The strongest points of a frame, whose travel is measured.
 LOOK_BACK = 4  # Frames before a point, from which its travel is summed.
 NO_FLOW = AT_REST[1]
 
+Found = tuple[bytes, bytes, int, bool]  # In a frame: its planes, its points, their contrast, and whether it is lively.
+
 
 @Kernel
 def locate(points: I32_2D, count: int, shift: int, stride: int, origin: int, out: I32_1D) -> None:
@@ -89,11 +91,33 @@ class PointStream:
         self._lap("motion")
         self._seen = seen + 1
         self.count = self._vfast.advance(frame, self._moving[(seen - RADIUS) % len(self._moving)])
-        per_frame, _, per_row, _ = self._ring.strides
-        origin = slot * per_frame + margin * per_row + margin
-        locate(self.points, self.count, self._shift, per_row, origin, self.places)
+        self._locate(slot)
         self.lively = self.contrast.item() > self._least_contrast
         if self.lively and self._least_travel:
             travel = mean_travel(self.voxels, self.places, min(self.count, WITNESSES), self._flows)
             self.lively = travel >= self._least_travel
         self._lap("vfast")
+
+    def _locate(self, slot: int) -> None:
+        per_frame, _, per_row, _ = self._ring.strides
+        origin = slot * per_frame + self._margin * per_row + self._margin
+        locate(self.points, self.count, self._shift, per_row, origin, self.places)
+
+    def _newest(self) -> NDArray[np.uint8]:
+        inner = slice(self._margin, -self._margin)
+        return self._ring[(self._seen - 1) % len(self._ring), :, inner, inner]
+
+    def record(self) -> Found:
+        """What the last `advance` found."""
+        return self._newest().tobytes(), self.points[: self.count].tobytes(), self.contrast.item(), self.lively
+
+    def replay(self, found: Found) -> None:
+        """Stands in for `advance`, for a whole stream."""
+        planes, points, self.contrast[...], self.lively = found
+        self._seen += 1
+        newest, rows = self._newest(), np.frombuffer(points, np.int32).reshape(-1, self.points.shape[1])
+        newest[:] = np.frombuffer(planes, np.uint8).reshape(newest.shape)
+        if self._seen == 1 and self._unread is not None:
+            self._ring[1:] = self._ring[0]
+        self.count, self.points[: len(rows)] = len(rows), rows
+        self._locate((self._seen - 1) % len(self._ring))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from edge.action.bost import Bag
 from edge.action.hsrm import Pairs
-from edge.action.points import PointStream
+from edge.action.points import Found, PointStream
 from edge.action.resample import Resampler
 from edge.action.settings import FeatureSettings
 from edge.action.textons import Textons
@@ -45,9 +45,18 @@ class Window:
 
     def advance(self, frame: NDArray[np.uint8]) -> bool:
         """Take a frame. True when a result is due: within the first second, and then at every hop."""
+        self._points.advance(frame)
+        self._frame = frame
+        return self._encode()
+
+    def replay(self, found: Found) -> bool:
+        """As `advance`, from a `PointStream`'s record."""
+        self._points.replay(found)
+        return self._encode()
+
+    def _encode(self) -> bool:
         stream, slot = self._points, self._seen % self._settings.snippet
-        stream.advance(frame)
-        self._frame, self._lively[slot] = frame, stream.lively * stream.contrast.item()
+        self._lively[slot] = stream.lively * stream.contrast.item()
         walk_ring(*self._steps, stream.voxels, stream.places, stream.count, self._leaves)
         self._bag.slide(self._leaves, stream.count, slot)
         self._lap("textons")

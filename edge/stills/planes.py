@@ -56,8 +56,8 @@ def _blur(plane: U8_1D, rows: int, columns: int, radius: int, tall: U16_1D, out:
 
 
 @Kernel
-def fill_planes(channels: U8_1D, gradients: U16_1D, rows: int, columns: int, tall: U16_1D, planes: U8_2D) -> None:
-    """All but the position planes, from a `ChannelReader`'s cells and sums for a grid with a margin of `RIM`."""
+def fill_planes(channels: U8_1D, gradients: U16_1D, rows: int, columns: int, planes: U8_2D) -> None:
+    """The planes with no blur, from a `ChannelReader`'s cells and sums for a grid with a margin of `RIM`."""
     read, width = columns + 2 * RIM, columns + 2 * MARGIN
     cells = (rows + 2 * RIM) * read
     for channel in range(CHANNELS):
@@ -76,7 +76,12 @@ def fill_planes(channels: U8_1D, gradients: U16_1D, rows: int, columns: int, tal
                         total += np.float32(sums[at(x + k * cells)])
                     target[at(x)] = np.int32(min(np.sqrt(np.float32(4) * total), np.float32(255)))
         _repeat_border(plane, rows, columns)
-        _blur(plane, rows, columns, 1, tall, planes[CHANNELS + channel])
+
+
+@Kernel
+def blur_planes(rows: int, columns: int, tall: U16_1D, planes: U8_2D) -> None:
+    for channel in range(CHANNELS):
+        _blur(planes[channel], rows, columns, 1, tall, planes[CHANNELS + channel])
         _blur(planes[CHANNELS + channel], rows, columns, 3, tall, planes[2 * CHANNELS + channel])
 
 
@@ -120,5 +125,12 @@ class Planes:
         return self.data[:3].take(self.places, axis=1)
 
     def load(self, pyramid: Pyramid) -> "Planes":
-        fill_planes(self._read(pyramid, self._box)[0], self._read.sums, *self._cells, self._tall, self.data)
+        fill_planes(self._read(pyramid, self._box)[0], self._read.sums, *self._cells, self.data)
+        blur_planes(*self._cells, self._tall, self.data)
+        return self
+
+    def restore(self, sharp: NDArray[np.uint8]) -> "Planes":
+        """Stands in for `load`, given the first `CHANNELS` rows of `data` as that left them."""
+        self.data[:CHANNELS] = sharp
+        blur_planes(*self._cells, self._tall, self.data)
         return self

@@ -57,6 +57,10 @@ class TextonMap:
 
     def load(self, pyramid: Pyramid) -> "TextonMap":
         self.planes.load(pyramid)
+        return self.encode()
+
+    def encode(self) -> "TextonMap":
+        """Of whatever `planes` holds."""
         walk(*self._walk, self.leaves.shape[1], self.leaves)
         bag_leaves(self.leaves, self._hits, self.bag)
         return self

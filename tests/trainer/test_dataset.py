@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from edge.errors import InputError
-from trainer.action.dataset import Clip, check_trainable, load_clips
+from trainer.action.dataset import Clip, load_clips
 
 
 def touch(folder, *names):
@@ -157,7 +157,6 @@ def test_negatives_may_lie_among_the_classes(tmp_path):
     touch(tmp_path, "wave/a.mp4", "other/night/b.mp4")
     clips = load_clips([tmp_path], negatives=tmp_path / "other")
     assert [(clip.path.name, clip.label) for clip in clips] == [("a.mp4", "wave"), ("b.mp4", "background")]
-    check_trainable(clips)
 
 
 def test_gaps(tmp_path):
@@ -170,14 +169,6 @@ def test_gaps(tmp_path):
         ("a.mp4", "background", "ann", 1.3, 2.3),
         ("a.mp4", "background", "ben", 12, math.inf),
     ]
-
-
-def test_class_counts():
-    clips = [Clip(Path("a.mp4"), f"class{number}", "ann") for number in range(257)]
-    check_trainable(clips[:256])
-    for some, message in ((clips, "257 classes"), (clips[:1], "only the class 'class0'"), ([], "no clips")):
-        with pytest.raises(InputError, match=message):
-            check_trainable(some)
 
 
 def test_clips_in_messages():

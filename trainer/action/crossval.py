@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from edge.action.model import ActionModel
 from edge.errors import InputError
@@ -9,7 +10,8 @@ from export.bundle import as_shipped
 from trainer.action.dataset import Clip
 from trainer.action.fit import fit_action
 from trainer.action.recipe import Recipe
-from trainer.action.survey import survey_clips
+from trainer.action.survey import Survey
+from trainer.cache import file_digest
 from trainer.manifest import refuse
 from trainer.splits import assign_folds
 from trainer.workers import Workers
@@ -33,18 +35,23 @@ def count_folds(clips: Sequence[Clip], asked: int | None) -> int:
 
 
 def fold_models(
-    clips: Sequence[Clip], folds: int, recipe: Recipe, seed: int, workers: Workers
+    survey: Survey, folds: int, recipe: Recipe, workers: Workers
 ) -> Iterator[tuple[ActionModel, list[Clip]]]:
-    """For each fold, its clips and the exported model that was trained without them."""
-    classes = sorted({clip.label for clip in clips})
-    # The survey learns nothing, and treats each clip alone, so the folds can share it.
-    survey = survey_clips(clips, recipe, seed, workers)
+    """For each fold, its clips and the exported model that was trained without them.
+
+    The survey learns nothing, and treats each clip alone, so the folds can share it.
+    """
+    classes = sorted({each.clip.label for each in survey.clips})
+    workers.journal.begin(
+        [(each.clip, file_digest(each.clip.path)) for each in survey.clips], folds, recipe, survey.seed
+    )
     assigned = assign_folds(
         [each.clip.label for each in survey.clips], [each.clip.group for each in survey.clips], folds
     )
     for fold in range(folds):
         name = f"Fold {fold + 1} of {folds}"
         known = [each for each, own in zip(survey.clips, assigned, strict=True) if own != fold]
-        checkpoint = fit_action(replace(survey, clips=known), classes, recipe, seed, workers.within(f"{name}: "))
+        fit = partial(fit_action, replace(survey, clips=known), classes, recipe, workers.within(f"{name}: "))
+        checkpoint = workers.once(name, None, fit)
         held_out = [each.clip for each, own in zip(survey.clips, assigned, strict=True) if own == fold]
         yield as_shipped(checkpoint, name).model("action"), held_out

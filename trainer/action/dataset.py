@@ -11,13 +11,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edge.action.model import MAX_CLASSES
 from edge.errors import InputError
 from edge.results import BACKGROUND, IDLE, UNKNOWN
 from firmware_runner.video import VIDEO_SUFFIXES
 from trainer.action import kth
 from trainer.folders import broken_link, class_folders, unreadable, walk_files
-from trainer.labels import case_clashes, check_class_count, parse_label
+from trainer.labels import case_clashes, parse_label
 from trainer.manifest import locate, parse_seconds, quote, read_manifest, refuse
 
 MIN_GAP_SECONDS = 1.0
@@ -53,11 +52,17 @@ class _Entry(NamedTuple):
 
 
 def load_clips(sources: Sequence[Path], negatives: Path | None = None, gaps: bool = False) -> list[Clip]:
-    """The clips of every source: a folder per class, a CSV file, or KTH's folder.
+    """As `find_clips`, with every problem in one InputError."""
+    clips, problems = find_clips(sources, negatives, gaps)
+    refuse(problems)
+    return clips
+
+
+def find_clips(sources: Sequence[Path], negatives: Path | None, gaps: bool) -> tuple[list[Clip], list[str]]:
+    """The sound clips of every source (a folder per class, a CSV file, or KTH's folder), and the problems.
 
     Videos under `negatives` are background, and with `gaps` so is the time around a recording's ranges.
-    Paths are absolute. Clips are ordered by source, then by path within it, then by time. Every problem
-    found is reported in one InputError.
+    Paths are absolute. Clips are ordered by source, then by path within it, then by time.
     """
     problems: list[str] = []
     readers = [partial(_read_source, source, negatives) for source in sources]
@@ -93,10 +98,9 @@ def load_clips(sources: Sequence[Path], negatives: Path | None = None, gaps: boo
         if by_range and len(merged) > 1 and not any(entry.clip.group for entry in recording):
             merged = [replace(clip, group=_unique(f"{clip.group} at {clip.start:g} s", taken)) for clip in merged]
         clips += _with_gaps(merged) if gaps else merged
-    refuse(problems)
-    if not clips:
-        raise InputError("No clips in the data. Give a folder with a folder per class, or a CSV file.")
-    return clips
+    if not (clips or problems):
+        problems.append("No clips in the data. Give a folder with a folder per class, or a CSV file.")
+    return clips, problems
 
 
 def _groups_by_label(recordings: dict[str, list[_Entry]]) -> dict[str, set[str]]:
@@ -105,18 +109,6 @@ def _groups_by_label(recordings: dict[str, list[_Entry]]) -> dict[str, set[str]]
         for clip, _ in recording:
             groups[clip.label].add(clip.group or real)
     return groups
-
-
-def check_trainable(clips: Sequence[Clip]) -> None:
-    """Refuse clips with too few or too many classes to train on. Evaluation needs no such check."""
-    labels = {clip.label for clip in clips}
-    if len(labels) < 2:
-        found = f"only the class {min(labels)!r}" if labels else "no clips"
-        fix = "Add clips of an action."
-        if labels - {BACKGROUND}:
-            fix = f"Add another class, or clips of nothing of interest as {BACKGROUND!r} (--negatives)."
-        raise InputError(f"The data has {found}, and training needs two classes. {fix}")
-    check_class_count(len(labels), MAX_CLASSES)
 
 
 def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:

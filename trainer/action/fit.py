@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.action.textons import Textons
-from edge.errors import InputError
 from edge.fields import Fields
 from edge.results import BACKGROUND
 from trainer.action.accuracy import ClipTally, summarise
+from trainer.action.checks import still_classes
 from trainer.action.encode import Examples, encode_clips
 from trainer.action.heads import Heads, fit_heads
 from trainer.action.recipe import Recipe
@@ -25,11 +25,7 @@ FOLDS = 3
 
 
 def _refuse_still(labels: NDArray[np.intp], moving: NDArray[np.intp], classes: Sequence[str]) -> None:
-    """Every class among `labels` must be among the `moving` too, except that background may stand still."""
-    still = [classes[label] for label in np.setdiff1d(labels, moving) if classes[label] != BACKGROUND]
-    refuse([f"Too little moves in the clips of {name!r}. Film the action larger, or for longer." for name in still])
-    if not moving.size:
-        raise InputError("Nothing moves in the training clips. Add clips of an action.")
+    refuse(still_classes({classes[label] for label in labels}, {classes[label] for label in moving}))
 
 
 def _held_out_summary(
@@ -44,9 +40,9 @@ def _held_out_summary(
     return summarise(list(tallies.values()), classes) if tallies else None
 
 
-def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, seed: int, workers: Workers) -> dict[str, Any]:
+def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Nothing in it depends on the time, the machine or where the data lies."""
-    rng = np.random.default_rng([seed, 1])
+    rng = np.random.default_rng([survey.seed, 1])
     clips = [surveyed.clip for surveyed in survey.clips]
     numbers = {name: number for number, name in enumerate(classes)}
     labels = np.array([numbers[clip.label] for clip in clips])
@@ -55,7 +51,7 @@ def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, seed: int
 
     forest = grow_textons(cuboids, labels, survey.voxels, recipe, rng, workers)
     textons = Textons.read(Fields(forest, "textons"), recipe.features)
-    examples = encode_clips(survey.clips, labels, recipe, textons, rng, workers)
+    examples = encode_clips(survey, labels, recipe, textons, rng, workers)
     _refuse_still(labels, labels[examples.clips], classes)
     if BACKGROUND in numbers and numbers[BACKGROUND] not in labels[examples.clips]:
         workers.say(
@@ -68,7 +64,7 @@ def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, seed: int
     heads = fit_heads(examples, labels[examples.clips], folds[examples.clips], len(classes), recipe, rng, workers)
     provenance = {
         "preset": recipe.preset,
-        "seed": seed,
+        "seed": survey.seed,
         "augmentation": {
             "mirror": recipe.mirror,
             "zoom": list(recipe.zoom),

@@ -1,4 +1,4 @@
-"""The first pass over the clips: checks them all, and samples the cuboids that texton trees are grown on."""
+"""The first pass over the clips: tapes them all, and samples the cuboids that texton trees are grown on."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,21 +9,23 @@ from numpy.typing import NDArray
 
 from edge.action.motion import AT_REST
 from edge.action.points import PointStream
-from edge.action.resample import Resampler
 from edge.action.settings import FeatureSettings
 from edge.action.vfast import RADIUS
 from edge.errors import InputError
 from trainer.action.dataset import Clip
 from trainer.action.recipe import Recipe
-from trainer.action.views import draw_views, play
-from trainer.manifest import refuse
+from trainer.action.tapes import Tapes
+from trainer.action.views import VIEWS
 from trainer.sampling import Reservoir
 from trainer.workers import Workers
 
 CUBOIDS = 30_000  # For the whole data set, shared equally between the classes.
 VOXELS_PER_PLANE = 512
 SPREADS = (0.14, 0.28, 0.46)  # Of the reach. Small people need the narrow one, and pairs of people the wide.
-VIEWS = 2
+SAMPLED_VIEWS = 2
+SNIPPETS = 6000  # For the whole data set. The heads' time and memory follow this, not the number of clips.
+LEAST_VIEWS = 3
+SNIPPETS_PER_VIEW = 3  # A clip with a smaller share is shown in fewer views.
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,17 @@ class Surveyed:
     clip: Clip
     moving_frames: int  # Lively ones, at the model's rate.
     cuboids: NDArray[np.uint8]  # (points, voxels)
+    seconds: float
+    cached: bool
 
 
 @dataclass(frozen=True)
 class Survey:
-    """`voxels` (planes, n, 4) lists the plane, dx, dy and dt of each column of the cuboids."""
+    """`voxels` (planes, n, 4) lists the plane, dx, dy and dt of each column of the cuboids. `seed` draws the views."""
 
     voxels: NDArray[np.int8]
     clips: list[Surveyed]
+    seed: int
 
 
 def choose_voxels(features: FeatureSettings, rng: np.random.Generator) -> NDArray[np.int8]:
@@ -54,46 +59,51 @@ def choose_voxels(features: FeatureSettings, rng: np.random.Generator) -> NDArra
     return np.stack([plane, dx, dy, dt], axis=-1).astype(np.int8)
 
 
+def count_views(snippets: int) -> int:
+    return min(max(snippets // SNIPPETS_PER_VIEW, LEAST_VIEWS), VIEWS)
+
+
 def _survey_clip(
-    clip: Clip, recipe: Recipe, voxels: NDArray[np.int8], quota: int, rng: np.random.Generator
+    clip: Clip, recipe: Recipe, seed: int, voxels: NDArray[np.int8], sharers: int, rng: np.random.Generator
 ) -> Surveyed | str | None:
-    """The survey of a clip, or what is wrong with it, or None for an empty gap."""
-    views, sample = draw_views(recipe, VIEWS, rng), Reservoir(quota, rng)
-    streams: dict[int, tuple[Resampler, PointStream, NDArray[np.int32]]] = {}
-    moving_frames = 0
+    """The survey of a clip that gets one in `sharers` of the samples, or what is wrong, or None for an empty gap."""
+    sample, frames, moving_frames = Reservoir(max(CUBOIDS // sharers, 1), rng), 0, 0
     try:
-        for number, image, time in play(clip, views, rng):
-            if number not in streams or not streams[number][0].continues(image.shape, time):
-                settings = views[number].settings(recipe.features)
-                resampler = Resampler(settings.rate, settings.rows, image.shape, time)
-                stream = PointStream(settings, resampler.size)
-                streams[number] = resampler, stream, stream.offsets(voxels).ravel()
-            resampler, stream, offsets = streams[number]
-            for frame, _ in resampler.push(image, time):
-                stream.advance(frame)
-                moving_frames += number == 0 and stream.lively
-                if (wanted := sample.admit(stream.count)).size:
-                    sample.add(stream.voxels[stream.places[wanted, None] + offsets])
+        # The views that encoding will want are taped now, so that the clip is decoded once.
+        tapes = Tapes(clip, recipe, seed, count_views(SNIPPETS // sharers))
     except InputError as error:
         return str(error)
-    if not streams:
+    with tapes:
+        for number, (settings, stretches) in enumerate(tapes.views[:SAMPLED_VIEWS]):
+            for size, stretch in stretches:
+                stream = PointStream(settings, size)
+                offsets = stream.offsets(voxels).ravel()
+                for found in stretch:
+                    stream.replay(found)
+                    frames += number == 0
+                    moving_frames += number == 0 and stream.lively
+                    if (wanted := sample.admit(stream.count)).size:
+                        sample.add(stream.voxels[stream.places[wanted, None] + offsets])
+    if not frames:
         return None if clip.optional else empty_range(clip)
-    return Surveyed(clip, moving_frames, sample.rows(voxels.size // 4))
+    return Surveyed(clip, moving_frames, sample.rows(voxels.size // 4), frames / recipe.features.rate, tapes.cached)
 
 
 def empty_range(clip: Clip) -> str:
     return f"{clip}: the video has no frame in this range. Give times in seconds from its start."
 
 
-def survey_clips(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers) -> Survey:
-    """Raises one InputError that names every clip that cannot be read."""
+def survey_clips(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers) -> tuple[Survey, list[str]]:
+    """The survey of the clips that can be read, and what is wrong with the others."""
     rng = np.random.default_rng([seed, 0])
     voxels = choose_voxels(recipe.features, rng)
     sizes = Counter(clip.label for clip in clips)
     jobs = [
-        (clip, recipe, voxels, max(CUBOIDS // (len(sizes) * sizes[clip.label]), 1), own)
+        (clip, recipe, seed, voxels, len(sizes) * sizes[clip.label], own)
         for clip, own in zip(clips, rng.spawn(len(clips)), strict=True)
     ]
     outcomes = workers.map("Reading clips", _survey_clip, jobs)
-    refuse(list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str))))
-    return Survey(voxels, [outcome for outcome in outcomes if isinstance(outcome, Surveyed)])
+    read = [outcome for outcome in outcomes if isinstance(outcome, Surveyed)]
+    if cached := sum(each.cached for each in read):
+        workers.say(f"The features of {cached:,} of {len(read):,} clips were in the cache.")
+    return Survey(voxels, read, seed), list(dict.fromkeys(each for each in outcomes if isinstance(each, str)))

@@ -12,6 +12,7 @@ from firmware_runner.video import Frame, read_frames
 from trainer.action.dataset import Clip
 from trainer.action.recipe import Recipe
 
+VIEWS = 8
 BUSY = (0.1, 0.24)  # The longest time that a slow device spends on a frame, in seconds: the least and most drawn.
 
 
@@ -22,6 +23,7 @@ class View:
     tempo: float = 1.0
     contrast: float = 1.0
     busy: float = 0.0  # After each frame, those of up to this many seconds are dropped.
+    seed: int = 0  # Chooses how many.
 
     def settings(self, features: FeatureSettings) -> FeatureSettings:
         """No feature knows the frame's size, so working at more rows is the same as a nearer person."""
@@ -34,37 +36,39 @@ class View:
         return np.asarray(shown, np.uint8)
 
 
-def draw_views(recipe: Recipe, count: int, rng: np.random.Generator) -> list[View]:
-    """Up to `count` views: the clip as it is, then zooms spread evenly over the recipe's range.
+def draw_views(recipe: Recipe, rng: np.random.Generator) -> list[View]:
+    """The clip as it is, then zooms over the recipe's range, in an order that spreads any first few of them too.
 
     Where only a mirror may change, there are at most two.
     """
     if recipe.zoom == recipe.contrast == (1, 1) and recipe.tempo == 1:
         return [View(), View(mirrored=True)][: 1 + recipe.mirror]
-    low, high = recipe.zoom
-    shares = (np.arange(count - 1) + rng.random(count - 1)) / (count - 1)
-    mirrored = recipe.mirror & (rng.permutation(count - 1) % 2 == 0)
-    tempos = recipe.tempo ** rng.uniform(-1, 1, count - 1)
+    (low, high), count = recipe.zoom, VIEWS - 1
+    turns = np.arange(count) + rng.integers(2 * count)
+    shares = (turns * (count // 2) % count + rng.random(count)) / count
+    mirrored = recipe.mirror & (turns % 2 == 0)
+    tempos = recipe.tempo ** rng.uniform(-1, 1, count)
     zooms, contrasts = (
         low * (high / low) ** shares,
-        np.exp(np.interp(rng.random(count - 1), [0, 1], np.log(recipe.contrast))),
+        np.exp(np.interp(rng.random(count), [0, 1], np.log(recipe.contrast))),
     )
-    slow = rng.permutation(count - 1) + rng.random() < recipe.slow_share * (count - 1)
-    busy = slow * rng.uniform(*BUSY, count - 1)
-    return [View(), *map(View, zooms.tolist(), mirrored.tolist(), tempos.tolist(), contrasts.tolist(), busy.tolist())]
+    slow = rng.permutation(count) + rng.random() < recipe.slow_share * count
+    busy = slow * rng.uniform(*BUSY, count)
+    fields = zooms, mirrored, tempos, contrasts, busy, rng.integers(1 << 32, size=count)
+    return [View(), *map(View, *(each.tolist() for each in fields))]
 
 
 def read_clip(clip: Clip) -> Iterator[Frame]:
     return read_frames(clip.path, grey=True, start=clip.start, end=clip.end)
 
 
-def play(clip: Clip, views: Sequence[View], rng: np.random.Generator) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
+def play(clip: Clip, views: Sequence[View]) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
     """The view's number, grey image and time, for every frame that a view keeps. The clip is decoded once."""
-    free = [-np.inf] * len(views)
+    free, rngs = [-np.inf] * len(views), [np.random.default_rng(view.seed) for view in views]
     for frame in read_clip(clip):
         for number, view in enumerate(views):
             if view.busy:
                 if frame.time < free[number]:
                     continue
-                free[number] = frame.time + view.busy * rng.random()
+                free[number] = frame.time + view.busy * rngs[number].random()
             yield number, view.show(frame.image), frame.time / view.tempo

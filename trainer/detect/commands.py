@@ -20,7 +20,7 @@ from firmware_runner.settings_file import SWITCH, Setting, read_settings
 from trainer.coco import Picture, check_pictures, folder_pictures, map_pictures, read_coco
 from trainer.coco_masks import Rle, box_rle, patch_rle, rle_overlap
 from trainer.coco_results import box_results
-from trainer.detect.accuracy import Found, Outlines, summarise, summarise_masks
+from trainer.detect.accuracy import Found, Outlines, percent, summarise, summarise_masks
 from trainer.detect.cascade import SEARCHES
 from trainer.detect.fit import Recipe, fit_detector
 from trainer.workers import Workers
@@ -64,7 +64,12 @@ def train(
             workers.say(f"Warning: {masks[name]:,} of the {count:,} {name!r} objects have a mask. {outcome}.")
     if all(len(each.boxes) for each in (*data.pictures, *empty)):
         workers.say("Warning: every photo holds an object. Add some with none, by --negatives, for fewer false alarms.")
-    return fit_detector(data, empty, recipe, seed, workers)
+    checkpoint = fit_detector(data, empty, recipe, seed, workers)
+    for name, score in checkpoint["provenance"]["detector"]["held_out"].items():
+        figures = ", ".join(f"{key} {percent(share, '%')}" for key, share in (score or {}).items())
+        workers.say(f"On held-out photos of {name!r}: {figures or 'too few for a score'}.")
+    workers.say("These were held out from the last trees alone. `kinegrove eval` on other photos is the stricter test.")
+    return checkpoint
 
 
 def _detect(model: DetectorModel, picture: Picture, pyramid: Pyramid, min_height: float | None) -> Detections:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge.channels import Grid
 from edge.detect.model import MIN_HEIGHTS
 from trainer.boosting import Boosting
-from trainer.coco import Dataset, Picture
+from trainer.coco import Dataset, Picture, fingerprint
 from trainer.detect import cascade, judge
 from trainer.detect.masks import fit_masks
 from trainer.detect.refiners import fit_refiner
@@ -42,15 +44,20 @@ def fit_finder(
     search: str = "cascade",
     patch: Grid | None = None,
     plans: tuple[Boosting, Boosting] = (cascade.PLAN, judge.PLAN),
-) -> dict[str, Any]:
-    """A finder's section, but for its label. `patch` replaces the shape's own, and `plans` are for its two forests."""
-    patch = patch or shape.patch
-    finder: dict[str, Any] = {"rows": patch.rows, "columns": patch.columns}
-    finder["cascade"] = cascade.fit_cascade(tour, shape.width, plans[0])
-    finder |= {"rough": fit_refiner(tour, patch, shape.width), "fine": fit_refiner(tour, patch, None)}
-    finder |= judge.fit_judge(tour, finder, plans[1])
+) -> tuple[dict[str, Any], NDArray[np.intp]]:
+    """A finder's section, but for its label, and the tally of its held-out scenes.
+
+    `patch` replaces the shape's own, and `plans` are for its two forests.
+    """
+    grid, once = patch or shape.patch, tour.workers.once
+    finder: dict[str, Any] = {"rows": grid.rows, "columns": grid.columns}
+    finder["cascade"] = once("Cascade", tour.rng, lambda: cascade.fit_cascade(tour, shape.width, plans[0]))
+    finder["rough"], finder["fine"] = once(
+        "Refiners", tour.rng, lambda: [fit_refiner(tour, grid, width) for width in (shape.width, None)]
+    )
+    judged, tally = once("Judge", tour.rng, lambda: judge.fit_judge(tour, finder, plans[1]))
     finder["cascade"]["stages"] = cascade.stages_of(search, finder["cascade"]["stages"])
-    return finder
+    return finder | judged, tally
 
 
 def _scene(picture: Picture, label: int, shapes: list[Shape], shape: int) -> Scene:
@@ -69,14 +76,17 @@ def fit_detector(
     min_height = recipe.min_height or default_min_height(boxes[:, 3] - boxes[:, 1])
     if recipe.min_height is None and min_height != MIN_HEIGHT:
         workers.say(f"Many objects are small, so this model searches from {min_height} pixels tall, not {MIN_HEIGHT}.")
-    rng, finders = np.random.default_rng(seed), []
+    workers.journal.begin(fingerprint([*data.pictures, *empty]), recipe, seed)
+    rng, finders, tallies = np.random.default_rng(seed), [], np.zeros((len(data.classes), 4), np.intp)
     for label, name in enumerate(data.classes):
         shapes = choose_shapes(boxes[labels == label])
         for number, shape in enumerate(shapes):
             scenes = [_scene(each, label, shapes, number) for each in (*data.pictures, *empty)]
             prefix = f"{name}, shape {number + 1} of {len(shapes)}: " if len(shapes) > 1 else f"{name}: "
             tour = Tour(scenes, min_height, recipe.mirror, rng, workers.within(prefix))
-            finders.append({**fit_finder(tour, shape, recipe.search), "label": label})
+            finder, tally = fit_finder(tour, shape, recipe.search)
+            finders.append({**finder, "label": label})
+            tallies[label] += tally
     provenance = {
         "seed": seed,
         "search": recipe.search,
@@ -84,6 +94,7 @@ def fit_detector(
         "images": len(data.pictures),
         "negative_images": len(empty),
         "objects": dict(zip(data.classes, np.bincount(labels).tolist(), strict=True)),
+        "held_out": dict(zip(data.classes, map(judge.held_out_score, tallies), strict=True)),
     }
     section = {
         "classes": data.classes,
@@ -94,8 +105,8 @@ def fit_detector(
     }
     # Masks come last, so that the finders are the same with them and without.
     masks = [
-        fit_masks(data.pictures, label, recipe.mirror, rng, workers.within(f"{name}: "))
-        for label, name in enumerate(data.classes)
+        own.once("Masks", rng, partial(fit_masks, data.pictures, label, recipe.mirror, rng, own))
+        for label, own in enumerate(workers.within(f"{name}: ") for name in data.classes)
     ]
     if any(masks):
         section["masks"] = [each for each in masks if each]

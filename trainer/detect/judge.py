@@ -16,8 +16,9 @@ from edge.detect.windows import Cascade, WindowSearch
 from edge.fields import Fields
 from trainer.boosting import Boosting, boost
 from trainer.detect import cascade
+from trainer.detect.accuracy import ratio
 from trainer.detect.samples import cell_pairs, jittered, read_cells
-from trainer.detect.scenes import Showing, Tour, from_rows
+from trainer.detect.scenes import Showing, Tour, from_rows, overlaps
 
 PLAN = Boosting(trees=256, depth=4, rate=0.15, unit=256, features=128, prior=10)
 VISITS = 1000, 400  # To scenes with objects, and without.
@@ -39,11 +40,13 @@ def _examples(windows: Cascade, patch: Grid, rough: Refiner, showing: Showing, r
 
 
 def _answers(finder: Finder, showing: Showing, rng: np.random.Generator) -> list[NDArray[Any]]:
-    """The logits of a finder's detections, and whether each is right."""
+    """The logits of a finder's detections, whether each is right, and the best logit on each sought object."""
     passed = WindowSearch([finder.cascade], showing.pyramid.size, showing.min_height)(showing.pyramid)[0]
     rows = distinct(Verdicts(finder)(showing.pyramid, passed))
     overlap = showing.match(from_rows(rows))[0]
-    return [rows[overlap >= 0, SCORE] / LOGIT, overlap[overlap >= 0] >= 0.5]
+    logits, tall = rows[:, SCORE] / LOGIT, np.ptp(showing.sought[:, 1::2], axis=1) >= showing.min_height
+    on_object = np.where(overlaps(showing.sought[tall], from_rows(rows)) >= 0.5, logits, -np.inf)
+    return [logits[overlap >= 0], overlap[overlap >= 0] >= 0.5, on_object.max(axis=1, initial=-np.inf)]
 
 
 def fit_calibration(logits: NDArray[Any], right: NDArray[np.bool_]) -> tuple[float, float]:
@@ -57,8 +60,8 @@ def fit_calibration(logits: NDArray[Any], right: NDArray[np.bool_]) -> tuple[flo
     return float(slope), float(bias)
 
 
-def fit_judge(tour: Tour, finder: dict[str, Any], plan: Boosting = PLAN) -> dict[str, Any]:
-    """The `judge`, `slope` and `bias` that complete a finder's section.
+def fit_judge(tour: Tour, finder: dict[str, Any], plan: Boosting = PLAN) -> tuple[dict[str, Any], NDArray[np.intp]]:
+    """The `judge`, `slope` and `bias` that complete a finder's section, and the tally that `held_out_score` takes.
 
     A twin of the judge is fitted without some scenes, and the calibration comes from its detections in those.
     """
@@ -75,12 +78,20 @@ def fit_judge(tour: Tour, finder: dict[str, Any], plan: Boosting = PLAN) -> dict
     pairs = cell_pairs(patch.shape, 1, tour.rng)
     jobs = [(cells, targets, own, pairs, plan, rng) for own, rng in zip(weights, tour.rng.spawn(2), strict=False)]
     judge, *twins = (section for section, _ in tour.workers.map("Fitting the judge", boost, jobs))
-    slope, bias = 1.0, 0.0
+    slope, bias, tally = 1.0, 0.0, np.zeros(4, np.intp)
     if twins:
         twin = Finder.read(
             Fields({**finder, "label": 0, "judge": twins[0], "slope": 1 / plan.unit, "bias": 0.0}, ""), 1
         )
         trial = replace(tour, scenes=[scene for scene, held in zip(tour.scenes, held_out, strict=True) if held])
-        logits, right, _ = trial("Calibrating", partial(_answers, twin), 300, 150)
+        logits, right, best, _ = trial("Calibrating", partial(_answers, twin), 300, 150)
         slope, bias = fit_calibration(logits, right)
-    return {"judge": judge, "slope": slope / plan.unit, "bias": bias}
+        sure = right[slope * logits + bias >= 0]
+        tally[:] = sure.sum(), sure.size, np.sum(slope * best + bias >= 0), best.size
+    return {"judge": judge, "slope": slope / plan.unit, "bias": bias}, tally
+
+
+def held_out_score(tally: NDArray[np.intp]) -> dict[str, float | None] | None:
+    """From counts of right detections, all detections, found objects and all objects."""
+    right, detections, found, objects = tally.tolist()
+    return {"precision": ratio(right, detections), "recall": ratio(found, objects)} if objects else None

@@ -149,7 +149,7 @@ def fit_masks(
     mean = np.rint(logit(targets.mean(axis=0).clip(0.02, 0.98)) * LOGIT / MEAN_STEP).astype(np.int8)
     model, stages = MaskModel(mean, []), []
     for number in range(1, STAGES + 1):
-        stages += workers.map(
+        stages += workers.here().map(
             f"Fitting masks, stage {number} of {STAGES}", _fit_stage, [(model, channels, targets, rng)]
         )
         trees = Boosted.read(Fields(stages[-1], "masks"), int(np.prod(WINDOW)))

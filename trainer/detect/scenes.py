@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import cv2
@@ -150,9 +151,13 @@ class Tour:
         visits = np.r_[
             *(np.resize(self.rng.permutation(own), n) for own, n in zip(groups, (occupied, empty), strict=True))
         ]
-        jobs = [(harvest, number, rng) for number, rng in zip(visits, self.rng.spawn(len(visits)), strict=True)]
-        return [np.concatenate(parts) for parts in zip(*self.workers.map(stage, self._visit, jobs), strict=True)]
+        jobs = [(self.scenes[n], n, rng) for n, rng in zip(visits, self.rng.spawn(len(visits)), strict=True)]
+        visit = partial(_visit, harvest, self.min_height, self.mirror)
+        return [np.concatenate(parts) for parts in zip(*self.workers.map(stage, visit, jobs), strict=True)]
 
-    def _visit(self, harvest: Harvest, number: int, rng: np.random.Generator) -> list[NDArray[Any]]:
-        rows = harvest(show(self.scenes[number], self.min_height, self.mirror, rng), rng)
-        return [*rows, np.full(len(rows[0]), number)]
+
+def _visit(
+    harvest: Harvest, min_height: float, mirror: bool, scene: Scene, number: int, rng: np.random.Generator
+) -> list[NDArray[Any]]:
+    rows = harvest(show(scene, min_height, mirror, rng), rng)
+    return [*rows, np.full(len(rows[0]), number)]

@@ -35,6 +35,12 @@ def correct_parts(guess_sticks: Floats, true_sticks: Floats) -> tuple[NDArray[np
     return strict, loose
 
 
+def strict_pcp(guesses: Floats, truth: Floats) -> dict[str, float | None]:
+    """For each group of parts, from sticks (n, 6, 2, 2). Parts that are not labelled are not counted."""
+    right, labelled = correct_parts(guesses, truth)[0], np.asarray(np.isfinite(truth).all(axis=(2, 3)))
+    return {name: _share(right[:, rows], labelled[:, rows]) for name, rows in GROUPS.items()}
+
+
 def guessed_sticks(joints: Floats) -> Floats:
     """(6, 2, 2) from a pose (10, 2), as they are scored. The head starts at its top, which the loose rule can tell."""
     parts = sticks(facing(joints))

@@ -15,7 +15,7 @@ from edge.pose.tracker import PoseTracker
 from edge.pyramid import Pyramid
 from trainer.coco import Dataset, Picture, check_pictures, folder_pictures, read_coco
 from trainer.coco_results import box_results, read_boxes
-from trainer.detect.accuracy import ratio
+from trainer.detect.accuracy import percent, ratio
 from trainer.detect.scenes import overlaps
 from trainer.pose.accuracy import placed, scores
 from trainer.pose.fit import fit_pose
@@ -54,7 +54,12 @@ def train(
     check_pictures(data.pictures, empty, workers)
     if not empty:
         workers.say("Warning: no --negatives. Add a folder of photos without people, for far fewer false alarms.")
-    return fit_pose(data, people, empty, recipe, seed, workers)
+    checkpoint = fit_pose(data, people, empty, recipe, seed, workers)
+    pcp = checkpoint["provenance"]["pose"]["held_out"].items()
+    figures = ", ".join(f"{name.replace('_', ' ')} {percent(share, '%')}" for name, share in pcp)
+    workers.say(f"Parts strictly right, on held-out people in rough boxes: {figures}.")
+    workers.say("These were held out from the trees alone. `kinegrove eval` on other photos is the stricter test.")
+    return checkpoint
 
 
 def _read_people(paths: Sequence[Path], images: Path | None, workers: Workers) -> Dataset:

@@ -128,7 +128,9 @@ def fit_detectors(
             (kind, patch, ruler, views[i : i + BATCH], own)
             for i, own in zip(starts, rng.spawn(len(starts)), strict=True)
         ]
-        cells, targets, folds = map(np.hstack, zip(*workers.map(f"Reading each {name}", _examples, jobs), strict=True))
+        cells, targets, folds = map(
+            np.hstack, zip(*workers.here().map(f"Reading each {name}", _examples, jobs), strict=True)
+        )
         rate = min(PACE / np.sqrt(trees), 0.5)
         plan = Boosting(trees, stage.depth, rate, UNIT, FEATURES, ROWS, PRIOR)
         pairs = cell_pairs(patch, colour, rng)

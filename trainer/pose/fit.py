@@ -1,6 +1,7 @@
 """Fits a whole pose model: the cascade, level by level, and then the detector of upper bodies."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,15 @@ from edge.pose.cues import CUES
 from edge.pose.joints import EVIDENCE, PART_SCORES
 from edge.pose.level import starting_states
 from edge.pose.search import Level, Search
-from edge.pose.states import SPAN
+from edge.pose.states import SPAN, Space
 from edge.results import KEYPOINTS
-from trainer.coco import Dataset, Picture
+from trainer.coco import Dataset, Picture, fingerprint
+from trainer.pose.accuracy import strict_pcp
 from trainer.pose.last_model import fit_confidence, fit_elbows, held_out_poses
 from trainer.pose.levels import fit_level
 from trainer.pose.people import Person
 from trainer.pose.presence import fit_presence
-from trainer.pose.recipe import Recipe
+from trainer.pose.recipe import Recipe, Stage
 from trainer.pose.upper_bodies import fit_upper_bodies, make_tour
 from trainer.pose.views import View, make_views
 from trainer.pose.weights import SCORE
@@ -40,10 +42,15 @@ def _bounds(views: Sequence[View], bounded: bool) -> Any:
     return bounds
 
 
+def _fit_level(stage: Stage, before: Space | None, recipe: Recipe, views: Sequence[View], *rest: Any) -> Any:
+    """With all that it leaves in the views, for a resumed fit."""
+    return fit_level(stage, before, recipe, views, *rest), [(view.states, view.scores) for view in views]
+
+
 def fit_search(
     people: Sequence[Person], recipe: Recipe, rng: np.random.Generator, workers: Workers
-) -> tuple[dict[str, Any], Floats]:
-    """What `edge.pose.search.Search` reads, and held-out part scores (n, 6) of some people."""
+) -> tuple[dict[str, Any], Floats, dict[str, float | None]]:
+    """What `edge.pose.search.Search` reads; and for some held-out views, part scores (n, 6) and the strict PCP."""
     views = make_views(people, recipe, rng, workers)
     bounds, levels, before = _bounds(views, recipe.bounded), [], None
     start = starting_states(recipe.stages[0].space, bounds)
@@ -51,7 +58,12 @@ def fit_search(
         view.states = start
     for number, stage in enumerate(recipe.stages, 1):
         own = workers.within(f"Level {number} of {len(recipe.stages)}: ")
-        levels.append(fit_level(stage, before, recipe, views, rng, own))
+        level, survivors = own.once(
+            "Trees and weights", rng, partial(_fit_level, stage, before, recipe, views, rng, own)
+        )
+        for view, (states, scores) in zip(views, survivors, strict=True):
+            view.states, view.scores = states, scores
+        levels.append(level)
         before = stage.space
     forests = fit_elbows(Level.read(Fields(levels[-1], "level")), recipe, views, rng, workers)
     joints = np.array([view.joints for view in views])
@@ -68,7 +80,7 @@ def fit_search(
     some = rng.permutation(len(views))[:CALIBRATING]
     found, evidence = held_out_poses(Search(Fields(section, "pose")), forests, [views[i] for i in some], workers)
     section["confidence"] = fit_confidence(np.linalg.norm(found - joints[some], axis=-1), evidence)
-    return section, evidence[:, PART_SCORES]
+    return section, evidence[:, PART_SCORES], strict_pcp(sticks(found), sticks(joints[some]))
 
 
 def fit_pose(
@@ -77,7 +89,8 @@ def fit_pose(
     """The content of a checkpoint. The `empty` pictures hold nobody."""
     usable = [person for person in people if person.learnable]
     poses = np.array([(person.joints - person.joints[NECK]) / person.width for person in usable])
-    section, part_scores = fit_search(usable, recipe, np.random.default_rng(seed), workers)
+    workers.journal.begin(fingerprint([*data.pictures, *empty]), recipe, seed)
+    section, part_scores, pcp = fit_search(usable, recipe, np.random.default_rng(seed), workers)
     section["mean_pose"] = np.nanmean(poses, axis=0).clip(-4, 4).astype(np.float32)
     tour = make_tour(people, empty, seed, workers.within("Upper bodies: "))
     section["detector"] = fit_upper_bodies(tour, data.category_ids[0])
@@ -89,5 +102,6 @@ def fit_pose(
         "augmentation": {"mirror": recipe.mirror},
         "people": len(usable),
         "negative_images": len(empty),
+        "held_out": pcp,
     }
     return {"provenance": {"pose": provenance}, "tasks": {"pose": section}}

@@ -36,7 +36,7 @@ def map_views(stage: str, job: Callable[[View, Room], R], views: Sequence[View],
         return [job(view, room) for view in own]
 
     batches = [(views[start : start + BATCH],) for start in range(0, len(views), BATCH)]
-    return [result for results in workers.map(stage, batch, batches) for result in results]
+    return [result for results in workers.here().map(stage, batch, batches) for result in results]
 
 
 def _refine(views: Sequence[View], coarse: Space, fine: Space, patches: list[Patch]) -> None:

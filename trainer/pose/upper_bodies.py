@@ -131,5 +131,5 @@ def fit_upper_bodies(tour: Tour, category_id: int) -> dict[str, Any]:
         "category_ids": [category_id],
         "min_height": MIN_HEIGHTS[0],
         "threshold": THRESHOLD,
-        "finders": [{**fit_finder(tour, Shape(1 / BOX_HEIGHT), patch=PATCH, plans=PLANS), "label": 0}],
+        "finders": [{**fit_finder(tour, Shape(1 / BOX_HEIGHT), patch=PATCH, plans=PLANS)[0], "label": 0}],
     }

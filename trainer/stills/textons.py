@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeRegressor
 
 from edge.fields import Fields
-from edge.pyramid import Pyramid
 from edge.stills.planes import CHANNELS, HEIGHT, MARGIN, PLANES, Planes
 from edge.stills.textons import TextonMap, Textons
-from trainer.coco import Picture, map_pictures
+from trainer.coco import Picture
+from trainer.stills.planes import Stored, map_planes
 from trainer.trees import forest_table, from_sklearn
 from trainer.workers import Workers
 
@@ -51,13 +51,13 @@ def grow_textons(pictures: Sequence[Picture], trees: int, rng: np.random.Generat
     chosen = [pictures[i] for i in rng.permutation(len(pictures))[:MOST_PICTURES]]
     own_rng = dict(zip(chosen, rng.spawn(len(chosen)), strict=True))
 
-    def probe(picture: Picture, image: NDArray[np.uint8]) -> Any:
-        planes = Planes(image.shape).load(Pyramid(image.shape).load(image))
+    def probe(picture: Picture, stored: Stored) -> Any:
+        planes = Planes(stored.size).restore(stored.views[0])
         places = own_rng[picture].permutation(planes.places)[: SAMPLES // len(chosen), None]
         first, weight, second, other = planes.taps(probes).T
         return (weight * planes.data.take(places + first) + other * planes.data.take(places + second)).astype(np.int16)
 
-    pools = np.hsplit(np.concatenate(map_pictures("Sampling textures", probe, chosen, workers)), trees)
+    pools = np.hsplit(np.concatenate(map_planes("Sampling textures", probe, chosen, workers)), trees)
     table = forest_table(workers.map("Growing texton trees", _grow_tree, [*zip(pools, rng.spawn(trees), strict=True)]))
     features = table["nodes"][:, 0] + POOL * np.repeat(np.arange(trees), np.diff(table["roots"]))
     used, table["nodes"][:, 0] = np.unique(features, return_inverse=True)
@@ -68,7 +68,9 @@ def read_textons(section: dict[str, Any]) -> Textons:
     return Textons.read(Fields(section, "textons"))
 
 
-def views(textons: Textons, image: NDArray[np.uint8], mirror: bool) -> Iterator[TextonMap]:
-    """The image, and then its mirror image if that is wanted. Each is valid until the next is asked for."""
-    pyramid, found = Pyramid(image.shape), TextonMap(textons, image.shape)
-    return (found.load(pyramid.load(view)) for view in (image, image[:, ::-1])[: 1 + mirror])
+def views(textons: Textons, stored: Stored, mirror: bool) -> Iterator[TextonMap]:
+    """The picture, and then its mirror image if that is wanted. Each is valid until the next is asked for."""
+    found = TextonMap(textons, stored.size)
+    for sharp in stored.views[: 1 + mirror]:
+        found.planes.restore(sharp)
+        yield found.encode()

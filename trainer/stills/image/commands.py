@@ -1,6 +1,7 @@
 """What `train`, `eval` and `predict` do for the labels of whole images."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,14 @@ from edge.results import ImageResult
 from edge.stills.classifier import Classifier
 from edge.stills.model import MAX_CLASSES, ImageModel
 from firmware_runner.settings_file import SWITCH, read_settings
-from trainer.coco import Picture, check_pictures
+from trainer.coco import Picture
 from trainer.labels import check_class_count, check_known, listed
 from trainer.pyramids import map_pyramids
+from trainer.splits import join_copies
 from trainer.stills.image.accuracy import summarise
 from trainer.stills.image.dataset import LabelledImages, load_images
 from trainer.stills.image.fit import fit_image
+from trainer.stills.planes import map_planes, say_cached
 from trainer.workers import Workers
 
 FEW_IMAGES = 10
@@ -29,7 +32,8 @@ def train(
     """The content of a checkpoint. Warnings go to standard error."""
     settings, data = read_settings(config, SETTINGS), load_images(paths, negatives)
     _check_classes(", ".join(map(str, paths)), data, workers)
-    check_pictures(data.pictures, [], workers)
+    say_cached(map_planes("Reading images", lambda _, stored: stored.cached, data.pictures, workers), workers)
+    data = replace(data, groups=join_copies([each.path for each in data.pictures], data.groups, workers.say))
     return fit_image(data, settings.get("mirror", True), seed, workers)
 
 

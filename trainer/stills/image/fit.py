@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
-from trainer.coco import map_pictures
 from trainer.detect.accuracy import percent
 from trainer.splits import balancing_weights
 from trainer.stills.bags import fit_bags, folds_of, rescaled
 from trainer.stills.image.accuracy import summarise
 from trainer.stills.image.dataset import LabelledImages
+from trainer.stills.planes import map_planes
 from trainer.stills.textons import grow_textons, read_textons, views
 from trainer.workers import Workers
 
@@ -42,8 +42,8 @@ def fit_image(data: LabelledImages, mirror: bool, seed: int, workers: Workers) -
     """The content of a checkpoint."""
     section = grow_textons(data.pictures, TREES, np.random.default_rng(seed), workers)
     textons, count = read_textons(section), len(data.pictures)
-    bags = map_pictures(
-        "Reading textons", lambda _, image: [each.bag.copy() for each in views(textons, image, mirror)],
+    bags = map_planes(
+        "Reading textons", lambda _, stored: [each.bag.copy() for each in views(textons, stored, mirror)],
         data.pictures, workers,
     )  # fmt: skip
     weights = np.full(count, 1 / count) if data.several else balancing_weights(data.targets.argmax(axis=1))

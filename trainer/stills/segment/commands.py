@@ -13,9 +13,11 @@ from edge.results import UNLABELLED
 from edge.stills.model import SegmentModel
 from edge.stills.segmenter import Segmenter
 from firmware_runner.settings_file import SWITCH, Setting, is_number, read_settings
-from trainer.coco import Picture, map_pictures
+from trainer.coco import Picture
 from trainer.labels import check_known, listed
 from trainer.pyramids import map_pyramids
+from trainer.splits import join_copies
+from trainer.stills.planes import Stored, map_planes, say_cached
 from trainer.stills.segment.accuracy import summarise, tally
 from trainer.stills.segment.dataset import load_masked
 from trainer.stills.segment.fit import BALANCE, fit_segment
@@ -34,10 +36,14 @@ def train(paths: Sequence[Path], config: Path | None, seed: int, workers: Worker
     settings, data = read_settings(config, SETTINGS), load_masked(paths)
     masked = data.by_picture()
 
-    def count(picture: Picture, image: NDArray[np.uint8]) -> NDArray[np.intp]:
-        return np.bincount(masked[picture].read_mask(image.shape).ravel(), minlength=UNLABELLED)[: len(data.classes)]
+    def count(picture: Picture, stored: Stored) -> tuple[NDArray[np.intp], bool]:
+        return np.bincount(masked[picture].read_mask(stored.size).ravel(), minlength=UNLABELLED + 1), stored.cached
 
-    pixels = np.sum(map_pictures("Checking images and masks", count, list(masked), workers), axis=0)
+    counts, cached = zip(*map_planes("Reading images and masks", count, list(masked), workers), strict=True)
+    say_cached(cached, workers)
+    paths_of = [each.path for each in masked]
+    groups = join_copies(paths_of, list(map(str, paths_of)), workers.say)
+    pixels = np.sum(counts, axis=0)[: len(data.classes)]
     shown = [name for name, own in zip(data.classes, pixels, strict=True) if own]
     if len(shown) < 2:
         raise InputError(
@@ -48,7 +54,9 @@ def train(paths: Sequence[Path], config: Path | None, seed: int, workers: Worker
         workers.say(f"Warning: no mask shows {listed(unseen)}. Those classes cannot be learned.")
     if len(masked) < FEW_IMAGES:
         workers.say(f"Warning: only {len(masked)} image(s) to learn from. Some dozens work far better.")
-    return fit_segment(data, settings.get("mirror", True), float(settings.get("balance", BALANCE)), seed, workers)
+    return fit_segment(
+        data, groups, settings.get("mirror", True), float(settings.get("balance", BALANCE)), seed, workers
+    )
 
 
 def predict(

@@ -10,9 +10,10 @@ from edge.results import UNLABELLED
 from edge.stills.planes import MOST_PLACES
 from edge.stills.textons import TextonMap
 from edge.stills.votes import VOTE, Ballot
-from trainer.coco import Picture, map_pictures
+from trainer.coco import Picture
 from trainer.detect.accuracy import percent
 from trainer.stills.bags import fit_bags, folds_of, rescaled
+from trainer.stills.planes import Stored, map_planes
 from trainer.stills.segment.accuracy import summarise, tally
 from trainer.stills.segment.dataset import MaskedImages
 from trainer.stills.segment.votes import fit_votes
@@ -54,19 +55,21 @@ def _tallies(
     return tallies
 
 
-def fit_segment(data: MaskedImages, mirror: bool, balance: float, seed: int, workers: Workers) -> dict[str, Any]:
+def fit_segment(
+    data: MaskedImages, groups: Sequence[str], mirror: bool, balance: float, seed: int, workers: Workers
+) -> dict[str, Any]:
     """The content of a checkpoint."""
     rng, masked, classes = np.random.default_rng(seed), data.by_picture(), data.classes
     section = grow_textons(list(masked), TREES, rng, workers)
     textons, count = read_textons(section), len(masked)
 
-    def read(picture: Picture, image: NDArray[np.uint8]) -> list[View]:
-        mask = masked[picture].read_mask(image.shape)
-        return list(map(View.of, views(textons, image, mirror), (mask, mask[:, ::-1])))
+    def read(picture: Picture, stored: Stored) -> list[View]:
+        mask = masked[picture].read_mask(stored.size)
+        return list(map(View.of, views(textons, stored, mirror), (mask, mask[:, ::-1])))
 
-    seen = map_pictures("Reading textons", read, list(masked), workers)
+    seen = map_planes("Reading textons", read, list(masked), workers)
     present = np.array([np.isin(np.arange(len(classes)), own[0].labels) for own in seen])
-    folds, bags = folds_of(present, list(map(str, range(count)))), np.array([[v.bag for v in own] for own in seen])
+    folds, bags = folds_of(present, groups), np.array([[v.bag for v in own] for own in seen])
     prior, outputs = fit_bags(bags, present, np.ones(count), folds, workers)
 
     leaves = np.concatenate([view.leaves for own in seen for view in own])

@@ -1,0 +1,76 @@
+"""What training keeps between runs, as users meet it."""
+
+import os
+import shutil
+
+import pytest
+
+from export.run_folder import FILE
+from kinegrove import train
+from tests.landscapes import write_masks, write_themes
+from tests.scenes import scene, write_scenes
+from tests.videos import write_video
+from trainer import cache, coco
+from trainer.action import views
+
+
+def spy(monkeypatch, owner, name):
+    """The first argument of each call."""
+    calls, real = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda first, *rest, **more: calls.append(first) or real(first, *rest, **more))
+    return calls
+
+
+def checkpoint(run):
+    return (run / FILE).read_bytes()
+
+
+def test_only_new_and_changed_clips_are_decoded(cli, tmp_path, empty_cache, monkeypatch):
+    data = write_scenes(tmp_path / "data", ("sweep", "bounce"), 2).parent
+    train("action", data, tmp_path / "run")
+    data = data.rename(tmp_path / "moved")
+    (data / "sweep/0.mp4").rename(data / "sweep/renamed.mp4")
+    fresh = {write_video(data / f"bounce/{name}.mp4", scene("bounce", seed=5 + name)) for name in (1, 2)}
+    decoded = spy(monkeypatch, views, "read_frames")
+    assert "3 of 5 clips were in the cache" in cli("train", "action", data, "-o", tmp_path / "run")[2]
+    assert set(decoded) == fresh
+    shutil.rmtree(empty_cache)
+    assert checkpoint(train("action", data, tmp_path / "cold")) == checkpoint(tmp_path / "run")
+    assert "cache" not in cli("train", "action", data, "--preset", "paper", "-o", tmp_path / "run")[2]
+
+
+@pytest.mark.parametrize(("task", "write"), [("image", write_themes), ("segment", write_masks)])
+def test_images_are_decoded_once(tmp_path, empty_cache, monkeypatch, task, write):
+    data, decoded = write(tmp_path / "data", count=4), spy(monkeypatch, coco, "read_image")
+    assert checkpoint(train(task, data, tmp_path / "cold")) == checkpoint(train(task, data, tmp_path / "warm"))
+    assert len(decoded) == 4
+
+
+def test_a_damaged_full_or_unwritable_cache_changes_nothing(tmp_path, empty_cache, monkeypatch):
+    data = write_scenes(tmp_path / "data", ("sweep", "bounce"), 1)
+
+    def made():
+        return checkpoint(train("action", data, tmp_path / "run", preset="paper"))
+
+    expected = made()
+    for number, path in enumerate(sorted(empty_cache.iterdir())):
+        whole = path.read_bytes()
+        path.write_bytes([b"", whole[:-9], whole[:9] + bytes([whole[9] ^ 1]) + whole[10:]][number % 3])
+    assert made() == expected
+    shutil.rmtree(empty_cache)
+    monkeypatch.setattr(cache, "LEAST_FREE", 1 << 62)
+    assert (made(), list(empty_cache.iterdir())) == (expected, [])
+    monkeypatch.setenv("KINEGROVE_CACHE", str(data))  # A file, so no folder can be made in it.
+    assert made() == expected
+
+
+def test_what_was_used_longest_ago_is_pruned(empty_cache, monkeypatch):
+    entries = [cache.Entry(number) for number in range(3)]
+    for entry in entries:
+        entry.value(lambda: bytes(1000))
+    for path in empty_cache.iterdir():
+        os.utime(path, (1, 1))
+    assert [entries[number].value(bytes)[1] for number in (0, 2)] == [True, True]
+    monkeypatch.setattr(cache, "MOST_BYTES", 2500)
+    cache.prune_cache()
+    assert [entry.value(bytes)[1] for entry in entries] == [True, False, True]

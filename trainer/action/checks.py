@@ -1,0 +1,104 @@
+"""Looks at a whole data set before anything is fitted, and names all that is wrong with it at once."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+
+from edge.action.model import MAX_CLASSES
+from edge.results import BACKGROUND
+from trainer.action.dataset import Clip
+from trainer.action.recipe import Recipe
+from trainer.action.survey import Survey, Surveyed, survey_clips
+from trainer.cache import file_digest
+from trainer.labels import check_class_count
+from trainer.manifest import MAX_PROBLEMS, refuse
+from trainer.workers import Workers
+
+FEW_CLIPS = 3
+SLACK = 0.5  # Seconds by which ranges may overlap, or outlast their video, through rounding.
+SIDES = re.compile(r"(?<![a-z])(left|right|clockwise|anticlockwise|counterclockwise)(?![a-z])", re.IGNORECASE)
+
+
+def still_classes(classes: Set[str], moving: Set[str]) -> list[str]:
+    """Every class must be among the `moving`, except that background may stand still."""
+    still = sorted(classes - moving - {BACKGROUND})
+    if classes and not (moving or still):
+        return ["Nothing moves in the training clips. Add clips of an action."]
+    return [f"Too little moves in the clips of {name!r}. Film the action larger, or for longer." for name in still]
+
+
+def _lone_class(labels: Set[str]) -> list[str]:
+    if len(labels) > 1:
+        return []
+    found, fix = f"only the class {min(labels)!r}" if labels else "no clips", "Add clips of an action."
+    if labels - {BACKGROUND}:
+        fix = f"Add another class, or clips of nothing of interest as {BACKGROUND!r} (--negatives)."
+    return [f"The data has {found}, and training needs two classes. {fix}"]
+
+
+def _join_copies(clips: Sequence[Clip], problems: list[str], warnings: list[str]) -> list[Clip]:
+    """The clips, with those that share footage in one group, so that no split can part them."""
+    joined, by_content = list(clips), defaultdict(list)
+    for number, clip in enumerate(clips):
+        by_content[file_digest(clip.path)].append(number)
+    for numbers in by_content.values():
+        first, *rest = sorted(numbers, key=lambda number: clips[number].start)
+        for number in rest:
+            clip, other = clips[number], joined[first]
+            same = (clip.start, clip.end) == (other.start, other.end)
+            if (same or clip.start < other.end - SLACK) and not (clip.optional or other.optional):
+                relation = f"{clip} {'is a copy of' if same else 'overlaps'} {other}"
+                if clip.label != other.label and same:
+                    problems.append(f"{relation}, but is labelled {clip.label!r}, not {other.label!r}. Keep one.")
+                elif clip.label != other.label:
+                    warnings.append(f"{relation}, so that time is taught as both {clip.label!r} and {other.label!r}.")
+                elif clip.group != other.group:
+                    warnings.append(f"{relation}, and could have been tested on itself. They now share a group.")
+                joined[number] = replace(clip, group=other.group)
+            first = number if clip.end > other.end else first
+    return joined
+
+
+def _doubts(read: Sequence[Surveyed], recipe: Recipe) -> Iterator[str]:
+    counts = Counter(each.clip.label for each in read)
+    if {"train", "test"} <= {name.lower() for name in counts}:
+        yield "`train` and `test` are being learned as classes. Give the folder of the class folders."
+    if recipe.mirror and (sided := [name for name in counts if SIDES.search(name)]):
+        yield (
+            f"clips are also shown mirrored, which may confuse {sided[0]!r} with its opposite. "
+            "Put `mirror = false` in a --config file."
+        )
+    for name, count in counts.items():
+        if count < FEW_CLIPS and name != BACKGROUND:
+            yield f"the class {name!r} has only {count} clip(s). Five or more, of different people, work better."
+    for each in read:
+        clip, end = each.clip, each.clip.start + each.seconds
+        if each.moving_frames < recipe.features.least_frames and clip.label != BACKGROUND:
+            yield f"almost nothing moves in {clip}, so it teaches little."
+        if end + SLACK < clip.end < math.inf and not clip.optional:
+            yield f"{clip} has only {each.seconds:.1f} s of video. Check that the times are in seconds."
+
+
+def checked_survey(clips: Sequence[Clip], found: Sequence[str], recipe: Recipe, seed: int, workers: Workers) -> Survey:
+    """Says what is doubtful, and raises one InputError for the problems already `found` and all others."""
+    labels = {clip.label for clip in clips}
+    if len(found) > MAX_PROBLEMS or not clips:
+        refuse(found)
+    check_class_count(len(labels), MAX_CLASSES)
+    survey, unreadable = survey_clips(clips, recipe, seed, workers)
+    problems, warnings = [*found, *unreadable], list[str]()
+    grouped = _join_copies([each.clip for each in survey.clips], problems, warnings)
+    read = [replace(each, clip=clip) for each, clip in zip(survey.clips, grouped, strict=True)]
+    readable = {clip.label for clip in grouped}
+    if not found:  # A refused row may hold the missing class. Background may be nothing but empty gaps.
+        problems += _lone_class(labels if unreadable else readable)
+    problems += still_classes(readable, {each.clip.label for each in read if len(each.cuboids)})
+    warnings = [*_doubts(read, recipe), *warnings]
+    for warning in warnings[:MAX_PROBLEMS]:
+        workers.say(f"Warning: {warning}")
+    if len(warnings) > MAX_PROBLEMS:
+        workers.say(f"... and {len(warnings) - MAX_PROBLEMS:,} more warnings.")
+    refuse(problems)
+    return replace(survey, clips=read)

@@ -1,0 +1,68 @@
+"""The interest points and motion planes of each view of a clip, found once and then replayed from the cache.
+
+These are all the features that do not depend on the texton forest, and so on the other clips.
+"""
+
+import pickle
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import groupby, islice
+from typing import IO
+
+import numpy as np
+
+from edge.action.points import Found, PointStream
+from edge.action.resample import Resampler
+from edge.action.settings import FeatureSettings
+from trainer.action.dataset import Clip
+from trainer.action.recipe import Recipe
+from trainer.action.views import View, draw_views, play, read_clip
+from trainer.cache import Entry, file_digest, records
+
+Stretch = tuple[tuple[int, int], Iterator[Found]]  # The size of its small frames, and what was found in each.
+
+
+def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]) -> None:
+    """A record is its stretch's number and size, the packed planes, and the rest of `Found`."""
+    streams: dict[int, tuple[int, Resampler, PointStream]] = {}
+    for index, (number, image, time) in enumerate(play(clip, views)):
+        if number not in streams or not streams[number][1].continues(image.shape, time):
+            settings = views[number].settings(features)
+            resampler = Resampler(settings.rate, settings.rows, image.shape, time)
+            streams[number] = index, resampler, PointStream(settings, resampler.size)
+        stretch, resampler, stream = streams[number]
+        for frame, _ in resampler.push(image, time):
+            stream.advance(frame)
+            planes, *rest = stream.record()
+            packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+            pickle.dump((stretch, resampler.size, packer.compress(planes) + packer.flush(), *rest), files[number])
+
+
+def _stretches(file: IO[bytes]) -> Iterator[Stretch]:
+    for (_, size), own in groupby(records(file), key=lambda record: record[:2]):
+        yield (
+            size,
+            ((zlib.decompress(planes), points, most, lively) for *_, planes, points, most, lively in own),
+        )
+
+
+class Tapes(ExitStack):
+    """The first `count` views of a clip, open for replay until the `with` block ends."""
+
+    def __init__(self, clip: Clip, recipe: Recipe, seed: int, count: int) -> None:
+        super().__init__()
+        key = file_digest(clip.path), clip.start, clip.end
+        # Views follow from what the clip shows, not from its name, its container or its place among the others.
+        first, _ = Entry("first frame", key).value(
+            lambda: [zlib.crc32(frame.image.tobytes()) for frame in islice(read_clip(clip), 1)]
+        )
+        views = draw_views(recipe, np.random.default_rng([seed, *first]))[:count]
+        entries = {view: Entry("tape", key, view, recipe.features) for view in views}
+        files = {view: self.enter_context(file) for view, entry in entries.items() if (file := entry.open())}
+        if missing := [view for view in views if view not in files]:
+            with ExitStack() as writing:
+                files |= {view: self.enter_context(writing.enter_context(entries[view].writing())) for view in missing}
+                _record(clip, recipe.features, missing, [files[view] for view in missing])
+        self.cached = not missing
+        self.views = [(view.settings(recipe.features), _stretches(files[view])) for view in views]

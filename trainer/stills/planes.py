@@ -1,0 +1,46 @@
+"""The planes of each picture and of its mirror image, read once and then taken from the cache."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge.pyramid import Pyramid
+from edge.stills.planes import CHANNELS, Planes
+from trainer.cache import Entry, file_digest
+from trainer.coco import Picture
+from trainer.workers import Workers
+
+R = TypeVar("R")
+
+
+class Stored(NamedTuple):
+    """`views` holds what `Planes.restore` takes, for the picture of `size` and then for its mirror image."""
+
+    size: tuple[int, int]
+    views: list[NDArray[np.uint8]]
+    cached: bool
+
+
+def _read(picture: Picture) -> tuple[tuple[int, int], list[NDArray[np.uint8]]]:
+    image = picture.read()
+    pyramid, planes = Pyramid(image.shape), Planes(image.shape)
+    return pyramid.size, [planes.load(pyramid.load(view)).data[:CHANNELS].copy() for view in (image, image[:, ::-1])]
+
+
+def map_planes(
+    stage: str, job: Callable[[Picture, Stored], R], pictures: Sequence[Picture], workers: Workers
+) -> list[R]:
+    """Run `job` on every picture and its planes, or refuse with all the problems at once."""
+
+    def attempt(picture: Picture) -> R:
+        read, cached = Entry("planes", file_digest(picture.path)).value(lambda: _read(picture))
+        return job(picture, Stored(*read, cached))
+
+    return workers.map_checked(stage, attempt, pictures)
+
+
+def say_cached(cached: Sequence[bool], workers: Workers) -> None:
+    if any(cached):
+        workers.say(f"The features of {sum(cached):,} of {len(cached):,} images were in the cache.")
