@@ -14,7 +14,7 @@ MOST_AGAINST = 8000  # The votes that a prior may cast. With 255 from each of `M
 
 def likeness(most: int, scale: float) -> NDArray[np.uint8]:
     """A weight for each `colour_distance`, falling from `most` by a factor of e every `scale`, and never to 0."""
-    return np.ceil(most * np.exp(np.arange(256) / -scale)).astype(np.uint8)
+    return np.asarray(np.ceil(most * np.exp(np.arange(256) / -scale)), np.uint8)
 
 
 @helper
