@@ -4,7 +4,6 @@ from edge.results import ImageResult, Segments
 
 HOLDS = 0.5  # The score from which one of several labels holds.
 MOST_LABELS, MOST_CLASSES = 4, 8
-LEAST_SHARE = 0.005  # Less would read as 0%.
 
 
 def image_caption(result: ImageResult) -> str:
@@ -20,4 +19,4 @@ def legend(result: Segments) -> list[tuple[int, str]]:
     """The index and the caption of the largest classes in view, largest first."""
     shares = [(result.shares.get(name, 0.0), index, name) for index, name in enumerate(result.classes)]
     largest = sorted(shares, key=lambda each: -each[0])[:MOST_CLASSES]
-    return [(index, f"{name} {share:.0%}") for share, index, name in largest if share > LEAST_SHARE]
+    return [(index, f"{name} {f'{share:.0%}' if share >= 0.01 else '<1%'}") for share, index, name in largest if share]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
 
+import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which must be loaded before threads can be limited)
 from threadpoolctl import threadpool_limits
 
 from edge.errors import InputError

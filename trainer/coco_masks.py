@@ -29,6 +29,10 @@ class Runs:
     def rle(self, size: Size) -> Rle:
         return _compressed(self.counts, size)
 
+    def extent(self) -> NDArray[Any]:
+        """The least x and y, and the greatest."""
+        return np.asarray(coco.toBbox(self.rle(self.size)).reshape(2, 2).cumsum(axis=0))
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Polygons:
@@ -39,6 +43,9 @@ class Polygons:
     def rle(self, size: Size) -> Rle:
         return _as_text(coco.merge(coco.frPyObjects([part.ravel().tolist() for part in self.parts], *size)))
 
+    def extent(self) -> NDArray[Any]:
+        return np.asarray(np.quantile(np.vstack(self.parts), [0, 1], axis=0))
+
 
 Mask = Runs | Polygons
 
@@ -48,6 +55,13 @@ def parse_mask(value: Any, box: Box, origin: str) -> Mask | None:
     if not value:
         return None
     return _parse_runs(value, origin) if isinstance(value, dict) else _parse_polygons(value, box)
+
+
+def strays(mask: Mask, box: NDArray[Any]) -> bool:
+    """Whether a mask lies mostly outside its box, as when the two were exported at different scales."""
+    low, high = mask.extent()
+    inside = (np.minimum(high, box[2:] + 1) - np.maximum(low, box[:2] - 1)).clip(0)
+    return bool(inside.prod() < (high - low).prod() / 2)
 
 
 def size_fault(mask: Mask | None, size: Size) -> str | None:

@@ -72,3 +72,4 @@ def test_summaries_name_what_holds_and_what_is_largest():
     shares = {f"c{index}": index / 100 for index in range(14)}
     entries = legend(Segments(0, tuple(shares), np.zeros((1, 1), np.uint8), shares))
     assert (entries[0], len(entries)) == ((13, "c13 13%"), MOST_CLASSES)
+    assert legend(Segments(0, ("toy", "cat"), np.zeros((1, 1), np.uint8), {"toy": 0.001, "cat": 0})) == [(0, "toy <1%")]

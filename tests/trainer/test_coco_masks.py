@@ -9,7 +9,7 @@ from pycocotools import mask as coco
 from edge.errors import InputError
 from tests.seeds import rngs
 from trainer.coco import read_coco
-from trainer.coco_masks import box_rle, parse_mask, patch_rle, pixels
+from trainer.coco_masks import box_rle, parse_mask, patch_rle, pixels, strays
 
 SIZE = 20, 30
 TRIANGLE = [2, 3, 22, 3, 2, 13]
@@ -115,3 +115,10 @@ def test_with_no_stated_size_a_mask_is_held_to_the_image(read):
     picture = read({"size": [30, 20], "counts": [1, 599]}, stated=False)
     with pytest.raises(InputError, match=r"a\.json, annotation id 9: .*\[30, 20\]"):
         picture.read()
+
+
+def test_a_mask_at_another_scale_strays_from_its_box(read):
+    polygon = read(TRIANGLE).masks[0]
+    box = np.array([2, 3, 22, 13])
+    for mask in (polygon, read(encoded(pixels(polygon, SIZE))).masks[0]):
+        assert [strays(mask, scale * box) for scale in (1, 0.5, 4)] == [False, True, True]

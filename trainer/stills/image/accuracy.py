@@ -53,7 +53,8 @@ def format_summary(summary: dict[str, Any]) -> str:
     rows, columns, counts = (summary["confusion"][key] for key in ("rows", "columns", "counts"))
     width = len(str(max(len(columns), *map(max, counts)))) + 1
     lines = [
-        f"{summary['images']} images. Top-1: {percent(summary['top1'], '%')}. Top-5: {percent(summary['top5'], '%')}.",
+        f"{summary['images']} images. Top-1: {percent(summary['top1'], '%')}."
+        + (f" Top-5: {percent(summary['top5'], '%')}." if len(columns) > 5 else ""),
         "",
         "Images by true class (rows) and answer (columns):",
         "    " + "".join(f"{number:>{width}}" for number in range(1, len(columns) + 1)),
