@@ -18,7 +18,7 @@ from edge.pyramid import Pyramid
 from edge.results import BoxMasks, Detections
 from firmware_runner.settings_file import SWITCH, Setting, read_settings
 from trainer.coco import Picture, check_pictures, folder_pictures, map_pictures, read_coco
-from trainer.coco_masks import Rle, box_rle, patch_rle, rle_overlap
+from trainer.coco_masks import Rle, box_rle, patch_rle, rle_overlap, strays
 from trainer.coco_results import box_results
 from trainer.detect.accuracy import Found, Outlines, percent, summarise, summarise_masks
 from trainer.detect.cascade import SEARCHES
@@ -62,6 +62,12 @@ def train(
         if masks and masks[name] < count:
             outcome = "Masks are learned from those" if masks[name] else "Their masks will be their whole boxes"
             workers.say(f"Warning: {masks[name]:,} of the {count:,} {name!r} objects have a mask. {outcome}.")
+    pairs = ((each.path, *own) for each in data.pictures for own in zip(each.masks, each.boxes, strict=False))
+    if astray := [path for path, mask, box in pairs if mask and strays(mask, box)]:
+        workers.say(
+            f"Warning: {len(astray):,} mask(s) lie mostly outside their boxes, first in {astray[0]}. "
+            "Export both at the size of the image."
+        )
     if all(len(each.boxes) for each in (*data.pictures, *empty)):
         workers.say("Warning: every photo holds an object. Add some with none, by --negatives, for fewer false alarms.")
     checkpoint = fit_detector(data, empty, recipe, seed, workers)
