@@ -7,7 +7,7 @@ from typing import Any
 from edge.bundle import Bundle
 from edge.container import BUNDLE, damaged, unpack_container
 from edge.errors import InputError
-from export.container import pack_container, replace_file
+from export.container import check_writable, pack_container, replace_file
 from export.quantise import quantise_task
 from export.run_folder import FILE, load_run
 
@@ -34,7 +34,7 @@ def load_model(path: Path) -> Bundle:
     return as_shipped(load_run(path), str(path)) if path.is_dir() else Bundle.load(path)
 
 
-def export_bundle(runs: Sequence[Path], output: Path) -> None:
+def export_bundle(runs: Sequence[Path], output: Path, onnx: Path | None = None) -> None:
     if not runs:
         raise InputError("Name at least one run folder to export.")
     merged: dict[str, Any] = {"provenance": {}, "tasks": {}}
@@ -46,4 +46,12 @@ def export_bundle(runs: Sequence[Path], output: Path) -> None:
             raise InputError(f"{run} is a second {min(twice)} run, and a bundle holds one a task. Leave one out.")
         for key in merged:
             merged[key] |= content[key]
-    replace_file(output, pack_container(merged, BUNDLE))
+    packed = pack_container(merged, BUNDLE)
+    if onnx is None:
+        replace_file(output, packed)
+        return
+    from export.onnx.folder import replacing_graphs
+
+    check_writable(output)
+    with replacing_graphs(merged, onnx, output):
+        replace_file(output, packed)

@@ -123,6 +123,7 @@ def build_parser() -> argparse.ArgumentParser:
     export = command("export", "_workstation_commands.export", "make a bundle from run folders")
     export.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a run folder for each task")
     export.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.kgb", help="the bundle")
+    export.add_argument("--onnx", type=Path, metavar="DIR", help="also write every forest and head there, as ONNX")
 
     pack = command("pack", "_workstation_commands.pack", "make a folder that installs a bundle on a Linux board")
     pack.add_argument("model", type=Path, metavar="MODEL.kgb", help="the bundle")

@@ -86,10 +86,13 @@ def train(
     return Path(output)
 
 
-def export_bundle(runs: PathLike | Sequence[PathLike], output: PathLike) -> Path:
-    """Make one bundle from run folders, as `kinegrove export` does, and return its path `output`."""
+def export_bundle(runs: PathLike | Sequence[PathLike], output: PathLike, *, onnx: PathLike | None = None) -> Path:
+    """Make one bundle from run folders, as `kinegrove export` does, and return its path `output`.
+
+    The folder `onnx` also gets its forests and heads as ONNX graphs.
+    """
     check_workstation()
     from export import bundle
 
-    bundle.export_bundle(_paths(runs), Path(output))
+    bundle.export_bundle(_paths(runs), Path(output), None if onnx is None else Path(onnx))
     return Path(output)

@@ -25,10 +25,11 @@ def train(**options: Any) -> None:
     _say(f"Saved {folder}. Next: kinegrove export {shlex.quote(str(folder))} -o model.kgb")
 
 
-def export(runs: list[Path], output: Path) -> None:
+def export(runs: list[Path], output: Path, onnx: Path | None = None) -> None:
     check_outputs([], [], bundle=output)
-    _workstation.export_bundle(runs, output)
-    _say(f"Saved {output}, {output.stat().st_size / 1024:.0f} KB.")
+    _workstation.export_bundle(runs, output, onnx=onnx)
+    graphs = f", and its ONNX graphs in {onnx}" if onnx else ""
+    _say(f"Saved {output}, {output.stat().st_size / 1024:.0f} KB{graphs}.")
 
 
 def pack(model: Path, target: str, output: Path, offline: bool) -> None:
