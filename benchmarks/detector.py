@@ -1,10 +1,11 @@
-"""Trains a person detector, then scores and times each search beside OpenCV's HOG people detector."""
+"""Trains a person detector, then scores and times each search beside OpenCV's HOG people detector, and masks."""
 
 import argparse
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -13,11 +14,17 @@ import cv2
 import numpy as np
 
 from benchmarks.timing import time_rounds, use_one_core
+from edge.bundle import Bundle
+from edge.detect.masks import Masker
+from edge.detect.model import DetectorModel
+from edge.pyramid import Pyramid
 from export.run_folder import load_run, save_run
 from kinegrove import Pipeline, export_bundle, train
 from trainer.coco import folder_pictures, read_coco
 from trainer.detect.accuracy import summarise
 from trainer.detect.cascade import SEARCHES, stages_of
+from trainer.detect.commands import evaluate
+from trainer.workers import start_workers
 
 HELD_OUT = 100
 
@@ -27,6 +34,25 @@ def score(pipeline: Pipeline, test: Path, grey: bool = False) -> dict[str, Any]:
     images = (cv2.cvtColor(each.read(), cv2.COLOR_BGR2GRAY) if grey else each.read() for each in data.pictures)
     found = [pipeline.detect(np.asarray(image, np.uint8)) for image in images]
     return summarise(data, [(each.xyxy, each.confidence, np.zeros(len(each.xyxy), int)) for each in found], 0.5)
+
+
+def report_masks(model: DetectorModel, test: Path) -> None:
+    """Scores the model's masks and then its mean masks alone, which replace them."""
+    pictures = read_coco([test]).pictures
+    pyramids = [Pyramid(image.shape).load(image) for image in (each.read() for each in pictures)]
+    masker = Masker(model.masks, max(each.size[1] for each in pyramids))
+    given = [
+        (pyramid, model.classes * len(each.boxes), each.boxes.clip(0, pyramid.size[::-1] * 2).astype(np.float32))
+        for pyramid, each in zip(pyramids, pictures, strict=True)
+    ]
+    seconds = time_rounds({"masks": lambda each: masker(*each)}, given)["masks"]
+    print(f"a mask: {1000 * seconds / np.mean([len(each.boxes) for each in pictures]):.2f} ms")
+    means = {name: replace(each, stages=[]) for name, each in model.masks.items()}
+    for title, masks in (("masks", model.masks), ("mean mask", means)):
+        model.masks = masks
+        with start_workers(1) as workers:
+            scores = evaluate(model, test, None, None, None, workers)["masks"]
+        print(f"{title}: IoU in true boxes {scores['iou']:.3f}, AP50 {scores['ap50']:.3f}, AP {scores['ap']:.3f}")
 
 
 def main() -> None:
@@ -45,8 +71,12 @@ def main() -> None:
         began, run = perf_counter(), Path(scratch, "run")
         train("detector", options.data / "pennfudan/train.json", run, negatives=scratch, seed=options.seed, jobs=2)
         print(f"training: {perf_counter() - began:.0f} s")
+        whole = export_bundle(run, run / "masks.kgb")
+        print(f"with masks: {whole.stat().st_size / 1024:.0f} KB")
+        model = Bundle.load(whole).model("detector")
         for search in SEARCHES:
             checkpoint = load_run(run)
+            del checkpoint["tasks"]["detector"]["masks"]
             for finder in checkpoint["tasks"]["detector"]["finders"]:
                 finder["cascade"]["stages"] = stages_of(search, finder["cascade"]["stages"])
             save_run(run / search, checkpoint)
@@ -61,6 +91,7 @@ def main() -> None:
             )
 
     use_one_core()
+    report_masks(model, test)
     hog = opencv.HOGDescriptor()
     hog.setSVMDetector(opencv.HOGDescriptor_getDefaultPeopleDetector())
     jobs["HOG"] = lambda image: hog.detectMultiScale(image, winStride=(8, 8), scale=1.05)

@@ -80,6 +80,7 @@ def check(bundle, images, still, portrait):
         found = Pipeline(bundle, min_height=96, threshold=0).detect(still)
         assert ((found.confidence >= 0) & (found.confidence <= 1)).all(), found
         assert ((found.xyxy >= 0) & (found.xyxy <= max(still.shape))).all(), found
+        assert found.mask is None or found.mask.shape == (len(found.labels), *still.shape[:2]), found
     if "pose" in bundle.models:
         (image, joints), pipeline = portrait, Pipeline(bundle, "pose", min_height=56)
         for poses in (pipeline.pose(image, box_of(joints)), *play(pipeline, [image] * 2)):

@@ -151,18 +151,23 @@ def test_every_processor_gets_the_workstations_results(cli, request, drawn, name
     assert_same_results(cli, request.getfixturevalue(name), drawn)
 
 
-def assert_same_detections(cli, device, clip, *options):
-    command = "run", clip, "--tasks", "detector", "--threshold", "0.01", *options
+def assert_same_detections(cli, device, clip, model):
+    command = "run", clip, "--tasks", "detector", "--threshold", "0.01", "--model", model
     expected = cli(*command)[1]
     assert '"xyxy"' in expected
     assert device.output("-m", "kinegrove", *command) == expected
+    code = (
+        "import sys, zlib, kinegrove; pipeline = kinegrove.Pipeline(sys.argv[1], threshold=0.01);"
+        "print(*(zlib.crc32(pipeline.detect(frame.image).mask) for frame in kinegrove.read_frames(sys.argv[2])))"
+    )
+    assert device.output("-c", code, model, clip) == Device(sys.executable).output("-c", code, model, clip)
 
 
 @pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
 def test_every_processor_detects_what_the_workstation_does(cli, request, detector, tmp_path, name):
     # Stored as BGR, since FFmpeg's conversion to colour rounds differently on each processor.
     clip = write_video(tmp_path / "clip.mkv", [photo(seed)[0] for seed in range(3)], codec="ffv1", pix_fmt="bgr0")
-    assert_same_detections(cli, request.getfixturevalue(name), clip, "--model", detector)
+    assert_same_detections(cli, request.getfixturevalue(name), clip, detector)
 
 
 @pytest.mark.parametrize("name", ["x86", "cortex_a53"])
@@ -171,7 +176,7 @@ def test_real_people_are_detected_as_on_the_workstation(cli, request, real_data,
         cv2.resize(each.read(), (480, 360)) for each in read_coco([real_data / "pennfudan/test.json"]).pictures[:6]
     ]
     clip = write_video(tmp_path / "clip.mkv", images, codec="ffv1", pix_fmt="bgr0")
-    assert_same_detections(cli, request.getfixturevalue(name), clip, "--model", STARTER)
+    assert_same_detections(cli, request.getfixturevalue(name), clip, STARTER)
 
 
 @pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])

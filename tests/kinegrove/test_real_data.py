@@ -59,6 +59,8 @@ def test_the_starter_bundle_finds_people_that_it_has_not_seen(cli, real_data):
     assert (summary["task"], summary["images"]) == ("detector", 50)
     assert summary["ap50"] > 0.8
     assert summary["precision"] > 0.75
+    assert summary["masks"]["iou"] > 0.79
+    assert summary["masks"]["ap50"] > 0.75
 
 
 def test_a_detector_learns_people_from_thirty_photos(cli, real_data, tmp_path):
@@ -69,7 +71,10 @@ def test_a_detector_learns_people_from_thirty_photos(cli, real_data, tmp_path):
     (tmp_path / "few.json").write_text(json.dumps(content))
     folders = {"images": real_data / "pennfudan", "negatives": real_data / "no-people"}
     run = train("detector", tmp_path / "few.json", tmp_path / "run", **folders)
-    assert json.loads(cli("eval", run, real_data / "pennfudan/test.json", "--json")[1])["ap50"] > 0.7
+    summary = json.loads(cli("eval", run, real_data / "pennfudan/test.json", "--json")[1])
+    assert summary["ap50"] > 0.7
+    assert summary["masks"]["iou"] > 0.72
+    assert summary["masks"]["ap50"] > 0.55
 
 
 def test_the_starter_bundle_finds_the_joints_of_people_that_it_has_not_seen(cli, real_data):

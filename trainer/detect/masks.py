@@ -21,11 +21,11 @@ from trainer.coco_masks import pixels
 from trainer.detect.samples import read_cells
 from trainer.workers import Workers
 
-PLAN = Boosting(trees=96, depth=2, rate=0.7, unit=LOGIT, features=512, rows=8192, prior=20)
+PLAN = Boosting(trees=128, depth=2, rate=0.9, unit=LOGIT, features=256, rows=16384, prior=20)
 STAGES = 3
 CELLS = 960  # Inside a box.
-VIEWS, VIEWS_EACH = 3000, 10  # The most of a class, and of one object.
-EXAMPLES = 40  # Cells for each view that a stage learns from.
+VIEWS, VIEWS_EACH = 3000, 16  # The most of a class, and of one object.
+EXAMPLES = 60  # Cells for each view that a stage learns from.
 SLACK = 1.6  # Cells. Each edge of a view's box is moved by noise of up to this deviation, as a detector's are.
 LONGEST_SIDE = 400  # Of an object, in pixels. Larger ones are shrunk.
 PAIRS = 50_000
