@@ -72,7 +72,7 @@ class Entry:
     def open(self) -> IO[bytes] | None:
         """The records, or None if they are missing or damaged."""
         try:
-            file = self._path.open("rb")
+            file: IO[bytes] = self._path.open("rb")
         except OSError:
             return None
         if _checksum(file) != zlib.crc32(bytes(4)):  # What any data gives when its own CRC follows it.

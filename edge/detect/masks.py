@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ EDGE = 100  # Nothing spreads between cells whose colours differ by this much.
 
 
 @helper
-def _chroma_bin(value: int) -> int:
+def _chroma_bin(value: int) -> Any:
     return min(max((np.int32(value) - NEUTRAL + 36) >> 3, 0), 7)
 
 
@@ -41,7 +42,8 @@ def _link(channels: U8_1D, cells: int, first: int, second: int) -> int:
     luma = abs(np.int32(channels[at(LUMA * cells + first)]) - np.int32(channels[at(LUMA * cells + second)]))
     blue = abs(np.int32(channels[at(BLUE * cells + first)]) - np.int32(channels[at(BLUE * cells + second)]))
     red = abs(np.int32(channels[at(RED * cells + first)]) - np.int32(channels[at(RED * cells + second)]))
-    return max(EDGE - luma - 2 * (blue + red), 0) * 39 >> 4
+    likeness: Any = max(EDGE - luma - 2 * (blue + red), 0)
+    return int(likeness * 39 >> 4)
 
 
 @Kernel
@@ -188,7 +190,8 @@ def mask_grid(rows: int, columns: int) -> Grid:
 
 def window_offsets(grid: Grid) -> NDArray[np.intp]:
     """How far each cell of a `WINDOW` lies after its first."""
-    return np.ravel_multi_index(tuple(np.indices(WINDOW).reshape(3, -1)), (PLANES, grid.rows, grid.columns))
+    plane, y, x = np.indices(WINDOW).reshape(3, -1)
+    return np.asarray((plane * grid.rows + y) * grid.columns + x)
 
 
 @dataclass(frozen=True)
@@ -228,7 +231,8 @@ class MaskScorer:
 
     def cues(self) -> NDArray[np.uint8]:
         """All the planes, end to end, as the next stage would see them. Valid until the next call."""
-        read_cues(self.grid.columns, *self._scratch, *self._state)
+        tallies, work, shares = self._scratch
+        read_cues(self.grid.columns, tallies, work, shares, *self._state)
         return self._planes
 
 
