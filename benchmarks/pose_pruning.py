@@ -1,54 +1,23 @@
 """What each level of a pose cascade leaves of Buffy's lower arms, beside pruning by part scores alone."""
 
 import argparse
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from benchmarks.pose_sets import Case, arms, buffy_cases
 from edge.bundle import Bundle
-from edge.pose.body import LOWER, PARTS, Floats, box_frame
+from edge.pose.body import PARTS, Floats, box_frame
 from edge.pose.cascade import PoseSearch
 from edge.pose.search import Search
-from edge.pose.states import MAX_STATES, SPAN, Space
+from edge.pose.states import MAX_STATES
 from edge.pyramid import Pyramid
 from kinegrove._install import STARTER
-from trainer.pose.accuracy import correct_parts, labelled_sticks
+from trainer.pose.accuracy import labelled_sticks
+from trainer.pose.pruning import descend, holds, right_states
 
 ARMS = 4, 5
 WAYS = "by the threshold alone", "with the caps", "by part scores alone"
-
-
-def right_states(search: Search, stick: Floats, part: int) -> NDArray[np.int32]:
-    """The last level's states that, at one of their lengths, match `stick` by the strict rule."""
-    space, lengths = search.levels[-1].space, search.levels[-1].parts[LOWER].patch.lengths
-    reach = np.linalg.norm(stick[1] - stick[0]) / 2
-    states = space.within(np.r_[stick.min(axis=0) - reach, stick.max(axis=0) + reach].clip(-SPAN, SPAN), part)
-    near, angles = space.points(states), space.radians(states)
-    far = near + lengths[:, None, None] * np.column_stack([np.sin(angles), np.cos(angles)])
-    return np.asarray(states[correct_parts(np.stack(np.broadcast_arrays(near, far), axis=-2), stick)[0].any(axis=0)])
-
-
-def holds(kept: NDArray[np.int32], space: Space, right: NDArray[np.int32], fine: Space) -> bool:
-    """Whether a state of `kept` has one of `right` among its refinements."""
-    y, x = np.array(np.divmod(right >> 8, fine.side)) // (fine.grid // space.grid)
-    coarse = (y * space.side + x) << 8 | right & 32 | (right & 31) // (fine.angles // space.angles)
-    return bool(np.isin(coarse, kept & ~192).any())
-
-
-def descend(cascade: PoseSearch, case: Case) -> Iterator[int]:
-    """Yields each level's number once its max-marginals are in the room. The caller must prune."""
-    room, planes = cascade.room, cascade.window(Pyramid(case.image.shape).load(case.image), *box_frame(case.box))
-    for part, states in enumerate(cascade.start):
-        room.states[part] = states
-    for number, level in enumerate(cascade.filters):
-        if number:
-            room.refine(cascade.filters[number - 1].space, level.space, level.lengths)
-        level.score(planes[level.space.grid], room)
-        room.inference(room.states, room.limbs.scores, level.links)
-        yield number
 
 
 def measure(search: Search, cascade: PoseSearch, case: Case) -> tuple[Floats, Floats, list[Floats]]:
@@ -62,15 +31,15 @@ def measure(search: Search, cascade: PoseSearch, case: Case) -> tuple[Floats, Fl
         left[number, way] = room.kept.counts[list(ARMS)].mean()
         reached[number, way] = np.mean([holds(room.kept[ARMS[i]], space, own, fine) for i, own in enumerate(right)])
 
-    counts = []
-    for number in descend(cascade, case):
+    counts, pyramid = [], Pyramid(case.image.shape).load(case.image)
+    for number in descend(cascade, pyramid, case.box):
         level = cascade.filters[number]
         for way, caps in enumerate((np.full(PARTS, MAX_STATES, np.int32), level.caps)):
             room.prune(room.inference.scores, level.alphas, caps)
             record(number, way)
         counts.append(room.kept.counts.copy())
     poses = [cascade.finish()[0]]
-    for number in descend(cascade, case):
+    for number in descend(cascade, pyramid, case.box):
         for part, count in enumerate(counts[number]):
             best = np.argsort(-room.limbs.scores[part, : room.states.counts[part]], kind="stable")[:count]
             room.kept[part], room.sources[part, :count] = room.states[part][best], best

@@ -14,11 +14,15 @@ import av
 from av.container import InputContainer
 
 from edge.errors import InputError
+from edge.pipeline import MAX_SIDE
 from firmware_runner.address import is_address, shown_address
 from firmware_runner.track import Track
 
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.
+PARSER_DELAY = 3  # Packets by which the mark of corruption may come ahead of the loss.
 NO_TIMESTAMPS, TIMESTAMPS_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS and AVFMT_TS_DISCONT.
+# FFmpeg then refuses a huge picture before it allocates one. Decoders pad each side a little.
+BOUNDED = {"max_pixels": str((MAX_SIDE + 64) ** 2)}
 CAMERAS_ELSEWHERE = "only files and pipes are read here. Cameras are for `kinegrove run` and `kinegrove record`."
 # PyAV 18, the last for Python 3.11, refuses tags that are not UTF-8 unless told. Later ones have no such option.
 LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
@@ -45,12 +49,13 @@ class _Pipe:
 class Decoder:
     """The main video stream of a file, or of standard input if `source` is "-".
 
-    `first` is its first picture, and `pictures` yields those that follow.
+    `first` is its first picture, and `pictures` yields those that follow. `faults` counts the signs of damage so far.
     """
 
     first: av.VideoFrame
     first_stamp: int | None
     pictures: Iterator[av.VideoFrame]
+    faults = 0
 
     def __init__(self, source: str | os.PathLike[str]) -> None:
         self.name = "standard input" if source == "-" else os.fspath(source)
@@ -103,7 +108,7 @@ class Decoder:
 
     def _open(self) -> None:
         try:
-            self._container = open_container(self._url, self._pipe)
+            self._container = open_container(self._url, self._pipe, codec_options=BOUNDED)
         except PermissionError as error:
             raise InputError(f"{self.name}: {error.strerror}. Make the file readable.") from None
         except av.FFmpegError:
@@ -116,21 +121,35 @@ class Decoder:
 
     def _start(self) -> None:
         self.track = Track(self._container, self.name)
+        self.track.codec.options |= BOUNDED
         self.pictures = self._decode(read_packets(self._container, self.track.index))
         first = next(self.pictures, None)
+        if first is None and self.faults and not self.track.codec.width:
+            raise InputError(
+                f"{self.name}: no frame can be decoded. It is not a video, or it is damaged, or its frames are over "
+                f"{MAX_SIDE} pixels a side. Check that it plays, and scale it down if it is that large."
+            )
         if first is None:
             raise self._undecodable()
         self.first, self.first_stamp = first, self.track.stamp(first)
 
     def _decode(self, packets: Iterator["av.Packet[Any]"]) -> Iterator[av.VideoFrame]:
-        decode = self.track.codec.decode
+        codec, due, doubted = self.track.codec, 0.0, 0
         for packet in packets:
+            # A demuxer also calls the seam of two joined files corrupt, so that counts only if time is missing too.
+            self.faults += doubted > 0 and (packet.dts or 0) > due
+            due = (packet.dts or 0) + 1.5 * (packet.duration or 0)
+            doubted = PARSER_DELAY if packet.is_corrupt else doubted - 1
             try:
-                yield from decode(packet)
+                pictures = codec.decode(packet)
             except av.FFmpegError:
+                self.track.check_size(codec.width, codec.height)
+                self.faults += 1
                 continue
+            self.faults += any(picture.is_corrupt for picture in pictures)
+            yield from pictures
         with suppress(av.FFmpegError):
-            yield from decode(None)
+            yield from codec.decode(None)
 
     def _undecodable(self) -> InputError:
         if self._status is None:
@@ -168,6 +187,7 @@ def open_container(
     *,
     format: str | None = None,
     options: dict[str, str] | None = None,
+    codec_options: dict[str, str] | None = None,
     timeout: float | None = None,
 ) -> InputContainer:
     """If there is a `pipe`, its `read` gives the bytes, and `url` only names the protocol."""
@@ -178,7 +198,13 @@ def open_container(
         **(options or {}),
     }
     container: InputContainer = av.open(
-        pipe or url, "r", format=format, container_options=options, timeout=timeout, **LENIENT_TAGS
+        pipe or url,
+        "r",
+        format=format,
+        options=codec_options,
+        container_options=options,
+        timeout=timeout,
+        **LENIENT_TAGS,
     )
     return container
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -44,12 +44,24 @@ def read_frames(
     BT.601. Times strictly increase. Damaged stretches are passed over. A source that gives no frame at all
     raises `InputError` when the first is asked for.
     """
+    return watch_frames(source, grey, start, end, lambda time: None)
+
+
+def watch_frames(
+    source: str | os.PathLike[str], grey: bool, start: float, end: float, on_damage: Callable[[float], None]
+) -> Iterator[Frame]:
+    """As `read_frames`. `on_damage` gets the time of each frame after which the decoder noticed damage."""
     with Decoder(source) as decoder:
         converter = Converter(decoder.track, decoder.first, grey)
+        faults, last = 0, None
         for picture, time in _timed_pictures(decoder, start):
+            # Faults before the first frame are no damage: a cut or a seek may land between key frames.
+            if last is not None and decoder.faults > faults:
+                on_damage(last)
             if time >= end:
                 return
             if time >= start:
+                faults, last = decoder.faults, time
                 yield Frame(converter.convert(picture), time)
 
 

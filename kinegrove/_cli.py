@@ -36,6 +36,10 @@ def _add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
 
 
+def _add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also save a page of what went wrong")
+
+
 def _add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, default=STARTER, help=OPTIONS["model"].help)
 
@@ -101,12 +105,13 @@ def build_parser() -> argparse.ArgumentParser:
     _add_training(crossval, ["action"])
     crossval.add_argument("--folds", type=int, metavar="N", help="default: one a group, or 5 if there are over 25")
     _add_json(crossval)
+    _add_report(crossval)
 
     evaluate = command("eval", "_workstation_commands.evaluate", "score a model on labelled data")
     evaluate.add_argument("model", type=Path, metavar="MODEL", help="a run folder or a bundle")
     evaluate.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
     evaluate.add_argument("--task", choices=TASKS, help="default: the model's first that suits DATA")
-    for add_option in (_add_gaps, _add_images, _add_boxes, _add_json):
+    for add_option in (_add_gaps, _add_images, _add_boxes, _add_json, _add_report):
         add_option(evaluate)
     add_options(evaluate, "min_height", "threshold", "min_duration")
 

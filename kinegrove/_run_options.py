@@ -121,7 +121,9 @@ def add_options(parser: argparse.ArgumentParser, *keys: str) -> None:
 
 
 def _is_plain(value: Any) -> bool:
-    return type(value) in (int, float) or (isinstance(value, str) and value.isprintable() and bool(value.strip()))
+    if isinstance(value, str):
+        return bool(value.strip()) and not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", value)
+    return type(value) in (int, float)
 
 
 PLAIN: Setting = _is_plain, "a number, or text on one line (put a path with backslashes in single quotes)"
@@ -140,6 +142,8 @@ def _from_file(path: Path) -> dict[str, Any]:
     for key, value in settings.items():
         if parse := options[key].parse:
             text = ",".join(map(str, value)) if isinstance(value, list) else str(value).strip()
+            if key == "name":  # Pasted text brings no-break spaces, which would make another MQTT topic.
+                text = re.sub(r"\s", " ", text)
             if (parse is Path and text != "-") or (key == "source" and not re.fullmatch(r"-|\d+|.*://.*", text)):
                 text = str(path.parent / os.path.expanduser(text))  # noqa: PTH111 (Path's raises on an unknown user)
             try:

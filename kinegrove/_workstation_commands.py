@@ -1,14 +1,19 @@
 """The commands that need the trainer: train, crossval, eval, export, pack and demo."""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from edge.errors import InputError
 from edge.pipeline import checked_duration, checked_options
 from kinegrove import __version__, _workstation
 from kinegrove._outputs import check_outputs
+
+if TYPE_CHECKING:
+    from trainer.report.page import Report
 
 
 def _say(message: str) -> None:
@@ -18,6 +23,26 @@ def _say(message: str) -> None:
 def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
     write = json.dumps if as_json else _workstation.trainer_module(summary["task"], "accuracy").format_summary
     print(write(summary))
+
+
+def _start_report(path: Path | None, task: str, data: list[Path], *inputs: Path | None) -> "Report | None":
+    """Refuses a `path` that could not be saved, or that would harm a file."""
+    from export.container import check_writable
+    from trainer.report.page import Report
+
+    if path is None:
+        return None
+    check_outputs([*data, *filter(None, inputs)], [path])
+    if not all(name.lower().endswith((".html", ".htm")) for name in (path.name, os.path.realpath(path))):
+        raise InputError(f"--report writes a web page, so {path} is the wrong name for it. End it in .html.")
+    check_writable(path)
+    return Report(task, path, {"Data": ", ".join(map(str, data))}, lambda files: check_outputs(files, [path]))
+
+
+def _save_report(page: "Report | None") -> None:
+    if page:
+        page.save()
+        _say(f"Saved {page.path}. Open it in a browser.")
 
 
 def train(**options: Any) -> None:
@@ -51,16 +76,19 @@ def crossval(
     jobs: int | None,
     scheduler: str | None,
     as_json: bool,
+    report: Path | None = None,
 ) -> None:
     from trainer.action import commands
     from trainer.action.dataset import find_clips
     from trainer.action.recipe import load_recipe
     from trainer.workers import start_workers
 
+    page = _start_report(report, task, data, config)
     recipe, clips = load_recipe(preset, config), find_clips(data, negatives, gaps)
     with start_workers(jobs, scheduler) as workers:
-        summary = commands.crossval(clips, folds, recipe, _workstation.check_seed(seed), workers)
+        summary = commands.crossval(clips, folds, recipe, _workstation.check_seed(seed), workers, page)
     _print_summary(summary, as_json)
+    _save_report(page)
 
 
 def evaluate(
@@ -74,6 +102,7 @@ def evaluate(
     threshold: float | None,
     as_json: bool,
     min_duration: float | None = None,
+    report: Path | None = None,
 ) -> None:
     from export.bundle import load_model
     from trainer.suited_task import suited_task
@@ -82,28 +111,32 @@ def evaluate(
     bundle = load_model(model)
     task = task or suited_task(bundle.models, data, _say)
     chosen = bundle.model(task)
+    if page := _start_report(report, task, [data], model, boxes):
+        page.facts, page.provenance = {"Model": str(model), **page.facts}, bundle.provenance
     with start_workers(None) as workers:
         if task == "action":
             from trainer.action import commands
             from trainer.action.dataset import load_clips
 
             _workstation.refuse_options(task, images=images, boxes=boxes, min_height=min_height, threshold=threshold)
-            summary = commands.evaluate(chosen, load_clips([data], gaps=gaps), checked_duration(min_duration), workers)
+            clips = load_clips([data], gaps=gaps)
+            summary = commands.evaluate(chosen, clips, checked_duration(min_duration), workers, page)
         elif task in _workstation.WHOLE_IMAGE_TASKS:
             _workstation.refuse_options(task, gaps=gaps, min_duration=min_duration)
             _workstation.refuse_options(task, images=images, boxes=boxes, min_height=min_height, threshold=threshold)
-            summary = _workstation.trainer_module(task, "commands").evaluate(chosen, data, workers)
+            summary = _workstation.trainer_module(task, "commands").evaluate(chosen, data, workers, page)
         elif task == "pose":
             from trainer.pose.commands import evaluate as evaluate_pose
 
             _workstation.refuse_options(task, gaps=gaps, min_duration=min_duration)
-            summary = evaluate_pose(chosen, data, images, boxes, *checked_options(min_height, threshold), workers)
+            summary = evaluate_pose(chosen, data, images, boxes, *checked_options(min_height, threshold), workers, page)
         else:
             from trainer.detect.commands import evaluate as evaluate_detector
 
             _workstation.refuse_options(task, gaps=gaps, boxes=boxes, min_duration=min_duration)
-            summary = evaluate_detector(chosen, data, images, *checked_options(min_height, threshold), workers)
+            summary = evaluate_detector(chosen, data, images, *checked_options(min_height, threshold), workers, page)
     _print_summary(summary, as_json)
+    _save_report(page)
 
 
 def demo(output: Path) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from edge.errors import InputError
 from edge.results import KEYPOINTS
 from trainer.cache import file_digest
 from trainer.coco_fields import (
+    MAX_ANNOTATIONS,
     MAX_COORDINATE,
     Box,
     has_area,
@@ -35,11 +35,12 @@ from trainer.coco_fields import (
 from trainer.coco_keypoints import Skeleton
 from trainer.coco_masks import Mask, Runs, parse_mask, size_fault
 from trainer.image_files import list_images, read_image
-from trainer.manifest import locate, quote, refuse
+from trainer.labels import case_clashes, parse_name
+from trainer.manifest import OverLimit, locate, quote, refuse
 from trainer.workers import Workers
 
 # COCO's train2017 has 118,000 images and 860,000 annotations.
-MAX_ENTRIES = {"images": 1_000_000, "annotations": 5_000_000, "categories": 10_000}
+MAX_ENTRIES = {"images": 1_000_000, "annotations": MAX_ANNOTATIONS, "categories": 10_000}
 
 _NOTHING = {
     "boxes": "no annotation has a box with an area, crowds aside. "
@@ -76,7 +77,7 @@ class Picture:
     @property
     def masked(self) -> NDArray[np.bool_]:
         """Which objects have a mask and are no crowd."""
-        return ~self.crowd & np.array([mask is not None for mask in self.masks] or False, bool)
+        return np.asarray(~self.crowd & np.array([mask is not None for mask in self.masks] or False, bool))
 
     def read(self) -> NDArray[np.uint8]:
         """The upright BGR image, which must have the size that it was labelled at."""
@@ -132,13 +133,22 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
     Joints and sticks are read only if `need` is "keypoints", and no labels at all if it is None. Masks are read
     only if `masks` is set, so that their faults stop nobody who has no use for them.
     """
+    data, problems = find_coco(paths, images, need, masks)
+    refuse(problems)
+    return data
+
+
+def find_coco(paths: Sequence[Path], images: Path | None, need: Need, masks: bool = False) -> tuple[Dataset, list[str]]:
+    """What is sound in the files that `read_coco` reads, and the problems."""
     problems: list[str] = []
     entries: list[_Image] = []
     categories: list[_Category] = []
-    used: set[str] = set()
+    used: dict[str, str] = {}  # Each name, and the first file that uses it.
     for source, path in enumerate(paths):
         try:
             listed, found = _read_file(path, images, need, masks, problems)
+        except OverLimit:
+            raise
         except InputError as error:
             problems.append(str(error))
             continue
@@ -146,17 +156,19 @@ def read_coco(paths: Sequence[Path], images: Path | None = None, need: Need = "b
         names = {category.name for category in here}
         # Roboflow's unused root category often has the name of the real one, and must not give it its id.
         categories += (category for category in listed if category in here or category.name not in names)
-        used |= names
+        used |= {name: str(path) for name in sorted(names) if name not in used}
         entries += (_Image(replace(each.picture, source=source), each.objects) for each in found)
-    refuse(problems)
+    if need == "boxes":
+        problems += case_clashes("category", used.items())
     ids = _choose_ids([category for category in categories if category.name in used])
     labels = {name: label for label, name in enumerate(ids)}
     pictures = [_labelled(entry, labels, need, masks) if need else entry.picture for entry in entries]
-    if need and not any((p.boxes if p.keypoints is None else p.keypoints)[~p.crowd].any() for p in pictures):
-        raise InputError(f"{', '.join(map(str, paths))}: {_NOTHING[need]}")
+    labelled = any((p.boxes if p.keypoints is None else p.keypoints)[~p.crowd].any() for p in pictures)
+    if need and not (labelled or problems):
+        problems.append(f"{', '.join(map(str, paths))}: {_NOTHING[need]}")
     skeletons = [each.skeleton for each in categories if each.skeleton and each.name in used]
     unnamed = dict.fromkeys(joint for skeleton in skeletons for joint in skeleton.unnamed)
-    return Dataset(list(ids), list(ids.values()), pictures, tuple(unnamed))
+    return Dataset(list(ids), list(ids.values()), pictures, tuple(unnamed)), problems
 
 
 def names_joints(path: Path) -> bool:
@@ -186,17 +198,6 @@ def fingerprint(pictures: Sequence[Picture]) -> object:
     return [(each, file_digest(each.path)) for each in pictures]
 
 
-def check_pictures(pictures: Sequence[Picture], empty: Sequence[Picture], workers: Workers) -> None:
-    """Refuse, before any fitting, an image that cannot be read, or a labelled one among the `empty`."""
-    labelled = {each.path.resolve() for each in pictures if len(each.boxes)}
-    if both := [each.path for each in empty if each.path.resolve() in labelled]:
-        raise InputError(
-            f"--negatives holds {len(both):,} photo(s) with labelled objects, first {both[0]}. "
-            "Give a folder of photos with none."
-        )
-    map_pictures("Checking images", lambda picture, image: None, [*pictures, *empty], workers)
-
-
 def pictures_to_predict(source: Path, images: Path | None) -> list[Picture]:
     """An image or a folder's images, with ids from 1, or the images of a COCO file, with its ids."""
     if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
@@ -221,7 +222,7 @@ def _read_file(
         if not isinstance(rows, list):
             raise InputError(f'{path}: "{key}" is not a list. Export the data set as COCO JSON.')
         if len(rows) > MAX_ENTRIES[key]:
-            raise InputError(f"{path}: more than {MAX_ENTRIES[key]:,} {key}. Use a part of them.")
+            raise OverLimit(f"{path}: more than {MAX_ENTRIES[key]:,} {key}. Use a part of them.")
 
     # Keyed by text, as tools mix 7 and "7". None marks a faulty entry, whose annotations need no blame of their own.
     images: dict[str, _Image | None] = {}
@@ -296,11 +297,9 @@ def _read_picture(row: dict[str, Any], beside: Path, root: Path | None, names: C
 def _read_category(row: dict[str, Any], need: Need) -> _Category | None:
     """None for a category that is passed over."""
     name, skeleton = row.get("name"), None
-    if not isinstance(name, str | int) or not str(name).strip():
+    if not isinstance(name, str | int) or not parse_name(str(name)):
         raise InputError(f"name is {show(name)}. Give the category a name.")
-    name = unicodedata.normalize("NFC", str(name).strip())
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
-        raise InputError(f"the name {quote(name)} holds a character that cannot be shown. Rename the category.")
+    name = parse_name(str(name))
     if need == "keypoints":
         names = row.get("keypoints") or []
         if not isinstance(names, list):

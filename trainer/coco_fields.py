@@ -10,20 +10,25 @@ from typing import Any
 import numpy as np
 
 from edge.errors import InputError
+from trainer.manifest import OverLimit
 
 MAX_BYTES = 1_500_000_000  # COCO's train2017 has 470 MB.
+MAX_ANNOTATIONS = 5_000_000
 MAX_COORDINATE = 1e6
 
 Box = tuple[float, float, float, float]
 
 
-def load_json(path: Path) -> Any:
+def load_json(path: Path, most: int = MAX_ANNOTATIONS, rows: str = "annotations") -> Any:
+    """`most` bounds the `rows` that have an image_id. They are counted first, as parsing takes far more memory."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than {MAX_BYTES // 10**6:,} MB. Use a part of it.")
+            raise OverLimit(f"{path}: larger than {MAX_BYTES // 10**6:,} MB. Use a part of it.")
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give a COCO JSON file that can be read.") from None
+    if content.count(b'"image_id"') > most:
+        raise OverLimit(f"{path}: more than {most:,} {rows}. Use a part of them.")
     try:
         return json.loads(content)
     except (ValueError, RecursionError) as error:

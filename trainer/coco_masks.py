@@ -131,9 +131,15 @@ def _whole_numbers(values: Any, low: int, high: int) -> bool:
     )
 
 
+def _unquoted(values: Any) -> Any:
+    """Some tools write every number in quotes."""
+    if not isinstance(values, list):
+        return values
+    return [float(each) if isinstance(each, str) and each.isdecimal() else each for each in values]
+
+
 def _parse_runs(value: dict[str, Any], origin: str) -> Runs | None:
-    size: Any = value.get("size")
-    counts: Any = value.get("counts")
+    size, counts = _unquoted(value.get("size")), _unquoted(value.get("counts"))
     if counts in ("", []):
         return None
     if not _whole_numbers(size, 1, MAX_SIDE) or len(size) != 2:

@@ -20,7 +20,7 @@ def read_boxes(path: Path, images: Mapping[int | str, Path]) -> dict[int | str, 
     Tools mix 7 and "7", so an id that is among `images` takes the type that it has there. A row whose `file_name`
     is not that of its image is refused: a folder's ids shift when a photo is added.
     """
-    rows = load_json(path)
+    rows = load_json(path, MAX_RESULTS, "boxes")
     if not isinstance(rows, list):
         raise InputError(f'{path}: not COCO results. Give a list of objects with "image_id" and "bbox".')
     if len(rows) > MAX_RESULTS:

@@ -1,11 +1,15 @@
 """Finds and reads still images."""
 
+import io
 import os
+import threading
+import warnings
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
@@ -15,8 +19,22 @@ from trainer.manifest import refuse
 
 MAX_BYTES = 1_000_000_000
 _HEIC = frozenset({".heic", ".heif"})
+_ADVICE = "Give a folder of JPEG or PNG files."
+_WARNINGS = threading.Lock()  # Their filters belong to the whole process.
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+def declares_too_much(content: bytes) -> bool:
+    """Whether an image's header states a side past the limit. OpenCV cannot tell a size without decoding."""
+    with _WARNINGS, warnings.catch_warnings(action="ignore"):
+        try:
+            with Image.open(io.BytesIO(content)) as header:
+                return max(header.size) > MAX_SIDE
+        except Image.DecompressionBombError:
+            return True
+        except Exception:  # Pillow's readers raise many kinds. The decoder will name the fault.
+            return False
 
 
 def read_image(path: Path) -> NDArray[np.uint8]:
@@ -32,6 +50,8 @@ def read_image(path: Path) -> NDArray[np.uint8]:
     if not content:
         raise InputError(f"{path}: the file is empty. Copy it again, or remove it.")
     too_large = f"{path}: a side is longer than {MAX_SIDE} pixels. Scale the image down, with any labels."
+    if declares_too_much(content):
+        raise InputError(too_large)
     try:
         image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
     except cv2.error as error:
@@ -46,22 +66,32 @@ def read_image(path: Path) -> NDArray[np.uint8]:
     return np.ascontiguousarray(image, np.uint8)
 
 
-def list_images(folder: Path, fix: str = "Give a folder of JPEG or PNG files.") -> list[Path]:
+def list_images(folder: Path, fix: str = _ADVICE) -> list[Path]:
+    """As `find_images`, with every problem in one InputError."""
+    problems: list[str] = []
+    images = find_images(folder, problems, fix)
+    refuse(problems)
+    return images
+
+
+def find_images(folder: Path, problems: list[str], fix: str = _ADVICE) -> list[Path]:
     """The images at any depth under `folder`, sorted, without clutter. `fix` is the advice if there is none."""
     if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
-        raise InputError(f"{folder}: not a folder. Give a folder of images.")
-    problems: list[str] = []
+        problems.append(f"{folder}: not a folder. Give a folder of images.")
+        return []
+    known = len(problems)
     files = list(walk_files(folder, problems))
-    refuse(problems)
     images = sorted(path for path in files if path.suffix.lower() in STILL_SUFFIXES)
     stems = {path.with_suffix("") for path in images}
     if heic := [path for path in files if path.suffix.lower() in _HEIC and path.with_suffix("") not in stems]:
-        raise InputError(
+        problems.append(
             f"{folder}: {len(heic)} photo(s), first {min(heic).name}, are HEIC, which cannot be read. "
             "Convert them to JPEG or PNG."
         )
-    if images:
+    if images or len(problems) > known:
         return images
     if any(path.suffix.lower() in VIDEO_SUFFIXES for path in files):
-        raise InputError(f"{folder}: holds videos, but no image. Save frames from them as JPEG or PNG.")
-    raise InputError(f"{folder}: holds no image. {fix}")
+        problems.append(f"{folder}: holds videos, but no image. Save frames from them as JPEG or PNG.")
+    else:
+        problems.append(f"{folder}: holds no image. {fix}")
+    return []

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from edge.errors import InputError
 from edge.results import BACKGROUND
-from trainer.manifest import quote
+from trainer.manifest import OverLimit, quote
 from trainer.workers import Workers
 
 MAX_LABEL_LENGTH = 200
@@ -15,9 +15,14 @@ MAX_LISTED = 12
 _UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 
 
+def tidy(text: str) -> str:
+    """Stripped, with plain spaces and its accents composed."""
+    return unicodedata.normalize("NFC", text).translate(_UNSEEN).strip()
+
+
 def parse_name(text: str) -> str:
-    """A class's name, stripped, with plain spaces and its accents composed. It may be blank."""
-    name = unicodedata.normalize("NFC", text).translate(_UNSEEN).strip()
+    """A class's name, tidied. It may be blank."""
+    name = tidy(text)
     if len(name) > MAX_LABEL_LENGTH:
         raise InputError(f"the label {quote(name)} is over {MAX_LABEL_LENGTH} characters long. Shorten it.")
     # Cs: the bytes of a folder name that is not UTF-8, which no bundle could store.
@@ -59,7 +64,7 @@ def lookalikes(uses: Iterable[tuple[str, str]]) -> Iterator[str]:
 
 def check_class_count(count: int, most: int) -> None:
     if count > most:
-        raise InputError(f"The data has {count:,} classes, and a model holds at most {most}. Merge or remove some.")
+        raise OverLimit(f"The data has {count:,} classes, and a model holds at most {most}. Merge or remove some.")
 
 
 def listed(names: Sequence[str]) -> str:

@@ -1,20 +1,22 @@
 """CSV lists of labelled files, read as spreadsheets save them and people type them."""
 
 import csv
-import io
 import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice, pairwise
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from edge.errors import InputError
 
 MAX_BYTES = 256_000_000
 MAX_ROWS = 1_000_000
+MAX_LINE = 1_000_000  # Characters.
 MAX_TITLE_LINES = 100
 MAX_PROBLEMS = 20
 
@@ -23,6 +25,11 @@ _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
 _NUMBER = re.compile(r"\+?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3}(?!\1)[.,]\d+|([ '])\d{3}(?:[.,]\d+)?)")
+_SYNONYMS = {"start": ("begin",), "end": ("stop", "finish")}
+
+
+class OverLimit(InputError):
+    """Refused at once, where other problems are gathered while the rest of the data is read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,27 +69,37 @@ def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], 
     offset, header_line, separator = _find_header(path, text, required)
     filled_lines = islice(_FILLED_LINE.finditer(text, offset), 1, MAX_ROWS + 2)
     if sum(1 for _ in filled_lines) > MAX_ROWS:
-        raise InputError(f"{path}: more than {MAX_ROWS:,} rows. Train on a part of them.")
-    (_, header), *records = _split(path, text[offset:], header_line, separator)
+        raise OverLimit(f"{path}: more than {MAX_ROWS:,} rows. Train on a part of them.")
+    records = _split(path, text[offset:], header_line, separator)
+    _, header = next(records)
     columns = _find_columns(f"{path}, line {header_line}", header, [*required, *optional])
-    if not records:
+    named = max(index for index, name in enumerate(header) if name) + 1
+
+    # Only the wanted cells are kept, as a spreadsheet may add thousands of empty ones to each row.
+    read: list[tuple[Row, int, bool]] = []
+    for line, cells in records:
+        if cells != header:  # Files joined end to end repeat their header.
+            spills = len(cells) > len(header) or any(cells[named:])
+            shifted = any(cells[len(header) :]) or (spills and _splits_a_number(cells, separator))
+            found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
+            read.append(
+                (Row(line, {name: found.get(name, "") for name in (*required, *optional)}), len(cells), shifted)
+            )
+    if not read:
         raise InputError(f"{path}: no rows under the header. Add a row for each file.")
 
-    named = max(index for index, name in enumerate(header) if name) + 1
     # Some programs end every row with a separator, which shifts nothing.
-    width = max(len(header), min(len(cells) for _, cells in records))
+    width = max(len(header), min(count for _, count, _ in read))
     rows = []
-    for line, cells in records:
-        spills = len(cells) > len(header) or any(cells[named:])
-        if len(cells) > width or any(cells[len(header) :]) or (spills and _splits_a_number(cells, separator)):
+    for row, count, shifted in read:
+        if count > width or shifted:
             problems.append(
-                f"{path}, line {line}: {len(cells)} cells under {named} column names, so the cells may have "
+                f"{path}, line {row.line}: {count} cells under {named} column names, so the cells may have "
                 f"shifted. Write decimals as 1.5, put quotes round a cell that holds {separator!r}, "
                 "and remove spare separators."
             )
-        elif cells != header:  # Files joined end to end repeat their header.
-            found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
-            rows.append(Row(line, {name: found.get(name, "") for name in (*required, *optional)}))
+        else:
+            rows.append(row)
     return Manifest(rows, separator, header)
 
 
@@ -90,12 +107,40 @@ def locate(cell: str, folder: Path) -> Path:
     """The file that a `path` cell names, absolute or relative to `folder`."""
     if not cell:
         raise InputError("the path is blank. Fill it in, or delete the row.")
-    slashed = cell.replace("\\", "/")
+    # Windows wraps a copied path in quotes, or in marks of writing direction.
+    slashed = cell.strip('"\u202a\u202c').replace("\\", "/")
     # A copy to or from macOS may change how the accents in a name are composed.
-    for spelling in (cell, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))):
+    for spelling in dict.fromkeys((cell, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))):
         if os.path.isfile(folder / spelling):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             return folder / spelling
+    if PureWindowsPath(slashed).drive:
+        raise InputError(f"no file {quote(cell)}, which is a path on Windows. Give it relative to the CSV.")
+    with suppress(OSError, ValueError):
+        if found := _in_any_case(folder, Path(slashed).parts):
+            return found
     raise InputError(f"no file {quote(cell)}. Give a path that is absolute or relative to the CSV.")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+@lru_cache(256)
+def _spellings(folder: Path, version: int) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for child in folder.iterdir():
+        names.setdefault(_folded(child.name), []).append(child.name)
+    return names
+
+
+def _in_any_case(path: Path, parts: Sequence[str]) -> Path | None:
+    """The file that Windows and macOS would open, if only one can be meant."""
+    for part in parts:
+        names = [part] if (path / part).exists() else _spellings(path, path.stat().st_mtime_ns).get(_folded(part), [])
+        if len(names) != 1:
+            return None
+        path /= names[0]
+    return path if path.is_file() else None
 
 
 def parse_seconds(cell: str, decimal_mark: str) -> float:
@@ -136,11 +181,17 @@ def refuse(problems: Sequence[str]) -> None:
         raise InputError("\n".join(lines))
 
 
+def refuse_if_full(problems: Sequence[str], sound: int) -> None:
+    """Refuse now if reading the `sound` examples could add nothing to the list that is shown."""
+    if len(problems) > MAX_PROBLEMS or not sound:
+        refuse(problems)
+
+
 def _read_text(path: Path) -> str:
     not_text = f'{path}: not UTF-8 text. Save it from the spreadsheet as "CSV UTF-8".'
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB. Remove columns or rows.")
+            raise OverLimit(f"{path}: larger than {MAX_BYTES // 10**6} MB. Remove columns or rows.")
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(not_text) from None
@@ -148,7 +199,8 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}. Give a CSV file that can be read.") from None
     if "\0" in text:
         raise InputError(not_text)
-    return text
+    # Joining files leaves the mark of each, and Windows' `copy` ends the whole with Ctrl-Z.
+    return text.replace("\n\ufeff", "\n").removesuffix("\x1a")
 
 
 def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, int, str]:
@@ -167,23 +219,29 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, i
     )
 
 
-def _split(path: Path, text: str, line: int, separator: str) -> list[tuple[int, list[str]]]:
+def _lines(path: Path, text: str, first: int) -> Iterator[str]:
+    for number, line in enumerate(re.finditer(r".*\n|.+", text), first):
+        if line.end() - line.start() > MAX_LINE:
+            raise OverLimit(f"{path}, line {number}: longer than {MAX_LINE:,} characters. Remove columns.")
+        yield line[0]
+
+
+def _split(path: Path, text: str, line: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The first line number and the stripped cells of every record that is not empty."""
     # Strict, or a quote left open would swallow the rows after it. Spaces after a closing quote are harmless.
     text = re.sub(rf'(?<!")" +(?=[{re.escape(separator)}\n]|\Z)', '"', text)
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    first, records = line, []
+    first = line
+    reader = csv.reader(_lines(path, text, first), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             if "".join(cells).strip():
-                records.append((line, [cell.strip() for cell in cells]))
+                yield line, list(map(str.strip, cells))
             line = first + reader.line_num
     except csv.Error as error:
         raise InputError(
             f"{path}, line {line}: cannot be split into cells ({error}). "
             "Close the quote, and double any quote inside a quoted cell."
         ) from None
-    return records
 
 
 def _find_columns(where: str, header: Iterable[str], wanted: Sequence[str]) -> dict[str, int]:
@@ -193,8 +251,11 @@ def _find_columns(where: str, header: Iterable[str], wanted: Sequence[str]) -> d
         if names.count(name) > 1:
             raise InputError(f"{where}: the column {name!r} is repeated. Delete or rename all but one.")
         # To ignore "Start (s)" or "group_id" would train on whole files, or leak a person, without a word.
-        near = re.compile(rf"{name}[\W_]*(time|frame|id|s|secs?|seconds|ms)\W*")
-        if name not in names and (other := next(filter(near.fullmatch, names), None)):
+        near = re.compile(
+            rf"({'|'.join((name, *_SYNONYMS.get(name, ())))})[\W_]*(time|frame|id|s|secs?|seconds|ms)?\W*"
+        )
+        alike = (each for each in names if near.fullmatch(each) or sorted(each) == sorted(name))
+        if name not in names and (other := next(alike, None)):
             raise InputError(
                 f"{where}: the column {quote(other)} would be ignored. Name it {name!r} to use it "
                 "(times are in seconds), or delete it."

@@ -50,8 +50,13 @@ class Workers:
         finally:
             self.progress.remove_task(bar)
 
-    def map_checked(self, stage: str, job: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """`job` on every item, or one InputError with what each was refused for."""
+    def map_checked(
+        self, stage: str, job: Callable[[T], R], items: Sequence[T], problems: list[str] | None = None
+    ) -> list[R]:
+        """`job` on every item, or one InputError with what each was refused for.
+
+        With `problems`, those reasons are added to it, and the results are of the other items.
+        """
 
         def attempt(item: T) -> R | InputError:
             try:
@@ -60,7 +65,11 @@ class Workers:
                 return InputError(str(error))  # Without its traceback, which may hold an image.
 
         results = self.map(stage, attempt, [(item,) for item in items])
-        refuse(list(dict.fromkeys(str(each) for each in results if isinstance(each, InputError))))
+        reasons = list(dict.fromkeys(str(each) for each in results if isinstance(each, InputError)))
+        if problems is None:
+            refuse(reasons)
+        else:
+            problems += reasons
         return [each for each in results if not isinstance(each, InputError)]
 
     def once(self, step: str, rng: np.random.Generator | None, compute: Callable[[], R]) -> R:

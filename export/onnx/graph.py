@@ -1,6 +1,8 @@
 """Builds one graph, node by node. A value in it is known by its name."""
 
 import json
+from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ class Graph:
     def __init__(self, name: str, doc: str, **metadata: object) -> None:
         self.name, self._doc, self._metadata = name, doc, metadata
         self._proto = helper.make_graph([], name, [], [], doc_string=doc)
+        self._numbers = count()
 
     def input(self, name: str, dtype: DTypeLike, shape: tuple[int, ...], doc: str) -> str:
         """`shape` is that of one sample."""
@@ -39,7 +42,7 @@ class Graph:
 
     def constant(self, value: ArrayLike) -> str:
         """Integers keep their type. Floats become float32."""
-        array, name = np.asarray(value), f"constant_{len(self._proto.initializer)}"
+        array, name = np.asarray(value), self._name("constant")
         narrow = array.astype(np.float32) if array.dtype.kind == "f" else array
         self._proto.initializer.append(numpy_helper.from_array(narrow, name))
         return name
@@ -47,7 +50,7 @@ class Graph:
     def op(self, kind: str, *inputs: ArrayLike, **attributes: Any) -> str:
         """Add a node. Inputs that are not names become constants."""
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
-        name = f"{kind}_{len(self._proto.node)}"
+        name = self._name(kind)
         self._proto.node.append(helper.make_node(kind, names, [name], name, **attributes))
         return name
 
@@ -63,6 +66,22 @@ class Graph:
 
     def sum(self, value: str, *axes: int, keep: bool = False) -> str:
         return self.op("ReduceSum", value, np.array(axes, np.int64), keepdims=int(keep))
+
+    def each(self, rows: str, body: Callable[[str], str]) -> str:
+        """Stack the float rows that `body` makes of the u8 (N, n) `rows`, one at a time."""
+        first, row = len(self._proto.node), self._name("row")
+        given = helper.make_tensor_value_info(row, _element(np.uint8), None)
+        made = helper.make_tensor_value_info(body(row), _element(np.float32), None)
+        inner = helper.make_graph(self._proto.node[first:], self._name("body"), [given], [made])
+        del self._proto.node[first:]
+        # onnxruntime cannot scan an empty batch, so that gets a row of padding.
+        zero, length = np.zeros(1, np.int64), self.op("Shape", rows, end=1)
+        pads = self.op("Concat", zero, self.cast(self.op("Equal", length, zero), np.int64), axis=0)
+        scanned = self.op("Scan", self.op("Pad", rows, pads, "", zero), body=inner, num_scan_inputs=1)
+        return self.op("Slice", scanned, zero, length)
+
+    def _name(self, kind: str) -> str:
+        return f"{kind}_{next(self._numbers)}"
 
     def to_bytes(self) -> bytes:
         opsets = [helper.make_opsetid(*each) for each in OPSETS.items()]

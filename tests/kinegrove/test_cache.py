@@ -31,7 +31,7 @@ def test_only_new_and_changed_clips_are_decoded(cli, tmp_path, empty_cache, monk
     data = data.rename(tmp_path / "moved")
     (data / "sweep/0.mp4").rename(data / "sweep/renamed.mp4")
     fresh = {write_video(data / f"bounce/{name}.mp4", scene("bounce", seed=5 + name)) for name in (1, 2)}
-    decoded = spy(monkeypatch, views, "read_frames")
+    decoded = spy(monkeypatch, views, "watch_frames")
     assert "3 of 5 clips were in the cache" in cli("train", "action", data, "-o", tmp_path / "run")[2]
     assert set(decoded) == fresh
     shutil.rmtree(empty_cache)
@@ -55,7 +55,7 @@ def test_a_damaged_full_or_unwritable_cache_changes_nothing(tmp_path, empty_cach
     expected = made()
     for number, path in enumerate(sorted(empty_cache.iterdir())):
         whole = path.read_bytes()
-        path.write_bytes([b"", whole[:-9], whole[:9] + bytes([whole[9] ^ 1]) + whole[10:]][number % 3])
+        path.write_bytes([b"", whole[:-5], whole[:5] + bytes([whole[5] ^ 1]) + whole[6:]][number % 3])
     assert made() == expected
     shutil.rmtree(empty_cache)
     monkeypatch.setattr(cache, "LEAST_FREE", 1 << 62)

@@ -1,11 +1,16 @@
 """What `train` says of a data set before it fits anything."""
 
+import json
 import shutil
 
+import cv2
+import numpy as np
 import pytest
 
 from export.run_folder import load_run
-from tests.landscapes import write_themes
+from tests.landscapes import write_masks, write_themes
+from tests.people import write_people
+from tests.photos import write_photos
 from tests.scenes import scene, write_scenes
 from tests.videos import write_video
 
@@ -58,3 +63,96 @@ def test_too_many_classes_and_too_few(cli, tmp_path, classes, message):
     (tmp_path / "clips.csv").write_text("\n".join(["path,label,start", *rows]))
     code, _, error = cli("train", "action", tmp_path / "clips.csv", "-o", tmp_path / "run")
     assert (code, message in error) == (2, True)
+
+
+def unsaid(cli, *arguments, words):
+    """Those of `words` that a refused `train` leaves out."""
+    code, _, error = cli("train", *arguments, "-o", arguments[1].parent / "run")
+    assert code == 2
+    return [each for each in words if each not in error]
+
+
+def test_faults_in_a_list_of_images_come_with_those_of_the_images(cli, tmp_path):
+    manifest = write_themes(tmp_path, count=1)
+    (tmp_path / "bad.png").write_text("not an image")
+    manifest.write_text(manifest.read_text() + "gone.png,sky\nbad.png,sky\n")
+    words = "no file 'gone.png'", "bad.png: damaged", "the only class is 'sky'", "under 10 images show 'sky'"
+    assert not unsaid(cli, "image", manifest, words=words)
+
+
+def test_a_photo_that_cannot_be_listed_hides_no_other_in_its_folder(cli, tmp_path):
+    data = write_themes(tmp_path / "data", count=2).parent
+    for name in ("phone.heic", "bad.png"):
+        (data / "sky" / name).write_text("not an image")
+    assert not unsaid(cli, "image", data, words=("are HEIC", "bad.png: damaged"))
+
+
+@pytest.mark.parametrize(("classes", "fault"), [("a\nb\nc\nd\ne", "holds the index 9"), ("a\n\nc", "line 2: blank")])
+def test_faults_in_a_folder_of_masks_come_with_those_of_the_pixels(cli, tmp_path, classes, fault):
+    data = write_masks(tmp_path / "data", count=5)
+    (data / "classes.txt").write_text(classes)
+    (data / "masks/0.png").unlink()
+    (data / "images/1.png").write_text("not an image")
+    cv2.imwrite(str(data / "masks/2.png"), np.zeros((9, 9), np.uint8))
+    cv2.imwrite(str(data / "masks/3.png"), np.full((96, 128), 9, np.uint8))
+    words = "0.png: has no mask", "1.png: damaged", "the mask is 9x9", "only 4 image(s)", fault
+    # With a faulty list of classes, no mask is blamed for its indices.
+    assert unsaid(cli, "segment", data, words=(*words, "holds the index")) == ["holds the index"] * ("blank" in fault)
+
+
+@pytest.mark.parametrize(
+    ("task", "write", "few"),
+    [("detector", write_photos, "'cart' has only"), ("pose", write_people, "people can be used")],
+)
+def test_faults_in_a_coco_file_come_with_those_of_its_photos(cli, tmp_path, task, write, few):
+    path = write(tmp_path, range(5))
+    content = json.loads(path.read_text())
+    content["annotations"][-1]["bbox"] = [1, 2, 3]
+    path.write_text(json.dumps(content))
+    (tmp_path / "0.png").unlink()
+    (tmp_path / "1.png").write_text("not an image")
+    (tmp_path / "empty/phone.heic").touch()
+    shutil.copy(tmp_path / "2.png", tmp_path / "3.png")
+    shutil.copy(tmp_path / "2.png", tmp_path / "empty/labelled.png")
+    words = "no file '0.png'", "bbox is [1, 2, 3]", "1.png: damaged", "are HEIC", "1 photo(s) with labelled", few
+    copy = (
+        f"1 photo(s) are copies, which can flatter the held-out score. Keep one of each. The first is {tmp_path}/3.png"
+    )
+    assert not unsaid(cli, task, path, "--negatives", tmp_path / "empty", words=(*words, copy))
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
+def test_a_clip_damaged_midway_is_named_even_from_the_cache(cli, tmp_path, empty_cache, suffix):
+    path = write_video(tmp_path / f"a{suffix}", scene("sweep", 150), options={"g": "25"})
+    content = bytearray(path.read_bytes())
+    middle, length = len(content) // 2, len(content) // 20
+    content[middle : middle + length] = bytes(length)
+    path.write_bytes(content)
+    # With one class, nothing is fitted.
+    (tmp_path / "a.csv").write_text(f"path,label,start,end\n{path.name},a,0,1\n{path.name},a,1,5\n{path.name},a,5.5,6")
+    for cached in (False, True):
+        error = cli("train", "action", tmp_path / "a.csv", "--preset", "paper", "-o", tmp_path / "run")[2]
+        assert ("in the cache" in error, error.count("is damaged near")) == (cached, 1)
+        assert "(1 s to 5 s) is damaged near" in error
+
+
+@pytest.mark.parametrize(
+    ("task", "typed", "meant"),
+    [
+        ("action", "snippet-seconds", "snippet_seconds"),
+        ("detector", "minheight", "min_height"),
+        ("pose", "color", "colour"),
+        ("image", "Mirror", "mirror"),
+        ("segment", "balanced", "balance"),
+    ],
+)
+def test_a_mistyped_setting_is_refused_with_the_nearest_name(cli, tmp_path, task, typed, meant):
+    (tmp_path / "a.toml").write_text(f"{typed} = 1")
+    assert not unsaid(cli, task, tmp_path / "data", "--config", tmp_path / "a.toml", words=[f"Did you mean {meant!r}?"])
+
+
+def test_recordings_joined_end_to_end_are_not_called_damaged(cli, tmp_path):
+    part = write_video(tmp_path / "a.ts", scene("sweep", 30)).read_bytes()
+    (tmp_path / "a.ts").write_bytes(2 * part)
+    (tmp_path / "a.csv").write_text("path,label\na.ts,a")
+    assert unsaid(cli, "action", tmp_path / "a.csv", words=("only the class 'a'", "damaged")) == ["damaged"]

@@ -19,6 +19,11 @@ def from_text(folder, text, **flags):
     return gather(folder / "run.toml", flags)
 
 
+def test_a_no_break_space_is_kept_in_a_path_and_plain_in_a_name(tmp_path):
+    assert from_text(tmp_path, 'name = "front\xa0door"', source="0").name == "front door"
+    assert from_text(tmp_path, 'source = "9.41\u202fAM.mov"').source == str(tmp_path / "9.41\u202fAM.mov")
+
+
 def test_every_option_has_a_flag_and_a_key():
     assert {each.name for each in fields(RunOptions)} == {"source", *OPTIONS}
 
@@ -67,7 +72,7 @@ def test_the_kits_example_is_valid_with_every_line_in_use(tmp_path):
         ('threshold = "high"', "threshold: 'high' is not a number"),
         ("roi = [0.1, 0.1, 0.9, 0.9]", "in whole pixels"),
         ('loop = "yes"', "true or false"),
-        ('model = "C:\\new\\m.kgb"', "not valid TOML"),
+        ('model = "C:\\new\\m.kgb"', "not valid TOML.*single quotes"),
         ('model = "C:\\new\\todo.kgb"', "single quotes"),
         ('mqtt_password = "hunter2"', "KINEGROVE_MQTT_PASSWORD"),
         ('[mqtt]\npassword = "hunter2"', "mqtt must be"),

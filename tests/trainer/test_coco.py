@@ -202,3 +202,15 @@ def test_a_servers_folders_are_dropped_only_from_a_name_that_is_unique(folder):
     content["images"].append({"id": 1, "file_name": "/data/upload/2/a.png"})
     with pytest.raises(InputError, match="no file"):
         read_coco([write(folder, content)], folder / "images")
+
+
+def test_category_names_that_look_alike_are_joined_or_refused(folder):
+    def named(*names):
+        content = sample()
+        for category, name in zip(content["categories"], names, strict=True):
+            category["name"] = name
+        return read_coco([write(folder, content)]).classes
+
+    assert named("hot dog", "hot\xa0dog\u200b") == ["hot dog"]
+    with pytest.raises(InputError, match="'dog' differs only in case from 'Dog'"):
+        named("Dog", "dog")

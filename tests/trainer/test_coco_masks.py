@@ -73,6 +73,10 @@ def test_polygons_are_filled(read, value):
     assert (filled[4, 3], filled[11, 20], filled.sum()) == (True, False, pytest.approx(100, abs=5))
 
 
+def test_runs_may_be_written_in_quotes(read):
+    assert pixels(read({"size": ["20", "30"], "counts": ["1", "599"]}).masks[0], SIZE).sum() == 599
+
+
 def test_polygons_are_joined_and_may_leave_the_image(read):
     filled = pixels(read([[-9, -9, 5, -9, 5, 5, -9, 5], [3, 0, 99, 0, 99, 2, 3, 2]]).masks[0], SIZE)
     assert filled.sum() == 25 + 50
@@ -93,7 +97,7 @@ def test_nothing_and_the_box_itself_are_no_mask(read, value):
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        *(({"size": size, "counts": [1, 599]}, "size is") for size in (None, [600], [-20, -30], [20, "30"], [1e9, 1])),
+        *(({"size": size, "counts": [1, 599]}, "size is") for size in (None, [600], [-20, -30], [20, "x"], [1e9, 1])),
         ({"size": [30, 20], "counts": [1, 599]}, r"height and width are \[20, 30\]"),
         *(({"size": SIZE, "counts": bad}, "whole numbers") for bad in (None, 7, [-1, 601], [2**70], [0.5, 599.5])),
         *(({"size": SIZE, "counts": bad}, "not COCO's RLE") for bad in ("1 2", "1é", "1o", "~0", "o" * 40 + "0")),

@@ -183,3 +183,13 @@ def test_weizmann(real_data):
     folders, listed = (load_clips([real_data / name]) for name in ("weizmann", "weizmann/clips.csv"))
     assert [(clip.path, clip.label) for clip in folders] == [(clip.path, clip.label) for clip in listed]
     assert [len({clip.group for clip in clips}) for clips in (folders, listed)] == [90, 9]
+
+
+def test_pasted_names_make_no_second_group_or_class(tmp_path):
+    clips = load_clips([sheet(tmp_path, "a.mp4,wave,anna b", "b.mp4,wave,anna\xa0b\u200b")])
+    assert {clip.group for clip in clips} == {"anna b"}
+    assert "'wave.' looks like 'wave'" in problems(sheet(tmp_path, "a.mp4,wave", "b.mp4,wave."))[0]
+
+
+def test_gaps_need_time_ranges(tmp_path):
+    assert "--gaps needs time ranges" in problems(sheet(tmp_path, "a.mp4,wave", "b.mp4,clap"), gaps=True)[0]

@@ -53,3 +53,10 @@ def test_the_published_list(real_data):
     assert ranges["person13_handclapping_d3"] == []
     clips = load_clips([real_data / "kth-sample"])
     assert (len(clips), {clip.group for clip in clips}) == (44, {"person01", "person15"})
+
+
+def test_a_name_is_read_in_any_case_and_only_once(tmp_path):
+    problems = []
+    ranges = read_listing(download(tmp_path, TEXT + "Person01_boxing_d2 frames 20-30") / LISTING, problems)
+    assert ranges["person01_boxing_d2"] == [(0, 9.5 / 25)]
+    assert ["line 7: person01_boxing_d2 is listed twice" in each for each in problems] == [True]

@@ -39,6 +39,7 @@ def read(tmp_path_factory):
         ("path,label,start\na b.mp4,wave,2,\n", 2),
         ("path,label,start,,\na b.mp4,wave,2,,check this\n", 2),
         ("path,label,start\npath,label,start\na b.mp4,wave,2\n", 3),
+        ("\ufeffpath,label,start\r\n\ufeffpath,label,start\r\na b.mp4,wave,2\r\n\x1a", 3),
     ],
 )
 def test_spellings_of_one_row(read, text, line):
@@ -55,6 +56,8 @@ def test_spellings_of_one_row(read, text, line):
         ("path,label,notes\na,b,\nc,sit, down,\n", "line 3: 4 cells under 3"),
         ("Title\npath,label,Label\na,b,c\n", "line 2: the column 'label' is repeated"),
         ("path,label,Start (s)\na,b,1\n", "line 1: .* Name it 'start'"),
+        ("path,label,strat\na,b,1\n", "line 1: .* Name it 'start'"),
+        ("path,label,start,Stop time\na,b,1,2\n", "line 1: .* Name it 'end'"),
         ('path,label,notes\na,b,"x\ny"\nc,d,"open\ne,f,\n', "line 4: .* Close the quote"),
         ("path,class\na,b\n", "no header with the columns path and label"),
         ('"path,label"\n"a,b"\n', "each in a cell of its own"),
@@ -133,6 +136,20 @@ def test_locate(tmp_path):
     for cell in ("wave", "x" * 5000):
         with pytest.raises(InputError, match="no file"):
             locate(cell, tmp_path)
+
+
+def test_paths_as_windows_takes_them(tmp_path):
+    (tmp_path / "Wave").mkdir()
+    (file := tmp_path / "Wave/a.MP4").touch()
+    for cell in ("wave\\A.mp4", '"Wave\\a.MP4"', "\u202aWave/a.MP4"):
+        assert locate(cell, tmp_path) == file
+    with pytest.raises(InputError, match="a path on Windows"):
+        locate("C:\\Wave\\a.MP4", tmp_path)
+    for name in ("b.mp4", "B.mp4"):
+        (tmp_path / "Twins").mkdir(exist_ok=True)
+        (tmp_path / "Twins" / name).touch()
+    with pytest.raises(InputError, match="no file"):
+        locate("Twins/b.MP4", tmp_path)
 
 
 words = st.text("ab 1ü手,;\t\"'\\\n", max_size=8).map(lambda text: f"x{text}x")

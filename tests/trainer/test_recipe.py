@@ -44,8 +44,13 @@ def test_the_extremes_fit_in_a_bundle(load, preset, text):
         ("trees = true", "whole number"),
         ("zoom = [2, 1]", "two numbers"),
         ("snippet_seconds = nan", "a number from"),
-        ("snippet_seconds = 1,5", "not valid TOML.*line 1"),
-        ("trees = 3".encode("utf-16"), "UTF-8"),
+        ("snippet_seconds = 1,5", "not valid TOML.*line 1.*with a point"),
+        ("trees = 3\nmirror = False", "line 2.*in lower case"),
+        ("mirror =\xa0false", "no-break space"),
+        ("mirror = \u201cfalse\u201d", "straight quotes"),
+        ('trees = "3"', "without quotes"),
+        ("zoom = " + "[" * 5000, "not valid TOML"),
+        ("trees = 3".encode("utf-16"), "Save it as UTF-8"),
     ],
 )
 def test_a_bad_setting_is_named(load, text, message):

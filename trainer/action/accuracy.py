@@ -8,10 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.results import BACKGROUND, IDLE
+from trainer.action.dataset import Clip
 from trainer.action.event_accuracy import format_events
 
 HEADS = ("bost", "hsrm", "fused")
 CONFIDENCE_BINS = 10
+
+
+@dataclass
+class Trace:
+    """What a report needs of a clip beyond its tally."""
+
+    clip: Clip
+    worst: float = 0.0  # The end of the snippet in which the true class trails furthest, or else of the first.
+    lead: float = np.inf  # The true class's score there, less the best.
+    confidence: list[float] = field(default_factory=list)  # For each snippet that is not idle.
+    right: list[bool] = field(default_factory=list)
+
+    def add(self, time: float, fused: NDArray[np.float64] | None, label: int) -> None:
+        lead = 1.0 if fused is None else float(fused[label] - fused.max())
+        if lead < self.lead:
+            self.worst, self.lead = time, lead
+        if fused is not None:
+            self.confidence.append(float(fused.max()))
+            self.right.append(int(fused.argmax()) == label)
 
 
 @dataclass
@@ -22,6 +42,7 @@ class ClipTally:
     classes: int
     idle: int = 0
     unknown: int = 0
+    trace: Trace | None = None
     sums: NDArray[np.float64] = field(init=False)  # (heads, classes)
     votes: NDArray[np.intp] = field(init=False)  # (heads, classes)
     surplus: NDArray[np.float64] = field(init=False)  # Confidence less correctness, by bin of confidence.

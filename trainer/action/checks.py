@@ -13,7 +13,7 @@ from trainer.action.recipe import Recipe
 from trainer.action.survey import Survey, Surveyed, survey_clips
 from trainer.cache import file_digest
 from trainer.labels import check_class_count
-from trainer.manifest import MAX_PROBLEMS, refuse
+from trainer.manifest import MAX_PROBLEMS, refuse, refuse_if_full
 from trainer.workers import Workers
 
 FEW_CLIPS = 3
@@ -77,6 +77,8 @@ def _doubts(read: Sequence[Surveyed], recipe: Recipe) -> Iterator[str]:
         clip, end = each.clip, each.clip.start + each.seconds
         if each.moving_frames < recipe.features.least_frames and clip.label != BACKGROUND:
             yield f"almost nothing moves in {clip}, so it teaches little."
+        if each.damaged_at is not None:
+            yield f"{clip} is damaged near {each.damaged_at:.1f} s, so frames are missing or smeared. Copy it again."
         if end + SLACK < clip.end < math.inf and not clip.optional:
             yield f"{clip} has only {each.seconds:.1f} s of video. Check that the times are in seconds."
 
@@ -84,8 +86,7 @@ def _doubts(read: Sequence[Surveyed], recipe: Recipe) -> Iterator[str]:
 def checked_survey(clips: Sequence[Clip], found: Sequence[str], recipe: Recipe, seed: int, workers: Workers) -> Survey:
     """Says what is doubtful, and raises one InputError for the problems already `found` and all others."""
     labels = {clip.label for clip in clips}
-    if len(found) > MAX_PROBLEMS or not clips:
-        refuse(found)
+    refuse_if_full(found, len(clips))
     check_class_count(len(labels), MAX_CLASSES)
     survey, unreadable = survey_clips(clips, recipe, seed, workers)
     problems, warnings = [*found, *unreadable], list[str]()

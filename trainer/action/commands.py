@@ -12,6 +12,8 @@ from trainer.action.evaluate import score_clips
 from trainer.action.event_accuracy import score_events
 from trainer.action.fit import fit_action
 from trainer.action.recipe import Recipe
+from trainer.action.report import describe
+from trainer.report.page import Report
 from trainer.workers import Workers
 
 Found = tuple[list[Clip], list[str]]  # What `find_clips` gives.
@@ -33,16 +35,34 @@ def train(data: Found, recipe: Recipe, seed: int, workers: Workers) -> dict[str,
     return checkpoint
 
 
-def crossval(data: Found, folds: int | None, recipe: Recipe, seed: int, workers: Workers) -> dict[str, Any]:
+def crossval(
+    data: Found, folds: int | None, recipe: Recipe, seed: int, workers: Workers, report: Report | None = None
+) -> dict[str, Any]:
+    if report:
+        report.reads([clip.path for clip in data[0]])
     if not data[1]:
         count_folds(data[0], folds)  # A wrong --folds is refused before any clip is read.
     survey = checked_survey(*data, recipe, seed, workers)
     count, tallies = count_folds([each.clip for each in survey.clips], folds), []
     for model, held_out in fold_models(survey, count, recipe, workers):
-        tallies += score_clips(model, held_out, workers)
-    return {**summarise(tallies, model.classes), "folds": count}
+        tallies += score_clips(model, held_out, workers, traced=bool(report))
+    summary = {**summarise(tallies, model.classes), "folds": count}
+    if report:
+        describe(report, summary, model, tallies)
+    return summary
 
 
-def evaluate(model: ActionModel, clips: Sequence[Clip], min_duration: float | None, workers: Workers) -> dict[str, Any]:
-    summary = summarise(score_clips(model, clips, workers), model.classes)
-    return {**summary, "events": score_events(model, clips, min_duration, workers)}
+def evaluate(
+    model: ActionModel,
+    clips: Sequence[Clip],
+    min_duration: float | None,
+    workers: Workers,
+    report: Report | None = None,
+) -> dict[str, Any]:
+    if report:
+        report.reads([clip.path for clip in clips])
+    tallies = score_clips(model, clips, workers, traced=bool(report))
+    summary = {**summarise(tallies, model.classes), "events": score_events(model, clips, min_duration, workers)}
+    if report:
+        describe(report, summary, model, tallies)
+    return summary

@@ -16,8 +16,8 @@ from edge.results import BACKGROUND, IDLE, UNKNOWN
 from firmware_runner.video import VIDEO_SUFFIXES
 from trainer.action import kth
 from trainer.folders import broken_link, class_folders, unreadable, walk_files
-from trainer.labels import case_clashes, parse_label
-from trainer.manifest import locate, parse_seconds, quote, read_manifest, refuse
+from trainer.labels import case_clashes, lookalikes, parse_label, tidy
+from trainer.manifest import OverLimit, locate, parse_seconds, quote, read_manifest, refuse
 
 MIN_GAP_SECONDS = 1.0
 
@@ -75,6 +75,8 @@ def find_clips(sources: Sequence[Path], negatives: Path | None, gaps: bool) -> t
     for read in readers:
         try:
             entries = list(read(problems))
+        except OverLimit:
+            raise
         except InputError as error:
             problems.append(str(error))
             continue
@@ -87,6 +89,7 @@ def find_clips(sources: Sequence[Path], negatives: Path | None, gaps: bool) -> t
             names.setdefault(real, name)
 
     entries = [entry for recording in recordings.values() for entry in recording]
+    problems += lookalikes((clip.label, where) for clip, where in entries)
     problems += case_clashes("label", ((clip.label, where) for clip, where in entries))
     problems += case_clashes("group", ((clip.group, where) for clip, where in entries))
     taken = Counter({entry.clip.group for entry in entries})
@@ -100,6 +103,8 @@ def find_clips(sources: Sequence[Path], negatives: Path | None, gaps: bool) -> t
         clips += _with_gaps(merged) if gaps else merged
     if not (clips or problems):
         problems.append("No clips in the data. Give a folder with a folder per class, or a CSV file.")
+    if gaps and not problems and all((clip.start, clip.end) == (0, math.inf) for clip in clips):
+        problems.append("--gaps needs time ranges, and the data has none. Give a CSV with start,end, or leave it out.")
     return clips, problems
 
 
@@ -169,7 +174,7 @@ def _read_csv(path: Path, problems: list[str]) -> Iterator[_Entry]:
     parsers: dict[str, Callable[[str], object]] = {
         "path": cache(partial(locate, folder=path.absolute().parent)),
         "label": cache(_label),
-        "group": partial(unicodedata.normalize, "NFC"),
+        "group": tidy,
         "start": lambda cell: parse_seconds(cell, mark) if cell else 0.0,
         "end": lambda cell: parse_seconds(cell, mark) if cell else math.inf,
     }

@@ -6,7 +6,7 @@ from edge.action.model import ActionModel, Classifier
 from edge.action.snippets import Features
 from edge.errors import InputError
 from firmware_runner.video import Frame
-from trainer.action.accuracy import ClipTally
+from trainer.action.accuracy import ClipTally, Trace
 from trainer.action.dataset import Clip
 from trainer.action.survey import empty_range
 from trainer.action.views import read_clip
@@ -23,16 +23,19 @@ def _snippets(model: ActionModel, frames: Iterable[Frame]) -> Iterator[tuple[flo
     yield from stream.flush()
 
 
-def _score_clip(model: ActionModel, clip: Clip, read: Reader) -> ClipTally | str | None:
+def _score_clip(model: ActionModel, clip: Clip, read: Reader, traced: bool) -> ClipTally | str | None:
     """The tally of a clip, or what is wrong with it, or None for an empty gap."""
-    tally = ClipTally(model.classes.index(clip.label), len(model.classes))
+    tally = ClipTally(model.classes.index(clip.label), len(model.classes), trace=Trace(clip) if traced else None)
     classify = Classifier(model)
     try:
-        for _, features in _snippets(model, read(clip)):
-            if features is None:
+        for time, features in _snippets(model, read(clip)):
+            scores = None if features is None else classify(features)
+            if scores is None:
                 tally.idle += 1
             else:
-                tally.add(classify(features), model.fusion.threshold)
+                tally.add(scores, model.fusion.threshold)
+            if tally.trace:
+                tally.trace.add(time, None if scores is None else scores[-1], tally.label)
     except InputError as error:
         return str(error)
     if tally.idle or tally.votes.any():
@@ -41,13 +44,13 @@ def _score_clip(model: ActionModel, clip: Clip, read: Reader) -> ClipTally | str
 
 
 def score_clips(
-    model: ActionModel, clips: Sequence[Clip], workers: Workers, read: Reader = read_clip
+    model: ActionModel, clips: Sequence[Clip], workers: Workers, read: Reader = read_clip, traced: bool = False
 ) -> list[ClipTally]:
     if foreign := sorted({clip.label for clip in clips} - set(model.classes)):
         raise InputError(
             f"The data has classes that the model lacks: {', '.join(foreign[:20])}. "
             f"Rename or remove them; the model knows {', '.join(model.classes)}."
         )
-    outcomes = workers.map("Scoring clips", _score_clip, [(model, clip, read) for clip in clips])
+    outcomes = workers.map("Scoring clips", _score_clip, [(model, clip, read, traced) for clip in clips])
     refuse(list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str))))
     return [outcome for outcome in outcomes if isinstance(outcome, ClipTally)]

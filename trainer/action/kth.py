@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from edge.errors import InputError
+from trainer.manifest import OverLimit
 
 LISTING = "00sequences.txt"
 RATE = 25
+MAX_BYTES = 10_000_000
 
 _ROW = re.compile(r"(person\d+_[a-z]+_d\d)\s+(?:\*missing\*|frames\s+(\d{1,9}-\d{1,9}(?:\s*,\s*\d{1,9}-\d{1,9})*))")
 
@@ -20,17 +22,23 @@ def read_listing(listing: Path, problems: list[str]) -> dict[str, list[tuple[flo
     since published scores count all 2,391.
     """
     try:
-        lines = listing.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError) as error:
+        if listing.stat().st_size > MAX_BYTES:
+            raise OverLimit(f"{listing}: larger than {MAX_BYTES // 10**6} MB. Download it again.")
+        lines = listing.read_text(encoding="utf-8-sig").lower().splitlines()
+    except UnicodeDecodeError:
+        raise InputError(f"{listing}: not UTF-8 text. Save it as UTF-8, or download it again.") from None
+    except OSError as error:
         raise InputError(f"{listing}: cannot be read ({error}). Download it again.") from None
-    ranges = {}
+    ranges: dict[str, list[tuple[float, float]]] = {}
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line.startswith("person"):
             continue
         row = _ROW.fullmatch(line)
         frames = [(int(a), int(b)) for a, b in re.findall(r"(\d+)-(\d+)", row[2] or "")] if row else []
         if row and all(1 <= first <= last for first, last in frames):
-            ranges[row[1]] = [(max(first - 1.5, 0) / RATE, (last - 0.5) / RATE) for first, last in frames]
+            times = [(max(first - 1.5, 0) / RATE, (last - 0.5) / RATE) for first, last in frames]
+            if ranges.setdefault(row[1], times) != times:
+                problems.append(f"{listing}, line {number}: {row[1]} is listed twice. Put its ranges on one line.")
         else:
             problems.append(
                 f"{listing}, line {number}: not a name with rising frame ranges. "

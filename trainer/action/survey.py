@@ -35,6 +35,7 @@ class Surveyed:
     cuboids: NDArray[np.uint8]  # (points, voxels)
     seconds: float
     cached: bool
+    damaged_at: float | None
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ def _survey_clip(
                         sample.add(stream.voxels[stream.places[wanted, None] + offsets])
     if not frames:
         return None if clip.optional else empty_range(clip)
-    return Surveyed(clip, moving_frames, sample.rows(voxels.size // 4), frames / recipe.features.rate, tapes.cached)
+    seconds = frames / recipe.features.rate
+    return Surveyed(clip, moving_frames, sample.rows(voxels.size // 4), seconds, tapes.cached, tapes.damaged_at)
 
 
 def empty_range(clip: Clip) -> str:

@@ -23,10 +23,14 @@ from trainer.cache import Entry, file_digest, records
 Stretch = tuple[tuple[int, int], Iterator[Found]]  # The size of its small frames, and what was found in each.
 
 
-def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]) -> None:
-    """A record is its stretch's number and size, the packed planes, and the rest of `Found`."""
+def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]) -> float | None:
+    """A record is its stretch's number and size, the packed planes, and the rest of `Found`.
+
+    Returns the time of the first damage, if any is noticed.
+    """
+    damage: list[float] = []
     streams: dict[int, tuple[int, Resampler, PointStream]] = {}
-    for index, (number, image, time) in enumerate(play(clip, views)):
+    for index, (number, image, time) in enumerate(play(clip, views, damage.append)):
         if number not in streams or not streams[number][1].continues(image.shape, time):
             settings = views[number].settings(features)
             resampler = Resampler(settings.rate, settings.rows, image.shape, time)
@@ -37,6 +41,7 @@ def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files:
             planes, *rest = stream.record()
             packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
             pickle.dump((stretch, resampler.size, packer.compress(planes) + packer.flush(), *rest), files[number])
+    return min(damage, default=None)
 
 
 def _stretches(file: IO[bytes]) -> Iterator[Stretch]:
@@ -60,9 +65,13 @@ class Tapes(ExitStack):
         views = draw_views(recipe, np.random.default_rng([seed, *first]))[:count]
         entries = {view: Entry("tape", key, view, recipe.features) for view in views}
         files = {view: self.enter_context(file) for view, entry in entries.items() if (file := entry.open())}
+        damage = None
         if missing := [view for view in views if view not in files]:
             with ExitStack() as writing:
                 files |= {view: self.enter_context(writing.enter_context(entries[view].writing())) for view in missing}
-                _record(clip, recipe.features, missing, [files[view] for view in missing])
+                damage = _record(clip, recipe.features, missing, [files[view] for view in missing])
+        self.damaged_at, _ = Entry("damage", key).value(
+            lambda: damage if missing else _record(clip, recipe.features, [], [])
+        )
         self.cached = not missing
         self.views = [(view.settings(recipe.features), _stretches(files[view])) for view in views]

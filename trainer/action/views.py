@@ -1,6 +1,6 @@
 """Augmentation: the ways in which one clip is shown to the model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.action.settings import FeatureSettings
-from firmware_runner.video import Frame, read_frames
+from firmware_runner.video import Frame, watch_frames
 from trainer.action.dataset import Clip
 from trainer.action.recipe import Recipe
 
@@ -58,14 +58,16 @@ def draw_views(recipe: Recipe, rng: np.random.Generator) -> list[View]:
     return [View(), *map(View, *(each.tolist() for each in fields))]
 
 
-def read_clip(clip: Clip) -> Iterator[Frame]:
-    return read_frames(clip.path, grey=True, start=clip.start, end=clip.end)
+def read_clip(clip: Clip, on_damage: Callable[[float], None] = lambda time: None) -> Iterator[Frame]:
+    return watch_frames(clip.path, True, clip.start, clip.end, on_damage)
 
 
-def play(clip: Clip, views: Sequence[View]) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
+def play(
+    clip: Clip, views: Sequence[View], on_damage: Callable[[float], None] = lambda time: None
+) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
     """The view's number, grey image and time, for every frame that a view keeps. The clip is decoded once."""
     free, rngs = [-np.inf] * len(views), [np.random.default_rng(view.seed) for view in views]
-    for frame in read_clip(clip):
+    for frame in read_clip(clip, on_damage):
         for number, view in enumerate(views):
             if view.busy:
                 if frame.time < free[number]:

@@ -1,7 +1,7 @@
 """A detector's average precision, by COCO's own evaluator."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
 from typing import Any, NamedTuple
 
@@ -88,6 +88,24 @@ def summarise_masks(data: Dataset, found: Sequence[Found], outlines: Sequence[Ou
 
     classes = {name: figures(precision[..., n], overlaps[labels == n]) for n, name in enumerate(data.classes)}
     return {**figures(precision, overlaps), "classes": classes}
+
+
+def matches(
+    data: Dataset, found: Sequence[Found], threshold: float
+) -> Iterator[tuple[NDArray[np.float32], NDArray[np.bool_], NDArray[np.bool_]]]:
+    """For each picture, as `summarise` counts them: the confidence at which each object is found, or -1, and which
+    detections are right and which false. One on a crowd is neither.
+    """
+    objects = np.cumsum([len(each.boxes) for each in data.pictures])
+    detections = np.cumsum([len(xyxy) for xyxy, *_ in found])
+    finder, (right, false) = np.full(objects[-1], -1, np.float32), np.zeros((2, detections[-1]), bool)
+    for image in filter(None, _evaluate(data, found, threshold).evalImgs):
+        own, partner = np.array(image["dtIds"], np.intp) - 1, image["dtMatches"][0].astype(np.intp)
+        counted = ~image["dtIgnore"][0]
+        right[own], false[own] = counted & (partner > 0), counted & (partner == 0)
+        finder[partner[right[own]] - 1] = np.array(image["dtScores"])[right[own]]
+    parts = np.split(finder, objects[:-1]), np.split(right, detections[:-1]), np.split(false, detections[:-1])
+    return zip(*parts, strict=True)
 
 
 def format_summary(summary: dict[str, Any]) -> str:

@@ -17,12 +17,16 @@ from edge.errors import InputError
 from edge.pyramid import Pyramid
 from edge.results import BoxMasks, Detections
 from firmware_runner.settings_file import SWITCH, Setting, read_settings
-from trainer.coco import Picture, check_pictures, folder_pictures, map_pictures, read_coco
+from trainer.coco import Picture, find_coco, map_pictures, read_coco
+from trainer.coco_checks import check_pictures
 from trainer.coco_masks import Rle, box_rle, patch_rle, rle_overlap, strays
 from trainer.coco_results import box_results
 from trainer.detect.accuracy import Found, Outlines, percent, summarise, summarise_masks
 from trainer.detect.cascade import SEARCHES
 from trainer.detect.fit import Recipe, fit_detector
+from trainer.detect.report import describe
+from trainer.manifest import refuse
+from trainer.report.page import Report
 from trainer.workers import Workers
 
 FEW_OBJECTS = 50
@@ -50,10 +54,10 @@ def train(
     if preset != "default":
         raise InputError(f"A detector has no preset {preset!r}. Leave out --preset.")
     recipe = Recipe(**read_settings(config, SETTINGS))
-    data, empty = read_coco(paths, images, masks=recipe.masks), folder_pictures(negatives)
+    data, problems = find_coco(paths, images, "boxes", recipe.masks)
     if len(data.classes) > MAX_CLASSES:
         raise InputError(f"The labels use {len(data.classes)} categories. Keep at most {MAX_CLASSES}.")
-    check_pictures(data.pictures, empty, workers)
+    empty = check_pictures(data.pictures, negatives, problems, workers)
     counts = Counter(data.classes[label] for each in data.pictures for label in each.labels[~each.crowd])
     masks = Counter(data.classes[label] for each in data.pictures for label in each.labels[each.masked])
     for name, count in counts.items():
@@ -68,6 +72,7 @@ def train(
             f"Warning: {len(astray):,} mask(s) lie mostly outside their boxes, first in {astray[0]}. "
             "Export both at the size of the image."
         )
+    refuse(problems)
     if all(len(each.boxes) for each in (*data.pictures, *empty)):
         workers.say("Warning: every photo holds an object. Add some with none, by --negatives, for fewer false alarms.")
     checkpoint = fit_detector(data, empty, recipe, seed, workers)
@@ -112,7 +117,7 @@ def _true_box_overlaps(
 ) -> NDArray[np.float64]:
     """Each true mask's IoU with the one that the model finds in its true box: 0 for a class that the model lacks."""
     boxes, overlaps = boxes.clip(0, pyramid.size[::-1] * 2).astype(np.float32), np.zeros(len(boxes))
-    known = np.flatnonzero(np.isin(names, model.classes) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+    known = np.flatnonzero(np.isin(names, model.classes) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)).tolist()
     patches = Masker(model.masks, pyramid.size[1])(pyramid, [names[i] for i in known], boxes[known])
     for number, rle in zip(known, _rles(boxes[known], BoxMasks(patches, pyramid.size)), strict=True):
         overlaps[number] = rle_overlap(rle, truth[number])
@@ -126,6 +131,7 @@ def evaluate(
     min_height: float | None,
     threshold: float | None,
     workers: Workers,
+    report: Report | None = None,
 ) -> dict[str, Any]:
     """Classes are matched by name. The model's detections of a class that the file never labels are left out."""
     data = read_coco([path], images, masks=bool(model.masks))
@@ -136,6 +142,8 @@ def evaluate(
         if strange == data.classes:
             raise InputError(f"{words}. Rename the categories to match.")
         workers.say(f"Warning: {words}. Those objects count as missed.")
+    if report:
+        report.reads([each.path for each in data.pictures])
     numbers = {name: number for number, name in enumerate(data.classes)}
     masked = any(each.masked.any() for each in data.pictures)
     if not masked:
@@ -156,4 +164,8 @@ def evaluate(
 
     found, outlines = zip(*map_pictures("Detecting", examine, data.pictures, workers), strict=True)
     summary = summarise(data, found, model.threshold if threshold is None else threshold)
-    return summary | {"masks": summarise_masks(data, found, outlines)} if masked else summary
+    if masked:
+        summary["masks"] = summarise_masks(data, found, outlines)
+    if report:
+        describe(report, summary, data, found, model.classes, min_height or model.min_height, FEW_OBJECTS)
+    return summary

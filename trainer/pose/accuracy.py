@@ -59,15 +59,20 @@ def placed(pose: Floats, xyxy: Floats) -> Floats:
     return np.array([neck + width * pose for neck, width in map(box_frame, xyxy)]).reshape(-1, *pose.shape)
 
 
+def nearest(person: Person, poses: Floats) -> int:
+    """Which of `poses` (n, 10, 2 or more) has its neck nearest to the person's."""
+    return int(np.linalg.norm(poses[:, NECK, :2] - person.joints[NECK], axis=1).argmin())
+
+
 def scores(people: Sequence[Person], guesses: Sequence[Floats]) -> dict[str, Any]:
-    """PCP and PCK. Of their `guesses` (n, 10, 2), each person takes the one with the nearest neck.
+    """PCP and PCK. Of their `guesses` (n, 10, 2 or more), each person takes the one with the nearest neck.
 
     A person with none has everything wrong. Parts and joints that are not labelled are not counted.
     """
     chosen = np.full((len(people), len(KEYPOINTS), 2), np.nan)
     for pose, person, own in zip(chosen, people, guesses, strict=True):
         if len(own):
-            pose[:] = own[np.linalg.norm(own[:, NECK] - person.joints[NECK], axis=1).argmin()]
+            pose[:] = own[nearest(person, own), :, :2]
     parts, joints = np.array([labelled_sticks(each) for each in people]), np.array([each.joints for each in people])
     right = correct_parts(np.array([guessed_sticks(pose) for pose in chosen]), parts)
     near = np.linalg.norm(chosen - joints, axis=-1) <= PCK_REACH * np.array([[each.width] for each in people])

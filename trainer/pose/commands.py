@@ -13,15 +13,19 @@ from edge.pose.body import KIND, KINDS, Floats, sticks
 from edge.pose.model import PoseModel
 from edge.pose.tracker import PoseTracker
 from edge.pyramid import Pyramid
-from trainer.coco import Dataset, Picture, check_pictures, folder_pictures, read_coco
+from trainer.coco import Dataset, Picture, find_coco, read_coco
+from trainer.coco_checks import check_pictures
 from trainer.coco_results import box_results, read_boxes
 from trainer.detect.accuracy import percent, ratio
 from trainer.detect.scenes import overlaps
+from trainer.manifest import refuse
 from trainer.pose.accuracy import placed, scores
 from trainer.pose.fit import fit_pose
 from trainer.pose.people import LEAST_WIDTH, Person, find_people
 from trainer.pose.recipe import load_recipe
+from trainer.pose.report import describe
 from trainer.pyramids import map_pyramids
+from trainer.report.page import Report
 from trainer.workers import Workers
 
 LEAST_PEOPLE, FEW_PEOPLE = 8, 100
@@ -48,10 +52,13 @@ def train(
 ) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
     recipe = load_recipe(preset, config)
-    data, empty = _read_people(paths, images, workers), folder_pictures(negatives)
-    people = find_people(data.pictures)
-    _check_people(", ".join(map(str, paths)), data.pictures, people, workers)
-    check_pictures(data.pictures, empty, workers)
+    data, problems = find_coco(paths, images, "keypoints")
+    source = ", ".join(map(str, paths)) + (", faults aside" if problems else "")
+    _warn_of_unnamed(data, workers)
+    empty, people = check_pictures(data.pictures, negatives, problems, workers), find_people(data.pictures)
+    if _labelled(data.pictures):
+        problems += _check_people(source, data.pictures, people, workers)
+    refuse(problems)
     if not empty:
         workers.say("Warning: no --negatives. Add a folder of photos without people, for far fewer false alarms.")
     checkpoint = fit_pose(data, people, empty, recipe, seed, workers)
@@ -64,12 +71,17 @@ def train(
 
 def _read_people(paths: Sequence[Path], images: Path | None, workers: Workers) -> Dataset:
     data = read_coco(paths, images, "keypoints")
-    if data.unnamed:
-        workers.say(f"Warning: no keypoint is named {', '.join(data.unnamed)}. If yours have other names, rename them.")
+    _warn_of_unnamed(data, workers)
     return data
 
 
-def _check_people(name: str, pictures: Sequence[Picture], people: Sequence[Person], workers: Workers) -> None:
+def _warn_of_unnamed(data: Dataset, workers: Workers) -> None:
+    if data.unnamed:
+        workers.say(f"Warning: no keypoint is named {', '.join(data.unnamed)}. If yours have other names, rename them.")
+
+
+def _check_people(name: str, pictures: Sequence[Picture], people: Sequence[Person], workers: Workers) -> list[str]:
+    """Warns, and returns the problems."""
     usable, labelled = [each for each in people if each.learnable], _labelled(pictures)
     small = sum(each.width < LEAST_WIDTH for each in people)
     causes = {
@@ -78,19 +90,23 @@ def _check_people(name: str, pictures: Sequence[Picture], people: Sequence[Perso
         "not upright": len(people) - len(usable) - small,
     }
     why = ", ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
+    parts = sticks(np.array([each.joints for each in usable])) if usable else None
+    problems = [
+        f"{name}: nobody has a labelled {kind.replace('_', ' ')}. Label {PART_JOINTS[kind]}."
+        for number, kind in enumerate(KINDS)
+        if parts is not None and not np.isfinite(parts[:, np.equal(KIND, number)]).all(axis=(2, 3)).any()
+    ]
     if len(usable) < LEAST_PEOPLE:
-        raise InputError(
+        return [
             f"{name}: only {len(usable)} people can be used{f' (of {labelled:,}: {why})' if why else ''}. "
-            f"Label at least {LEAST_PEOPLE} upright people; hundreds work far better."
-        )
-    parts = sticks(np.array([each.joints for each in usable]))
-    for number, kind in enumerate(KINDS):
-        if not np.isfinite(parts[:, np.equal(KIND, number)]).all(axis=(2, 3)).any():
-            raise InputError(f"{name}: nobody has a labelled {kind.replace('_', ' ')}. Label {PART_JOINTS[kind]}.")
+            f"Label at least {LEAST_PEOPLE} upright people; hundreds work far better.",
+            *problems,
+        ]
     if why:
         workers.say(f"Left out {labelled - len(usable):,} of {labelled:,} people: {why}.")
     if len(usable) < FEW_PEOPLE:
         workers.say(f"Warning: only {len(usable)} people to learn from. Several hundred work far better.")
+    return problems
 
 
 def _labelled(pictures: Sequence[Picture]) -> int:
@@ -166,9 +182,12 @@ def evaluate(
     min_height: float | None,
     threshold: float | None,
     workers: Workers,
+    report: Report | None = None,
 ) -> dict[str, Any]:
     """The record that `--json` prints. Each person's box is made from their joints, unless `boxes` are given."""
     pictures = _read_people([path], images, workers).pictures
+    if report:
+        report.reads([each.path for each in pictures])
     given = _given_boxes(boxes, pictures, workers) if boxes else {}
     pictures = list(given or pictures)
     by_picture = {each: own for each in pictures if (own := find_people([each]))}
@@ -179,11 +198,11 @@ def evaluate(
     if skipped := _labelled(pictures) - len(people):
         workers.say(f"Left out {skipped:,} of {skipped + len(people):,} people, with {UNPLACED}.")
 
-    def measure(picture: Picture, pyramid: Pyramid, tracker: PoseTracker) -> list[tuple[Floats, Floats, bool]]:
-        """For each person: the model's poses to choose from, the mean poses, and whether the detector found them."""
+    def measure(picture: Picture, pyramid: Pyramid, tracker: PoseTracker) -> list[tuple[Floats, Floats, Floats, bool]]:
+        """For each person: boxes to choose from, the model's and the mean poses in them, and if they were detected."""
 
-        def guesses(xyxy: Floats) -> tuple[Floats, Floats]:
-            return tracker.still(pyramid, xyxy).keypoints[..., :2], placed(model.mean_pose, xyxy)
+        def guesses(xyxy: Floats) -> tuple[Floats, Floats, Floats]:
+            return xyxy, tracker.still(pyramid, xyxy).keypoints, placed(model.mean_pose, xyxy)
 
         true = np.array([each.box for each in by_picture[picture]])
         found = [bool((row >= 0.5).any()) for row in overlaps(true, tracker.still(pyramid).xyxy)]
@@ -194,8 +213,8 @@ def evaluate(
         return [(*own, hit) for own, hit in zip(choices, found, strict=True)]
 
     measured = _map_stills(measure, lambda: PoseTracker(model, min_height, threshold), list(by_picture), workers)
-    poses, means, hits = zip(*(row for own in measured for row in own), strict=True)
-    return {
+    xyxy, poses, means, hits = zip(*(row for own in measured for row in own), strict=True)
+    summary = {
         "task": "pose",
         "images": len(by_picture),
         "people": len(people),
@@ -204,3 +223,7 @@ def evaluate(
         "threshold": float(model.detector.threshold if threshold is None else threshold),
         "recall": ratio(sum(hits), len(people)),
     }
+    if report:
+        offers, least = list(zip(xyxy, poses, strict=True)), min_height or model.detector.min_height
+        describe(report, summary, model, people, offers, hits, least, workers)
+    return summary

@@ -30,15 +30,19 @@ def _read(picture: Picture) -> tuple[tuple[int, int], list[NDArray[np.uint8]]]:
 
 
 def map_planes(
-    stage: str, job: Callable[[Picture, Stored], R], pictures: Sequence[Picture], workers: Workers
+    stage: str,
+    job: Callable[[Picture, Stored], R],
+    pictures: Sequence[Picture],
+    workers: Workers,
+    problems: list[str] | None = None,
 ) -> list[R]:
-    """Run `job` on every picture and its planes, or refuse with all the problems at once."""
+    """Run `job` on every picture and its planes. Faults are dealt with as by `Workers.map_checked`."""
 
     def attempt(picture: Picture) -> R:
         read, cached = Entry("planes", file_digest(picture.path)).value(lambda: _read(picture))
         return job(picture, Stored(*read, cached))
 
-    return workers.map_checked(stage, attempt, pictures)
+    return workers.map_checked(stage, attempt, pictures, problems)
 
 
 def say_cached(cached: Sequence[bool], workers: Workers) -> None:

@@ -84,13 +84,22 @@ def test_a_bad_mask_is_refused_by_name(folder, saved, kind, message):
         read_mask(folder)
 
 
-@pytest.mark.parametrize("text", ["\ufeffsky\r\ntall grass\r\nWässer\r\n\r\n", " sky \rtall grass\t\rWa\u0308sser"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffsky\r\ntall grass\r\nWässer\r\n\r\n",
+        " sky \rtall grass\t\rWa\u0308sser",
+        'sky;;\n"tall grass";;\nWässer;;\n;;\n',
+    ],
+)
 def test_the_classes_are_the_same_however_they_are_saved(folder, text):
     (folder / "classes.txt").write_bytes(text.encode())
     assert load_masked([folder]).classes == NAMES
 
 
-@pytest.mark.parametrize("names", [["0", "1", "2"], ["30 km/h", "50 km/h"], ["#1", "#2"], ["label", "bottle"]])
+@pytest.mark.parametrize(
+    "names", [["0", "1", "2"], ["30 km/h", "50 km/h"], ["#1", "#2"], ["label", "bottle"], ["zone 1", "zone 2"]]
+)
 def test_names_stay_text(tmp_path, names):
     assert load_masked([write(tmp_path, names)]).classes == names
 
@@ -105,6 +114,9 @@ def test_names_stay_text(tmp_path, names):
         (b"0: sky\n1: grass", "the lines are numbered"),
         (b"1\tsky\n2\tgrass", "the lines are numbered"),
         (b"# label:color_rgb:parts:actions\nsky:0,0,0::", "line 1: .* would take an index"),
+        (b"sky,0\ngrass,1", "the lines are numbered"),
+        (b"sky:0,0,0::\ngrass:128,0,0::", "the lines hold colours"),
+        (b"sky, grass, water", "all names are on one line"),
         (b"__ignore__\n_background_\nsky", "line 1: '__ignore__' looks like no class"),
         (b"Classes\nsky\ngrass", "line 1: 'Classes' looks like no class"),
         ("sky\ngrass".encode("utf-16"), "not UTF-8"),

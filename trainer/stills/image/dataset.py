@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 
 from edge.errors import InputError
 from edge.results import BACKGROUND
+from edge.stills.model import MAX_CLASSES
 from firmware_runner.video import STILL_SUFFIXES
 from trainer.coco import Picture
 from trainer.folders import class_folders, unreadable
-from trainer.image_files import list_images
-from trainer.labels import case_clashes, lookalikes, parse_label
-from trainer.manifest import locate, quote, read_manifest, refuse
+from trainer.image_files import find_images
+from trainer.labels import case_clashes, check_class_count, lookalikes, parse_label, tidy
+from trainer.manifest import OverLimit, locate, quote, read_manifest, refuse
 from trainer.stills.image.label_lists import ONE_A_ROW, find_lists
 from trainer.stills.segment.dataset import holds_masks
 
@@ -52,20 +53,31 @@ class _Entry(NamedTuple):
 
 
 def load_images(paths: Sequence[Path], negatives: Path | None = None, several: bool = False) -> LabelledImages:
-    """The images of every source, each once, ordered by source and then by path. All problems are refused at once.
+    """As `find_labelled`, with every problem in one InputError."""
+    data, problems = find_labelled(paths, negatives, several)
+    refuse(problems)
+    return data
+
+
+def find_labelled(
+    paths: Sequence[Path], negatives: Path | None, several: bool = False
+) -> tuple[LabelledImages, list[str]]:
+    """The images of every source, each once, ordered by source and then by path, and the problems.
 
     The data has several labels an image if some image has, or if `several` says so.
     """
     problems: list[str] = []
     readers = [partial(_read_source, path, negatives, problems) for path in paths]
     if negatives is not None:
-        readers.append(partial(_read_negatives, negatives))
+        readers.append(partial(_read_negatives, negatives, problems))
     # Keyed by real path, so that links and other spellings of one file count as one image.
     images: dict[str, list[_Entry]] = defaultdict(list)
     for read in readers:
         try:
             for entry in sorted(read(), key=lambda entry: unicodedata.normalize("NFC", os.path.normpath(entry.path))):
                 images[os.path.realpath(entry.path)].append(entry)
+        except OverLimit:
+            raise
         except InputError as error:
             problems.append(str(error))
 
@@ -78,19 +90,27 @@ def load_images(paths: Sequence[Path], negatives: Path | None = None, several: b
     problems += case_clashes("label", ((entry.label, entry.where) for entry in entries))
     problems += case_clashes("group", ((entry.group, entry.where) for entry in entries))
     problems += [problem for own in images.values() for problem in _contradictions(own, blanks_pass)]
-    refuse(problems)
-    if not any(labels):
-        raise InputError(f"No image in the data has a label. {_LAYOUTS}")
+    if not (any(labels) or problems):
+        problems.append(f"No image in the data has a label. {_LAYOUTS}")
     if not several:
-        labels = [own or {BACKGROUND} for own in labels]
+        for own, found in zip(labels, images.values(), strict=True):
+            if not own and any(entry.negative for entry in found):
+                own.add(BACKGROUND)
     classes = sorted(set().union(*labels))
+    check_class_count(len(classes), MAX_CLASSES)
+    columns, targets = (
+        {name: column for column, name in enumerate(classes)},
+        np.zeros((len(labels), len(classes)), bool),
+    )
+    for row, own in zip(targets, labels, strict=True):
+        row[[columns[name] for name in own]] = True
     return LabelledImages(
         classes,
         [Picture.unlabelled(own[0].path, number) for number, own in enumerate(images.values(), 1)],
-        np.array([[name in own for name in classes] for own in labels]),
+        targets,
         [max(entry.group for entry in own) or real for real, own in images.items()],
         several,
-    )
+    ), problems
 
 
 def _contradictions(entries: Sequence[_Entry], blanks_pass: bool) -> Iterator[str]:
@@ -141,16 +161,12 @@ def _read_folder(folder: Path, negatives: Path | None, problems: list[str]) -> I
         except InputError as error:
             problems.append(f"{folder}: {error}")
             continue
-        try:
-            images = list_images(child, f"Add some of the class {quote(label)}, or remove the folder.")
-        except InputError as error:
-            problems.append(str(error))
-            continue
+        images = find_images(child, problems, f"Add some of the class {quote(label)}, or remove the folder.")
         yield from (_Entry(path, label, "", str(path)) for path in images)
 
 
-def _read_negatives(folder: Path) -> Iterator[_Entry]:
-    images = list_images(folder.absolute(), "Add photos with none of the classes, or leave out --negatives.")
+def _read_negatives(folder: Path, problems: list[str]) -> Iterator[_Entry]:
+    images = find_images(folder.absolute(), problems, "Add photos with none of the classes, or leave out --negatives.")
     return (_Entry(path, "", "", str(path), negative=True) for path in images)
 
 
@@ -167,6 +183,6 @@ def _read_csv(path: Path, problems: list[str]) -> list[_Entry]:
         except InputError as error:
             problems.append(f"{where}: {error}")
         else:
-            entries.append(_Entry(image, label, unicodedata.normalize("NFC", row.cells["group"]), where))
+            entries.append(_Entry(image, label, tidy(row.cells["group"]), where))
     problems += find_lists((entry.label, entry.where) for entry in entries)
     return entries

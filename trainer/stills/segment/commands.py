@@ -1,5 +1,6 @@
 """What `train`, `eval` and `predict` do for the classes of pixels."""
 
+import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,51 +10,30 @@ from numpy.typing import NDArray
 
 from edge.errors import InputError
 from edge.pyramid import Pyramid
-from edge.results import UNLABELLED
 from edge.stills.model import SegmentModel
 from edge.stills.segmenter import Segmenter
 from firmware_runner.settings_file import SWITCH, Setting, is_number, read_settings
 from trainer.coco import Picture
 from trainer.labels import check_known, listed
 from trainer.pyramids import map_pyramids
-from trainer.splits import join_copies
-from trainer.stills.planes import Stored, map_planes, say_cached
+from trainer.report.page import Report
 from trainer.stills.segment.accuracy import summarise, tally
+from trainer.stills.segment.checks import BLACK_AND_WHITE, checked_masks
 from trainer.stills.segment.dataset import load_masked
 from trainer.stills.segment.fit import BALANCE, fit_segment
+from trainer.stills.segment.report import Mixups, describe
 from trainer.workers import Workers
 
-FEW_IMAGES = 20
 SETTINGS: dict[str, Setting] = {
     "mirror": SWITCH,
     "balance": (lambda value: is_number(value, 0, 1), "a number from 0 to 1"),
 }
-BLACK_AND_WHITE = f"{UNLABELLED} is unlabelled, so in a black and white mask, make the white pixels 1."
 
 
 def train(paths: Sequence[Path], config: Path | None, seed: int, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
-    settings, data = read_settings(config, SETTINGS), load_masked(paths)
-    masked = data.by_picture()
-
-    def count(picture: Picture, stored: Stored) -> tuple[NDArray[np.intp], bool]:
-        return np.bincount(masked[picture].read_mask(stored.size).ravel(), minlength=UNLABELLED + 1), stored.cached
-
-    counts, cached = zip(*map_planes("Reading images and masks", count, list(masked), workers), strict=True)
-    say_cached(cached, workers)
-    paths_of = [each.path for each in masked]
-    groups = join_copies(paths_of, list(map(str, paths_of)), workers.say)
-    pixels = np.sum(counts, axis=0)[: len(data.classes)]
-    shown = [name for name, own in zip(data.classes, pixels, strict=True) if own]
-    if len(shown) < 2:
-        raise InputError(
-            f"{', '.join(map(str, paths))}: the masks show {f'only {listed(shown)}' if shown else 'no class'}, "
-            f"and two or more are needed. {BLACK_AND_WHITE}"
-        )
-    if unseen := [name for name in data.classes if name not in shown]:
-        workers.say(f"Warning: no mask shows {listed(unseen)}. Those classes cannot be learned.")
-    if len(masked) < FEW_IMAGES:
-        workers.say(f"Warning: only {len(masked)} image(s) to learn from. Some dozens work far better.")
+    settings = read_settings(config, SETTINGS)
+    data, groups = checked_masks(paths, workers)
     return fit_segment(
         data, groups, settings.get("mirror", True), float(settings.get("balance", BALANCE)), seed, workers
     )
@@ -73,19 +53,34 @@ def predict(
     map_pyramids("Segmenting", job, lambda: Segmenter(model), pictures, workers)
 
 
-def evaluate(model: SegmentModel, path: Path, workers: Workers) -> dict[str, Any]:
+def evaluate(model: SegmentModel, path: Path, workers: Workers, report: Report | None = None) -> dict[str, Any]:
     """The record that `--json` prints, at the size of the masks. Classes are matched by name."""
     data = load_masked([path])
     masked = data.by_picture()
+    if report:
+        report.reads([file for each in data.pictures for file in (each.path, each.mask_path)])
+    # Running sums, as a tally for each image would take 6 KB with 255 classes.
+    total, lock = np.zeros((3, len(data.classes)), np.int64), threading.Lock()
+    mixups = Mixups(data.classes, model.classes)
 
-    def job(picture: Picture, pyramid: Pyramid, segment: Segmenter) -> NDArray[np.int64]:
-        return tally(masked[picture].read_mask(pyramid.size), data.classes, segment(pyramid).mask, model.classes)
+    def job(picture: Picture, pyramid: Pyramid, segment: Segmenter) -> float:
+        """The share of the image that is wrong."""
+        truth, answer = masked[picture].read_mask(pyramid.size), segment(pyramid).mask
+        own = tally(truth, data.classes, answer, model.classes)
+        with lock:
+            total[:] += own
+            if report:
+                mixups.add(truth, answer)
+        return float(own[0].sum() - own[2].sum()) / truth.size
 
-    tallies = map_pyramids("Segmenting", job, lambda: Segmenter(model), list(masked), workers)
-    summary = summarise(tallies, data.classes)
+    wrong = map_pyramids("Segmenting", job, lambda: Segmenter(model), list(masked), workers)
+    summary = summarise([total], data.classes)
+    summary["images"] = len(masked)
     if not (shown := list(summary["classes"])):
         raise InputError(f"{path}: the masks show no class, so nothing can be scored. {BLACK_AND_WHITE}")
     check_known(path, shown, model.classes, workers)
     if len(shown) == 1:
         workers.say(f"Warning: the masks of {path} show only {listed(shown)}. {BLACK_AND_WHITE}")
+    if report:
+        describe(report, summary, data, model, mixups, wrong)
     return summary

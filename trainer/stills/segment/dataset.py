@@ -16,20 +16,25 @@ from edge.stills.model import MAX_CLASSES
 from firmware_runner.video import STILL_SUFFIXES
 from trainer.coco import Picture
 from trainer.folders import walk_files
-from trainer.image_files import list_images, read_image
+from trainer.image_files import find_images, read_image
 from trainer.labels import case_clashes, check_class_count, parse_name
-from trainer.manifest import quote, refuse
+from trainer.manifest import OverLimit, quote, refuse
 from trainer.stills.segment.masks import SAVE_AS, read_indices
 
 IMAGES, MASKS, CLASSES = "images", "masks", "classes.txt"
+MAX_LIST_BYTES = 1_000_000
 
 # A comment, a column's title, or the line that labelme gives the index -1.
 _NO_CLASS = re.compile(r"#\D.*|class(es|[ _]names?)|labels|names|__ignore__", re.IGNORECASE)
+_WITH_COLOUR = re.compile(r".*\S[\s:,;]+\(?\d{1,3}([\s,;]+\d{1,3}){2}\W*")
 
 
 @dataclass(frozen=True, slots=True)
 class MaskedPicture:
-    """`indices` holds, for each line of the classes.txt in `folder`, that class's place in the whole data set."""
+    """`indices` holds, for each line of the classes.txt in `folder`, that class's place in the whole data set.
+
+    It is empty if that file is faulty, and then any index passes.
+    """
 
     path: Path
     mask_path: Path
@@ -45,7 +50,8 @@ class MaskedPicture:
         """Indices into the data set's classes, or `UNLABELLED`, for an image of `shape`."""
         table = np.full(UNLABELLED + 1, UNLABELLED, np.uint8)
         table[: len(self.indices)] = self.indices
-        return np.ascontiguousarray(table[read_indices(self.mask_path, (shape[1], shape[0]), len(self.indices))])
+        values = read_indices(self.mask_path, (shape[1], shape[0]), len(self.indices) or None)
+        return np.ascontiguousarray(table[values])
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +72,14 @@ def holds_masks(folder: Path) -> bool:
 
 
 def load_masked(paths: Sequence[Path]) -> MaskedImages:
-    """The pictures of every folder, with classes joined by name. All problems are refused at once."""
+    """As `find_masked`, with every problem in one InputError."""
+    data, problems = find_masked(paths)
+    refuse(problems)
+    return data
+
+
+def find_masked(paths: Sequence[Path]) -> tuple[MaskedImages, list[str]]:
+    """The pictures of every folder, with classes joined by name, and the problems."""
     problems: list[str] = []
     numbers: dict[str, int] = {}
     places: list[tuple[str, str]] = []
@@ -74,17 +87,20 @@ def load_masked(paths: Sequence[Path]) -> MaskedImages:
     for folder in {os.path.realpath(path): path for path in paths}.values():
         try:
             _check_layout(folder)
+            known = len(problems)
             names = _read_classes(folder / CLASSES, problems)
             places += names.items()
             indices = tuple(numbers.setdefault(name, len(numbers)) for name in names)
+            indices = indices if len(problems) == known else ()
             pictures += (MaskedPicture(*pair, folder, indices) for pair in _pairs(folder, problems))
+        except OverLimit:
+            raise
         except InputError as error:
             problems.append(str(error))
-    refuse([*case_clashes("class", places), *problems])
-    if not pictures:
-        raise InputError(f"No data. Give a folder with {IMAGES}/, {MASKS}/ and {CLASSES}.")
+    if not (pictures or problems):
+        problems.append(f"No data. Give a folder with {IMAGES}/, {MASKS}/ and {CLASSES}.")
     check_class_count(len(numbers), MAX_CLASSES)
-    return MaskedImages(list(numbers), pictures)
+    return MaskedImages(list(numbers), pictures), [*case_clashes("class", places), *problems]
 
 
 def _check_layout(folder: Path) -> None:
@@ -99,19 +115,21 @@ def _check_layout(folder: Path) -> None:
 def _read_classes(path: Path, problems: list[str]) -> dict[str, str]:
     """Each name and its place, in order."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").rstrip().split("\n")
+        if path.stat().st_size > MAX_LIST_BYTES:
+            raise OverLimit(f"{path}: larger than {MAX_LIST_BYTES // 10**6} MB. Name a class a line.")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         problems.append(f"{path}: not UTF-8 text. Save it as UTF-8.")
         return {}
     except OSError as error:
         problems.append(f"{path}: {error.strerror}. Make it readable.")
         return {}
-    if lines == [""] or len(lines) > MAX_CLASSES:
-        count = len(lines) if any(lines) else 0
-        problems.append(f"{path}: {count:,} lines. Name a class a line, at most {MAX_CLASSES}; the first has index 0.")
-        return {}
-    if _are_numbered(lines):
-        problems.append(f"{path}: the lines are numbered. Give only the names, in order; the first has index 0.")
+    lines = "\n".join(map(_first_cell, text.split("\n"))).rstrip().split("\n")
+    advice = f"Name a class a line, at most {MAX_CLASSES}; the first has index 0."
+    if len(lines) > MAX_CLASSES:
+        raise OverLimit(f"{path}: {len(lines):,} lines. {advice}")
+    if fault := _layout_fault(lines):
+        problems.append(f"{path}: {fault}. {advice}")
         return {}
     names: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
@@ -131,10 +149,27 @@ def _read_classes(path: Path, problems: list[str]) -> dict[str, str]:
     return names
 
 
+def _first_cell(line: str) -> str:
+    """A line without the empty cells and the quotes that a spreadsheet adds."""
+    line = line.rstrip(",; \t")
+    return line[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', line) else line
+
+
+def _layout_fault(lines: Sequence[str]) -> str | None:
+    if len(lines) == 1:
+        return "0 lines" if not lines[0] else "all names are on one line" if re.search("[,;\t]", lines[0]) else None
+    if _are_numbered(lines):
+        return "the lines are numbered, and should hold only the names"
+    if all(_WITH_COLOUR.fullmatch(line) for line in lines):
+        return "the lines hold colours, and should hold only the names"
+    return None
+
+
 def _are_numbered(lines: Sequence[str]) -> bool:
-    """Whether each line has a name and its number, from 0 or 1. Names such as "30 km/h" do not count up so."""
-    return len(lines) > 1 and any(
-        all(re.fullmatch(rf"\s*0*{n}[\s:,;.=)]+[^\W\d].*", line) for n, line in enumerate(lines, first))
+    """Whether each line has a name and its number, from 0 or 1. Names such as "30 km/h" or "zone 1" are no such."""
+    return any(
+        all(re.fullmatch(form.format(n), line) for n, line in enumerate(lines, first))
+        for form in (r"\s*0*{}[\s:,;.=)]+[^\W\d].*", r".*[\t:,;=] *0*{}")
         for first in (0, 1)
     )
 
@@ -149,7 +184,7 @@ def _pairs(folder: Path, problems: list[str]) -> Iterator[tuple[Path, Path]]:
     files = [path for path in walk_files(masks, problems) if path.suffix.lower() in STILL_SUFFIXES]
     by_stem = {_stem(path, masks): path for path in sorted(files, key=lambda path: path.suffix.lower() == ".png")}
     owners: dict[str, Path] = {}
-    for image in list_images(images):
+    for image in find_images(images, problems):
         stem = _stem(image, images)
         if (owner := owners.setdefault(stem, image)) != image:
             problems.append(f"{image}: would share a mask with {quote(owner.name)}. Rename one, or remove it.")

@@ -9,31 +9,38 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from edge.errors import InputError
+from edge.pipeline import MAX_SIDE
 from edge.results import UNLABELLED
 from trainer.folders import unreadable
+from trainer.image_files import MAX_BYTES, declares_too_much
 
 SAVE_AS = "Export the masks as grey or palette PNGs, whose values are class indices."
 
 _BIT_DEPTH = 24  # Its offset in every PNG.
 
 
-def read_indices(path: Path, size: tuple[int, int], classes: int) -> NDArray[np.uint8]:
-    """The mask of an image of `size` (width, height). Every value is under `classes`, or `UNLABELLED`."""
+def read_indices(path: Path, size: tuple[int, int], classes: int | None) -> NDArray[np.uint8]:
+    """The mask of an image of `size` (width, height). Every value is under `classes`, if known, or `UNLABELLED`."""
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: larger than {MAX_BYTES // 10**6} MB. {SAVE_AS}")
         content = path.read_bytes()
     except OSError as error:
         raise InputError(unreadable(error)) from None
     try:
-        values = _decode(content, size, classes)
-        _check_indices(values, classes)
+        values = _decode(content, size, classes or 0)
+        if classes:
+            _check_indices(values, classes)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except (OSError, SyntaxError, ValueError):
         raise InputError(f"{path}: damaged, or not a PNG. {SAVE_AS}") from None
     return values.astype(np.uint8)
 
 
 def _decode(content: bytes, size: tuple[int, int], classes: int) -> NDArray[Any]:
+    if declares_too_much(content):
+        raise InputError(f"a side is longer than {MAX_SIDE} pixels. Export the mask at the size of its image.")
     with Image.open(io.BytesIO(content), formats=["PNG", "JPEG"]) as file:
         if file.format != "PNG":
             raise InputError(f"a JPEG in all but name, and JPEG alters values. {SAVE_AS}")

@@ -1,0 +1,83 @@
+"""One page that needs no other file: suggestions, headline figures, and then sections."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+
+from export.container import replace_file
+from trainer.report.markup import Content, Markup, tag
+
+POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+
+
+@dataclass
+class Report:
+    """`facts` name what was scored. `check` refuses inputs that saving the page would overwrite."""
+
+    task: str
+    path: Path
+    facts: dict[str, str]
+    check: Callable[[Sequence[Path]], None]
+    provenance: object = None  # The model's, as its bundle has it.
+    figures: dict[str, str] = field(default_factory=dict)
+    _advice: list[Markup] = field(default_factory=list)
+    _sections: list[Markup] = field(default_factory=list)
+    _root: str = ""
+
+    def reads(self, paths: Sequence[Path]) -> None:
+        """Name the data's files, before any is scored."""
+        self.check(paths)
+        try:
+            self._root = os.path.commonpath({os.path.abspath(path.parent) for path in paths})  # noqa: PTH100
+        except ValueError:  # No file, or several drives.
+            return
+        self.facts["Files in"] = self._root
+
+    def file_name(self, path: Path) -> str:
+        return os.path.relpath(path, self._root) if self._root else str(path)
+
+    def learned(self, key: str) -> dict[str, int]:
+        """The training examples of each class, if the bundle tells. Nothing checks the shape of its provenance."""
+        own = self.provenance
+        for step in (self.task, key):
+            own = own.get(step) if isinstance(own, dict) else None
+        return {name: count for name, count in own.items() if type(count) is int} if isinstance(own, dict) else {}
+
+    def advise(self, finding: str, remedy: str) -> None:
+        self._advice.append(tag("li", tag("strong", finding), " ", remedy))
+
+    def section(self, title: str, note: str, *content: Content) -> None:
+        self._sections.append(tag("section", tag("h2", title), tag("p", note, class_="note"), content))
+
+    def save(self) -> None:
+        if not self._advice:
+            self.advise("Nothing stands out.", "Record harder cases: other places, cameras, light and distances.")
+        title = f"kinegrove report: {self.task}"
+        head = (
+            tag("meta", charset="utf-8"),
+            tag("meta", http_equiv="Content-Security-Policy", content=POLICY),
+            tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+            tag("title", title),
+            tag("style", Markup(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))),
+        )
+        caution = "Train on new recordings, not on the ones scored here, or the next score will flatter the model."
+        body = (
+            tag("header", tag("h1", title), _terms(self.facts.items(), "facts")),
+            tag(
+                "section",
+                tag("h2", "What to record next"),
+                tag("ol", self._advice),
+                tag("p", caution, class_="note") if "Model" in self.facts else None,
+                class_="advice",
+            ),
+            _terms(self.figures.items(), "figures"),
+            self._sections,
+        )
+        page = tag("html", tag("head", head), tag("body", body), lang="en")
+        replace_file(self.path, f"<!doctype html>\n{page.source}\n".encode())
+
+
+def _terms(pairs: Iterable[tuple[str, str]], kind: str) -> Markup:
+    return tag("dl", (tag("div", tag("dt", term), tag("dd", value)) for term, value in pairs), class_=kind)

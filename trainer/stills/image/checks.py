@@ -1,0 +1,50 @@
+"""Looks at a whole set of labelled images before anything is fitted, and names all that is wrong with it at once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from trainer.labels import listed
+from trainer.manifest import refuse, refuse_if_full
+from trainer.splits import join_copies
+from trainer.stills.image.dataset import LabelledImages, find_labelled
+from trainer.stills.planes import map_planes, say_cached
+from trainer.workers import Workers
+
+FEW_IMAGES = 10
+
+
+def checked_images(paths: Sequence[Path], negatives: Path | None, workers: Workers) -> LabelledImages:
+    """Says what is doubtful, and raises one InputError for all that is wrong."""
+    data, problems = find_labelled(paths, negatives)
+    refuse_if_full(problems, len(data.classes))
+    problems += _check_classes(", ".join(map(str, paths)) + (", faults aside" if problems else ""), data, workers)
+    say_cached(map_planes("Reading images", lambda _, stored: stored.cached, data.pictures, workers, problems), workers)
+    groups = join_copies([each.path for each in data.pictures], data.groups, workers.say)
+    refuse(problems)
+    return replace(data, groups=groups)
+
+
+def _check_classes(source: str, data: LabelledImages, workers: Workers) -> list[str]:
+    """Warns, and returns the problems."""
+    counts = dict(zip(data.classes, data.targets.sum(axis=0).tolist(), strict=True))
+    if data.several:
+        shared = np.flatnonzero(data.targets.sum(axis=1) > 1)
+        workers.say(
+            f"{len(shared):,} image(s) have several labels, first {data.pictures[shared[0]].path}, "
+            "so each label is scored on its own."
+        )
+    if few := [name for name, count in counts.items() if count < FEW_IMAGES]:
+        workers.say(f"Warning: under {FEW_IMAGES} images show {listed(few)}. Some dozens of each work far better.")
+    if len(data.classes) < 2:
+        return [
+            f"{source}: the only class is {listed(data.classes)}. Add another, or photos without it by --negatives."
+        ]
+    if everywhere := [name for name, count in counts.items() if count == len(data.pictures)]:
+        return [
+            f"{source}: every image has the label {listed(everywhere)}, so there is nothing to tell it from. "
+            "Add photos without it, or remove the label."
+        ]
+    return []
