@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import MAX_SWEPT, Boosted, sweep
+from edge.boosted import MAX_SWEPT, Boosted
 from edge.channels import BLUE, LUMA, ORIENTED, RED, UNIT, ChannelReader, Grid
 from edge.fields import Fields
-from edge.kernel import I8_1D, I8_2D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, U8_2D, Kernel, at, helper, weighed
+from edge.kernel import I8_2D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, U8_2D, Kernel, at, helper, weighed
 from edge.pyramid import NEUTRAL, Pyramid
+from edge.sweep import sweep_any, sweep_tables
 
 MARGIN = 5  # Cells on each side of the box, and so also how far from its own cell a tree can look.
 ORIENTATIONS = 4
@@ -144,13 +145,11 @@ def read_cues(
 
 @Kernel
 def add_stage(
-    nodes: I16_2D, values: I8_1D, taps: I32_2D, columns: int, planes: U8_1D, sums: I16_1D, scores: I16_1D
+    tests: I32_2D, values: U8_1D, columns: int, planes: U8_1D, work: U8_2D, sums: I16_1D, scores: I16_1D
 ) -> None:
     """Add a stage's trees to the `scores` inside the box."""
     first = MARGIN * columns + MARGIN
-    for i in range(len(sums)):
-        sums[at(i)] = 0
-    sweep(nodes, values, (0, len(nodes) // 3), taps, planes, len(scores) - 2 * first, sums)
+    sweep_any(tests, values, planes, len(scores) - 2 * first, work, sums)
     for y in range(len(scores) // columns - 2 * MARGIN):
         for i in range(y * columns, (y + 1) * columns - 2 * MARGIN):
             scores[at(first + i)] = min(max(np.int32(scores[at(first + i)]) + sums[at(i)], -SUREST), SUREST)
@@ -213,8 +212,8 @@ class MaskScorer:
     def __init__(self, model: MaskModel) -> None:
         self.grid = grid = mask_grid(*model.mean.shape)
         cells, offsets = grid.rows * grid.columns, window_offsets(grid)
-        self._mean = model.mean
-        self._stages = [(each.forest.nodes, each.values, each.taps(offsets)) for each in model.stages]
+        self._mean, self._work = model.mean, np.zeros((2, cells), np.uint8)
+        self._stages = [sweep_tables(each, offsets) for each in model.stages]
         self._planes, self._scores = np.zeros(PLANES * cells, np.uint8), np.zeros(cells, np.int16)
         self._state = self._planes, np.zeros(cells, np.int16), np.zeros((2, cells), np.uint8), self._scores
         self._scratch = np.zeros(COLOURS, np.int32), np.zeros(cells, np.int32), np.zeros(cells, np.int16)
@@ -223,7 +222,7 @@ class MaskScorer:
         """(rows, columns) scores from a box's channels on `grid`. Valid until the next call."""
         start_mask(channels, self._mean, *self._state)
         for stage in self._stages:
-            add_stage(*stage, self.grid.columns, self.cues(), self._scratch[2], self._scores)
+            add_stage(*stage, self.grid.columns, self.cues(), self._work, self._scratch[2], self._scores)
         return self._scores.reshape(self.grid[:2])
 
     def cues(self) -> NDArray[np.uint8]:

@@ -1,5 +1,6 @@
 """Slides a window over a frame at many sizes, and keeps the places that pass every stage of a cascade."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import MAX_SWEPT, Boosted, sweep
+from edge.boosted import MAX_SWEPT, Boosted
 from edge.channels import UNIT, ChannelReader, Grid
 from edge.detect.boxes import SCORE
 from edge.errors import InputError
 from edge.fields import Fields
-from edge.kernel import I8_1D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, Kernel, at, helper
+from edge.kernel import I16_1D, I32_1D, I32_2D, U8_1D, U8_2D, Kernel, at, helper
 from edge.pyramid import Pyramid
 from edge.ranking import cutoff
+from edge.sweep import sweep, sweep_tables
 
 OBJECT_ROWS = 12  # An object's height in cells, at every level.
 MAX_WIDTH = 8 * OBJECT_ROWS
@@ -62,12 +64,12 @@ def _next_run(alive: U8_1D, first: int, length: int) -> tuple[int, int]:
 
 @Kernel
 def search_level(
-    nodes: I16_2D,
-    values: I8_1D,
-    stages: I32_2D,
-    taps: I32_2D,
-    cells: U8_1D,
+    tests: I32_2D,
+    values: U8_1D,
     frame: I32_1D,
+    stages: I32_2D,
+    cells: U8_1D,
+    work: U8_2D,
     scores: I16_1D,
     alive: U8_1D,
     found: I32_2D,
@@ -92,7 +94,7 @@ def search_level(
             trees, least = (stages[stage - 1, 0] if stage else np.int32(0), stages[stage, 0]), stages[stage, 1]
             first, after = _next_run(alive, 0, length)
             while first < length:
-                sweep(nodes, values, trees, taps, cells[start + first :], after - first, scores[first:])
+                sweep(tests, values, trees, cells[start + first :], after - first, work, scores[first:])
                 first, after = _next_run(alive, after, length)
             for i in range(length):
                 alive[at(i)] &= scores[at(i)] >= least
@@ -131,15 +133,17 @@ class Cascade:
 
 
 def _searches(cascade: Cascade, sides: NDArray[np.int64], rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Any:
-    """The `taps` and `frame` of `search_level`, for each of the levels that has room for this cascade's window."""
+    """The first three arguments of `search_level`, for each of the levels that has room for this cascade's window."""
     window = window_grid(cascade.width)
     # The outer ring of a level is skipped, so an object may stand out of the frame by one cell.
     across, down = columns - 1 - window.columns, rows - 1 - window.rows
     plane, y, x = np.indices(window.shape).reshape(3, -1)
-    taps = cascade.trees.taps((plane * rows[:, None] + y + 1) * columns[:, None] + x + 1)
+    tests, values = sweep_tables(cascade.trees, (plane * rows[:, None] + y + 1) * columns[:, None] + x + 1)
     first = (np.array([0, 0, cascade.width, OBJECT_ROWS]) + 1 + CONTEXT - PADDING) * sides[:, None] >> 8
     frames = np.column_stack([columns, across, down, first, sides]).astype(np.int32, order="C")
-    return list(zip(taps, frames, strict=True))[: np.count_nonzero((across > 0) & (down > 0))]
+    return [(own, values, frame) for own, frame in zip(tests, frames, strict=True)][
+        : np.count_nonzero((across > 0) & (down > 0))
+    ]
 
 
 class WindowSearch:
@@ -154,26 +158,28 @@ class WindowSearch:
             )
         steps = np.arange(max(int(LEVELS_PER_OCTAVE * np.log2(size[0] / min_height)), 0) + 3)
         sides = np.rint(smallest * 2 ** (steps / LEVELS_PER_OCTAVE) * UNIT * 256).astype(np.int64)
+        self._heights = (sides * OBJECT_ROWS / (UNIT * 256)).tolist()
         rows, columns = np.rint(np.outer(size, UNIT * 256 / sides)).astype(np.int64).clip(1)
         self._boxes = (np.column_stack([0 * sides, 0 * sides, columns * sides, rows * sides]) >> 8).astype(np.int32)
         rows, columns = rows + 2 * PADDING, columns + 2 * PADDING
         self._cascades, self._searches = cascades, [_searches(each, sides, rows, columns) for each in cascades]
         grids = [Grid(*shape, PADDING) for shape in zip(rows.tolist(), columns.tolist(), strict=True)]
         self._grids, self._read = grids[: max(map(len, self._searches))], ChannelReader(grids[0])
-        self._scratch = np.zeros(STRETCH, np.int16), np.zeros(STRETCH, np.uint8)
+        self._scratch = np.zeros((2, STRETCH), np.uint8), np.zeros(STRETCH, np.int16), np.zeros(STRETCH, np.uint8)
         self._found = np.zeros((len(cascades), 2 * MAX_WINDOWS, SCORE + 1), np.int32)
         self._ranks = np.zeros((len(cascades), 2 * MAX_WINDOWS), np.int32)
 
-    def __call__(self, pyramid: Pyramid) -> list[NDArray[np.int32]]:
-        """For each cascade, the boxes of its passing windows. They are the caller's until the next call."""
-        counts = [0] * len(self._cascades)
-        for level in reversed(range(len(self._grids))):
+    def __call__(self, pyramid: Pyramid, tallest_skipped: float = 0) -> list[NDArray[np.int32]]:
+        """For each cascade, the boxes of its passing windows. They are the caller's until the next call.
+
+        The levels for objects up to `tallest_skipped` pixels tall, which cost the most, are left out.
+        """
+        counts, finest = [0] * len(self._cascades), bisect(self._heights, tallest_skipped)
+        for level in reversed(range(finest, len(self._grids))):
             cells = self._read(pyramid, self._boxes[level : level + 1], self._grids[level])[0]
             for number, (cascade, searches) in enumerate(zip(self._cascades, self._searches, strict=True)):
                 if level < len(searches):
-                    taps, frame = searches[level]
-                    trees = cascade.trees
-                    given = trees.forest.nodes, trees.values, cascade.stages, taps, cells, frame, *self._scratch
+                    given = *searches[level], cascade.stages, cells, *self._scratch
                     found, ranks = self._found[number], self._ranks[number]
-                    counts[number] = search_level(*given, found, ranks, counts[number], level == 0)
+                    counts[number] = search_level(*given, found, ranks, counts[number], level == finest)
         return [found[:count] for found, count in zip(self._found, counts, strict=True)]

@@ -12,6 +12,8 @@ from edge.pose.search import Search
 from edge.pose.window import Window
 from edge.pyramid import Pyramid
 
+TIGHTER = 3  # A search near the last pose has fewer rivals to keep, so its caps are this many times lower.
+
 
 class PoseSearch:
     """Holds the buffers for one search at a time. `part_scores` (6,) are those of the last pose found."""
@@ -24,6 +26,9 @@ class PoseSearch:
         self.start = starting_states(self.filters[0].space, search.bounds)
         self.finish = LastModel(search, self.filters[-1].links, self.room)
         self._resume = sum(each.space.grid < GRID for each in self.filters[:-2])
+        self._tight = [
+            np.minimum(each.caps, np.maximum(each.caps // TIGHTER, TIGHTER)) for each in self.filters[self._resume :]
+        ]
         self._nearby = Nearby(self.filters[self._resume].space)
 
     def __call__(self, pyramid: Pyramid, xyxy: Floats, last: Floats | None = None) -> NDArray[np.float32]:
@@ -39,7 +44,7 @@ class PoseSearch:
         for number, level in enumerate(filters):
             if number:
                 room.refine(filters[number - 1].space, level.space, level.lengths)
-            level(planes[level.space.grid], room)
+            level(planes[level.space.grid], room, None if last is None else self._tight[number])
         joints, evidence = self.finish()
         self.part_scores = evidence[PART_SCORES]
         out = np.empty((len(joints), 3), np.float32)

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import Boosted, sweep_any, sweep_tables
-from edge.kernel import I8_1D, I16_1D, I16_2D, I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
+from edge.boosted import Boosted
+from edge.kernel import I16_1D, I16_2D, I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
 from edge.pose import cues
 from edge.pose.limbs import LimbScratch
 from edge.pose.links import NEVER, Link, in_frame, trig_table
 from edge.pose.states import Space, States
+from edge.sweep import NO_TREES, sweep_any, sweep_tables
 
 # A pair's cells. Angles and offsets are those of a left arm.
 ALONG, ACROSS, BEND, UPPER_ANGLE, LOWER_ANGLE, UPPER_LENGTH, LOWER_LENGTH, UPPER_SCORE, LOWER_SCORE = range(9)
@@ -42,10 +43,8 @@ def _compare(summaries: U8_2D, upper: int, lower: int, terms: U8_1D, cells: U8_2
 
 @Kernel
 def score_elbows(
-    nodes: I16_2D,
-    values: I8_1D,
-    depth: int,
-    taps: I32_2D,
+    tests: I32_2D,
+    values: U8_1D,
     side: int,
     trig: I32_2D,
     places: I16_2D,
@@ -54,7 +53,7 @@ def score_elbows(
     terms: U8_1D,
     cells: U8_2D,
     data: U8_1D,
-    branches: U8_1D,
+    work: U8_2D,
     totals: I16_1D,
     pairs: I32_1D,
     out: I32_3D,
@@ -101,7 +100,7 @@ def score_elbows(
                     summaries, uppers * unary.shape[1] + source, lowers * unary.shape[1] + other, terms, cells, count
                 )
                 count += 1
-    sweep_any(nodes, values, depth, taps, data, count, branches, totals)
+    sweep_any(tests, values, data, count, work, totals)
     flat = out.flat
     for i in range(count):
         flat[pairs[at(i)]] += totals[at(i)] >> 2
@@ -116,8 +115,9 @@ class Elbows:
         self.cells, self.pairs = np.zeros((CELLS, room), np.uint8), np.zeros(room, np.int32)
         self.scores = np.zeros((2, uppers, lowers), np.int32)
         geometry = space.side, trig_table(space), link.places, link.bends, link.far, chi_squared_terms()
-        scratch = self.cells, self.cells.ravel(), np.zeros(room, np.uint8), np.zeros(room, np.int16), self.pairs
-        self._given = *sweep_tables(trees, CELLS, room), *geometry, *scratch, self.scores
+        scratch = self.cells, self.cells.ravel(), np.zeros((2, room), np.uint8), np.zeros(room, np.int16), self.pairs
+        tables = sweep_tables(trees, room * np.arange(CELLS)) if trees else NO_TREES
+        self._given = *tables, *geometry, *scratch, self.scores
 
     def __call__(self, states: States, sources: NDArray[np.int32], limbs: LimbScratch) -> int:
         return score_elbows(*self._given, states.codes, states.counts, sources, limbs.scores, limbs.summaries)

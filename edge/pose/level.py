@@ -51,7 +51,8 @@ class Filter:
         for detector in self._detectors:
             detector(flat, room.states, room.limbs)
 
-    def __call__(self, planes: NDArray[np.uint8], room: Room) -> None:
+    def __call__(self, planes: NDArray[np.uint8], room: Room, caps: NDArray[np.int32] | None = None) -> None:
+        """`caps` replace the level's own, and must be no higher."""
         self.score(planes, room)
         room.inference(room.states, room.limbs.scores, self.links)
-        room.prune(room.inference.scores, self.alphas, self.caps)
+        room.prune(room.inference.scores, self.alphas, self.caps if caps is None else caps)

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import Boosted, sweep_any, sweep_tables
+from edge.boosted import Boosted
 from edge.channels import ORIENTED
 from edge.fields import Fields
-from edge.kernel import I8_1D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, U8_2D, U16_2D, Kernel, at, helper
+from edge.kernel import I16_1D, I32_1D, I32_2D, U8_1D, U8_2D, U16_2D, Kernel, at, helper
 from edge.pose import cues, window
 from edge.pose.body import KIND, PARTS
 from edge.pose.cues import colour_histograms, contours, mean_colours, region_shape
 from edge.pose.max_marginals import MOST
 from edge.pose.states import MAX_LENGTHS, Space, States
+from edge.sweep import NO_TREES, sweep_any, sweep_tables
 
 BLOCK = 128  # Limbs read and scored at a time, so that their cells stay in the cache.
 MAX_POINTS = 128
@@ -112,10 +113,8 @@ def _gather(
 
 @Kernel
 def score_limbs(
-    nodes: I16_2D,
-    values: I8_1D,
-    depth: int,
-    taps: I32_2D,
+    tests: I32_2D,
+    values: U8_1D,
     points: I32_2D,
     channels: I32_2D,
     needed: I32_2D,
@@ -123,7 +122,7 @@ def score_limbs(
     weight: int,
     work: I32_2D,
     sums: U16_2D,
-    branches: U8_1D,
+    branches: U8_2D,
     total: I16_1D,
     cells: U8_2D,
     data: U8_1D,
@@ -137,30 +136,40 @@ def score_limbs(
 ) -> None:
     """Score the states of the parts from `first` up to `after`, as many at a time as a row of `cells` holds.
 
-    `data` is `cells`, flat. With cues, column `part * states.shape[1] + i` of `summaries` gets state i's summary.
+    `data` is `cells`, flat. With cues, column `part * scores.shape[1] + i` of `summaries` gets state i's summary.
     """
-    block = cells.shape[1]
-    for part in range(first, after):
-        for number in range((counts[part] + block - 1) // block):
-            start = number * block
-            count = min(block, counts[part] - start)
-            _gather(planes, points, channels, needed, states[part, start : start + count], work, cells)
-            whole = min((count + 31) & -32, block)  # A scalar tail costs more than scoring some stale cells.
-            if wanted:
-                mean_colours(cells, whole)
-                if wanted & COLOUR:
-                    colour_histograms(cells, whole)
-                if wanted & CONTOUR:
-                    contours(cells, whole, sums)
-                if wanted & REGION:
-                    region_shape(cells, whole, sums)
-                for cell in range(SUMMARY):
-                    own, out = cells[cues.MEANS + cell], summaries[cell, part * states.shape[1] + start :]
-                    for i in range(count):
-                        out[at(i)] = own[at(i)]
-            sweep_any(nodes, values, depth, taps, data, whole, branches, total)
-            for i in range(count):
-                scores[part, at(start + i)] = min(max(total[at(i)] * weight // WEIGHT, -MOST), MOST)
+    block, batch, homes = cells.shape[1], work[len(work) - 2], work[len(work) - 1]
+    part, done, flat = first, 0, scores.flat
+    while part < after:
+        count = 0
+        while (
+            part < after and count < block
+        ):  # Both arms share a block, since a tree costs much the same for any count.
+            taken = min(block - count, counts[part] - done)
+            for i in range(taken):
+                batch[at(count + i)], homes[at(count + i)] = (
+                    states[part, at(done + i)],
+                    part * scores.shape[1] + done + i,
+                )
+            count, done = count + taken, done + taken
+            if done == counts[part]:
+                part, done = part + 1, 0
+        _gather(planes, points, channels, needed, batch[:count], work, cells)
+        whole = min((count + 31) & -32, block)  # A scalar tail costs more than scoring some stale cells.
+        if wanted:
+            mean_colours(cells, whole)
+            if wanted & COLOUR:
+                colour_histograms(cells, whole)
+            if wanted & CONTOUR:
+                contours(cells, whole, sums)
+            if wanted & REGION:
+                region_shape(cells, whole, sums)
+            for cell in range(SUMMARY):
+                for i in range(count):
+                    summaries[cell, at(homes[at(i)])] = cells[cues.MEANS + cell, at(i)]
+        sweep_any(tests, values, data, whole, branches, total)
+        for i in range(count):
+            flat[at(homes[at(i)])] = min(max(total[at(i)] * weight // WEIGHT, -MOST), MOST)
 
 
 class LimbScratch:
@@ -169,8 +178,15 @@ class LimbScratch:
     def __init__(self, cap: int, cells: int, block: int = BLOCK) -> None:
         self.cells = np.zeros((cells, block), np.uint8)
         self.scores, self.summaries = np.zeros((PARTS, cap), np.int32), np.zeros((SUMMARY, PARTS * cap), np.uint8)
-        work, sums = np.zeros((cues.CHANNELS + 1, block), np.int32), np.zeros((5, block), np.uint16)
-        self.given = work, sums, np.zeros(block, np.uint8), np.zeros(block, np.int16), self.cells, self.cells.ravel()
+        work, sums = np.zeros((cues.CHANNELS + 3, block), np.int32), np.zeros((5, block), np.uint16)
+        self.given = (
+            work,
+            sums,
+            np.zeros((2, block), np.uint8),
+            np.zeros(block, np.int16),
+            self.cells,
+            self.cells.ravel(),
+        )
 
 
 class PartDetector:
@@ -179,7 +195,8 @@ class PartDetector:
     def __init__(self, kind: int, patch: Patch, space: Space, trees: Boosted | None, weight: int = WEIGHT) -> None:
         self.patch, self._parts = patch, (KIND.index(kind), KIND.index(kind) + KIND.count(kind))
         needed = patch.needed(np.arange(patch.cells) if trees is None else trees.pairs)
-        self._tables = *sweep_tables(trees, patch.cells, BLOCK), *patch.offsets(space), needed, patch.cues, weight
+        tables = sweep_tables(trees, BLOCK * np.arange(patch.cells)) if trees else NO_TREES
+        self._tables = *tables, *patch.offsets(space), needed, patch.cues, weight
 
     def __call__(self, planes: NDArray[np.uint8], states: States, room: LimbScratch) -> None:
         """`planes` are the window's, flat."""

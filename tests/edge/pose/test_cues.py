@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from edge.boosted import sweep_tables
 from edge.pose import cues
 from edge.pose.limbs import BLOCK, COLOUR, CONTOUR, REGION, WEIGHT, LimbScratch, score_limbs
+from edge.sweep import NO_TREES
 from tests import naive_pose as naive
 from tests.seeds import rngs
 
@@ -18,7 +18,7 @@ def made(patches, wanted):
     room.cells[: cues.MEANS, :count] = np.reshape(patches, (count, -1)).T
     states = naive.as_states([np.zeros(count, int)], BLOCK)
     offsets = np.zeros((cues.POINTS, 1), np.int32), np.zeros((cues.CHANNELS, 1), np.int32)
-    tables = *sweep_tables(None, cues.CELLS, BLOCK), *offsets, np.zeros((0, 2), np.int32), wanted, WEIGHT
+    tables = *NO_TREES, *offsets, np.zeros((0, 2), np.int32), wanted, WEIGHT
     given = np.zeros(1, np.uint8), states.codes, states.counts, 0, 1, room.scores, room.summaries
     score_limbs(*tables, *room.given, *given)
     return room.cells[:, :count].T

@@ -4,18 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.boosted import MAX_SWEPT, sweep_any, sweep_tables
+from edge.boosted import MAX_SWEPT
 from edge.jit import load_kernel
-from edge.kernel import I8_1D, I16_1D, I16_2D, I32_2D, U8_1D
+from edge.kernel import I16_1D, I32_2D, U8_1D, U8_2D
+from edge.sweep import NO_TREES, sweep_any, sweep_tables
 from tests.naive_pose import random_full_trees
 from tests.naive_stills import boosted_score
 from tests.seeds import rngs
 
 
-def sweep_cells(
-    nodes: I16_2D, values: I8_1D, depth: int, taps: I32_2D, data: U8_1D, count: int, branches: U8_1D, scores: I16_1D
-) -> None:
-    sweep_any(nodes, values, depth, taps, data, count, branches, scores)
+def sweep_cells(tests: I32_2D, values: U8_1D, data: U8_1D, count: int, work: U8_2D, scores: I16_1D) -> None:
+    sweep_any(tests, values, data, count, work, scores)
 
 
 compiled = cache(load_kernel)
@@ -23,8 +22,9 @@ compiled = cache(load_kernel)
 
 def swept(trees, cells, count):
     """The scores of the first `count` columns of `cells`, and then 99s."""
-    branches, scores = np.full(cells.shape[1], 99, np.uint8), np.full(cells.shape[1], 99, np.int16)
-    compiled(sweep_cells)(*sweep_tables(trees, *cells.shape), cells.ravel(), count, branches, scores)
+    branches, scores = np.full((2, cells.shape[1]), 99, np.uint8), np.full(cells.shape[1], 99, np.int16)
+    tables = sweep_tables(trees, np.arange(len(cells)) * cells.shape[1]) if trees else NO_TREES
+    compiled(sweep_cells)(*tables, cells.ravel(), count, branches, scores)
     return scores.tolist()
 
 
@@ -33,6 +33,11 @@ def swept(trees, cells, count):
 def test_a_sweep_adds_up_the_leaves_that_a_walk_reaches(depth, rng):
     trees, count = random_full_trees(rng, depth, 12, rng.integers(1, 5)), int(rng.integers(71))
     cells = rng.integers(0, 256, (12, 70), np.uint8)
+    if rng.random() < 0.5:
+        cells = rng.choice(np.array([0, 1, 254, 255], np.uint8), cells.shape)
+        trees.forest.nodes[:, 1] = rng.choice(
+            [-32768, -256, -255, -2, -1, 0, 1, 254, 255, 32767], len(trees.forest.nodes)
+        )
     assert swept(trees, cells, count) == [boosted_score(trees, own) for own in cells.T[:count]] + [99] * (70 - count)
 
 
