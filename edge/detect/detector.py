@@ -80,8 +80,8 @@ class Detector:
             self._masker, self._size = Masker(self._model.masks, size[1]) if self._model.masks else None, size
         return self._search
 
-    def __call__(self, pyramid: Pyramid, time: float = 0.0, tallest_skipped: float = 0) -> Detections:
-        windows = self.reserve(pyramid.size)(pyramid, tallest_skipped)
+    def __call__(self, pyramid: Pyramid, time: float = 0.0) -> Detections:
+        windows = self.reserve(pyramid.size)(pyramid)
         self._lap("windows")
         by_class: dict[int, list[NDArray[np.int32]]] = {}
         for finder, verdicts, own in zip(self._model.finders, self._verdicts, windows, strict=True):

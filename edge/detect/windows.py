@@ -1,6 +1,5 @@
 """Slides a window over a frame at many sizes, and keeps the places that pass every stage of a cascade."""
 
-from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -158,7 +157,6 @@ class WindowSearch:
             )
         steps = np.arange(max(int(LEVELS_PER_OCTAVE * np.log2(size[0] / min_height)), 0) + 3)
         sides = np.rint(smallest * 2 ** (steps / LEVELS_PER_OCTAVE) * UNIT * 256).astype(np.int64)
-        self._heights = (sides * OBJECT_ROWS / (UNIT * 256)).tolist()
         rows, columns = np.rint(np.outer(size, UNIT * 256 / sides)).astype(np.int64).clip(1)
         self._boxes = (np.column_stack([0 * sides, 0 * sides, columns * sides, rows * sides]) >> 8).astype(np.int32)
         rows, columns = rows + 2 * PADDING, columns + 2 * PADDING
@@ -169,17 +167,14 @@ class WindowSearch:
         self._found = np.zeros((len(cascades), 2 * MAX_WINDOWS, SCORE + 1), np.int32)
         self._ranks = np.zeros((len(cascades), 2 * MAX_WINDOWS), np.int32)
 
-    def __call__(self, pyramid: Pyramid, tallest_skipped: float = 0) -> list[NDArray[np.int32]]:
-        """For each cascade, the boxes of its passing windows. They are the caller's until the next call.
-
-        The levels for objects up to `tallest_skipped` pixels tall, which cost the most, are left out.
-        """
-        counts, finest = [0] * len(self._cascades), bisect(self._heights, tallest_skipped)
-        for level in reversed(range(finest, len(self._grids))):
+    def __call__(self, pyramid: Pyramid) -> list[NDArray[np.int32]]:
+        """For each cascade, the boxes of its passing windows. They are the caller's until the next call."""
+        counts = [0] * len(self._cascades)
+        for level in reversed(range(len(self._grids))):
             cells = self._read(pyramid, self._boxes[level : level + 1], self._grids[level])[0]
             for number, (cascade, searches) in enumerate(zip(self._cascades, self._searches, strict=True)):
                 if level < len(searches):
                     given = *searches[level], cascade.stages, cells, *self._scratch
                     found, ranks = self._found[number], self._ranks[number]
-                    counts[number] = search_level(*given, found, ranks, counts[number], level == finest)
+                    counts[number] = search_level(*given, found, ranks, counts[number], level == 0)
         return [found[:count] for found, count in zip(self._found, counts, strict=True)]

@@ -72,10 +72,10 @@ class PoseFinder:
             joints[:] = self.search(pyramid, box)
         return _numbered(xyxy, np.ones(len(xyxy), np.float32), keypoints)
 
-    def __call__(self, pyramid: Pyramid, most: int | None = None, tallest_skipped: float = 0) -> Poses:
+    def __call__(self, pyramid: Pyramid, most: int | None = None) -> Poses:
         """Surest first. Only the detector's `most` best boxes are searched."""
         self.reserve(pyramid.size)
-        offered, weights = self._detector(pyramid, 0.0, tallest_skipped), self._model.presence
+        offered, weights = self._detector(pyramid), self._model.presence
         xyxy, confidence = offered.xyxy[:most], offered.confidence[:most].copy()
         keypoints = np.empty((len(xyxy), len(KEYPOINTS), 3), np.float32)
         for number, box in enumerate(xyxy):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 from edge.pose.body import Floats
 
 MAX_PEOPLE = 8
-SHOWN_FOR, KEPT_FOR = 0.5, 1.5  # Seconds from a person's last detection.
+SHOWN_FOR, KEPT_FOR = 0.65, 1.5  # Seconds from a person's last detection.
 FARTHEST_MATCH = 1.25
 MOST_GROWTH = math.log(2)  # The boxes of a person who bends or turns vary almost this much.
 HIDDEN_WITHIN = 0.6  # A missed person this near to a detected one is taken to be behind them.
 LEASH, TOP_SPEED = 0.25, 5.0  # A box stays within LEASH + TOP_SPEED * seconds of its last detection.
+STEADY_SPEED, STEADY_WITHIN = 0.6, 0.2  # The speed of detections, a second; and the way from the last to the box.
 
 
 class Sighting(NamedTuple):
@@ -38,6 +39,13 @@ class Track:
     def expected(self, time: float) -> complex:
         """By detections alone: where two people overlap, the search may follow the wrong one."""
         return self._seen_at + (self._velocity or 0) * (time - self.seen)
+
+    def steady(self) -> bool:
+        return (
+            self._velocity is not None
+            and abs(self._velocity) < STEADY_SPEED * self.width
+            and abs(self.neck - self._seen_at) < STEADY_WITHIN * self.width
+        )
 
     def cost(self, sighting: Sighting, time: float) -> float:
         """Low for a likely match, and infinite for an impossible one."""
@@ -77,11 +85,15 @@ class Roster:
 
     def __init__(self) -> None:
         self.tracks: list[Track] = []
-        self._count = 0
+        self._count, self._time = 0, 0.0
+
+    def steady(self) -> bool:
+        """Whether there is someone, and everyone was among the last detections and stays in place."""
+        return bool(self.tracks) and all(each.seen == self._time and each.steady() for each in self.tracks)
 
     def update(self, sightings: Sequence[Sighting], time: float, size: tuple[int, int]) -> None:
         """Take the detections, surest first, of a frame of `size` (height, width). The cheapest pairs match first."""
-        missed, new = dict(enumerate(self.tracks)), dict(enumerate(sightings))
+        missed, new, self._time = dict(enumerate(self.tracks)), dict(enumerate(sightings)), time
         for cost, i, j in sorted((missed[i].cost(new[j], time), i, j) for i in missed for j in new):
             if cost < math.inf and i in missed and j in new:
                 missed.pop(i).see(new.pop(j), time)

@@ -17,8 +17,7 @@ from edge.results import KEYPOINTS, Poses
 from edge.timing import Lap, no_lap
 
 DETECT_SECONDS, DETECT_FRAMES = 0.195, 8  # Whichever comes first. Just under 0.2 s, as timestamps are rounded.
-# Only one detection in so many looks for people much smaller than those who are followed.
-FULL_SCANS, SMALLER = 3, 0.65
+STEADY_WAIT = 2  # Times as long, while everyone stays in place.
 MOST_SEARCHED = MAX_PEOPLE + 4  # Of the boxes that the detector offers in a frame.
 CORNERS = np.array([complex(-0.5, -NECK_DEPTH), complex(0.5, BOX_HEIGHT - NECK_DEPTH)])  # In body coordinates.
 
@@ -52,7 +51,7 @@ class PoseTracker:
         self._roster = Roster()
         self._figures: dict[int, Figure] = {}
         self._size, self._time = (0, 0), 0.0
-        self._detected, self._frames, self._rounds = -math.inf, 0, 0
+        self._detected, self._frames = -math.inf, 0
 
     def reserve(self, shape: tuple[int, ...]) -> object:
         """The buffers that frames of this shape need."""
@@ -64,14 +63,13 @@ class PoseTracker:
 
     def __call__(self, pyramid: Pyramid, time: float) -> Poses:
         broken = pyramid.size != self._size or not 0 <= time - self._time <= LONGEST_GAP
-        if detecting := broken or time - self._detected >= DETECT_SECONDS or self._frames >= DETECT_FRAMES:
-            widths = [each.width for each in self._roster.tracks] if self._rounds % FULL_SCANS and not broken else []
-            # First, as the detector may refuse the frame.
-            sightings = self._sightings(pyramid, SMALLER * BOX_HEIGHT * min(widths, default=0))
+        waited = max((time - self._detected) / DETECT_SECONDS, self._frames / DETECT_FRAMES)
+        if detecting := broken or waited >= (STEADY_WAIT if self._roster.steady() else 1):
+            sightings = self._sightings(pyramid)  # First, as the detector may refuse the frame.
             if broken:
                 self._roster.tracks.clear()
             self._roster.update(sightings, time, pyramid.size)
-            self._detected, self._frames, self._rounds = time, 0, self._rounds + 1
+            self._detected, self._frames = time, 0
         self._size, self._time, self._frames = pyramid.size, time, self._frames + 1
 
         shown = [each for each in self._roster.tracks if each.shown]
@@ -85,8 +83,8 @@ class PoseTracker:
         self._lap("pose")
         return Poses(time, numbers, xyxy, confidence, keypoints)
 
-    def _sightings(self, pyramid: Pyramid, tallest_skipped: float) -> list[Sighting]:
-        found, sightings = self._find(pyramid, MOST_SEARCHED, tallest_skipped), []
+    def _sightings(self, pyramid: Pyramid) -> list[Sighting]:
+        found, sightings = self._find(pyramid, MOST_SEARCHED), []
         for box, confidence, joints in zip(found.xyxy, found.confidence.tolist(), found.keypoints, strict=True):
             neck, width = box_frame(uncut(box, pyramid.size))
             sightings.append(Sighting(complex(*neck), width, confidence, joints[:, :2]))

@@ -63,7 +63,7 @@ def at(x, y=200):
     return figure((x, y), WIDTH)
 
 
-@pytest.mark.parametrize(("rate", "every"), [(2, 1), (10, 2), (25, 5), (30, 6), (120, 8)])
+@pytest.mark.parametrize(("rate", "every"), [(2, 1), (25, 5), (30, 6), (120, 8)])
 def test_full_searches_come_with_detections_and_the_rest_start_from_the_last_pose(camera, rate, every):
     times = [round(100 + number / rate, 3) for number in range(40)]
     results = [camera(time, [at(200 + 2 * number)]) for number, time in enumerate(times)]
@@ -78,6 +78,16 @@ def test_full_searches_come_with_detections_and_the_rest_start_from_the_last_pos
     assert results[-1].keypoints[0, :, :2] == pytest.approx(at(278), abs=5)
     assert results[-1].xyxy[0] == pytest.approx(box_of(at(278)), abs=5)
     assert results[0].keypoints[0, :, :2] == pytest.approx(at(200))
+
+
+def test_detections_are_half_as_frequent_only_while_everyone_stays_in_place(camera):
+    for number in range(100):
+        camera(number / 25, [at(300 + 4 * max(number - 50, 0))])
+    assert [round(25 * time) for time in camera.detections[:9]] == [0, 5, 15, 25, 35, 45, 55, 60, 65]
+    camera.detections.clear()
+    for number in range(200, 220):
+        camera(number / 25, [])
+    assert len(camera.detections) == 4
 
 
 @pytest.mark.parametrize(("away", "shown", "number"), [(0.4, True, 1), (1.2, False, 1), (2.0, False, 2)])
@@ -123,7 +133,7 @@ def test_a_search_that_leans_does_not_walk_its_box_away(camera):
     camera.lean = 0.2
     for number in range(20):
         camera(number / 25, [], [at(300)])
-    assert np.array([box for box, _ in camera.searches]) == pytest.approx(np.tile(box_of(at(300)), (24, 1)), abs=0.01)
+    assert np.array([box for box, _ in camera.searches]) == pytest.approx(np.tile(box_of(at(300)), (23, 1)), abs=0.01)
 
 
 @pytest.mark.parametrize("x", [45, 600])
