@@ -1,7 +1,8 @@
 """Times jobs beside their peers, on one core."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
@@ -15,6 +16,15 @@ def use_one_core() -> None:
     cv2.setNumThreads(1)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Linux only."""
+    cores = os.sched_getaffinity(0)
+    use_one_core()
+    yield
+    os.sched_setaffinity(0, cores)
 
 
 def time_rounds(jobs: Mapping[str, Callable[[Any], object]], inputs: Sequence[Any]) -> dict[str, float]:

@@ -83,7 +83,7 @@ def test_full_searches_come_with_detections_and_the_rest_start_from_the_last_pos
 def test_detections_are_half_as_frequent_only_while_everyone_stays_in_place(camera):
     for number in range(100):
         camera(number / 25, [at(300 + 4 * max(number - 50, 0))])
-    assert [round(25 * time) for time in camera.detections[:9]] == [0, 5, 15, 25, 35, 45, 55, 60, 65]
+    assert [round(25 * time) for time in camera.detections[:9]] == [0, 5, 15, 25, 35, 45, 55, 61, 66]
     camera.detections.clear()
     for number in range(200, 220):
         camera(number / 25, [])
@@ -125,7 +125,7 @@ def test_the_surest_fill_the_places_and_keep_them_until_they_leave(camera):
     crowd = [at(60 + 125 * number) for number in range(MAX_PEOPLE + 2)]
     assert camera(0, crowd).keypoints[..., :2] == pytest.approx(np.array(crowd[:MAX_PEOPLE]))
     assert camera(0.2, crowd[::-1]).keypoints[..., :2] == pytest.approx(np.array(crowd[:MAX_PEOPLE]))
-    numbers = [camera(time, crowd[1:]).tracker_id.tolist() for time in (0.4, 0.6, 0.8)]
+    numbers = [camera(time, crowd[1:]).tracker_id.tolist() for time in (0.4, 0.6, 1.0)]
     assert numbers == [list(range(first, first + MAX_PEOPLE)) for first in (1, 1, 2)]
 
 

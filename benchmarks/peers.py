@@ -1,0 +1,52 @@
+"""What kinegrove is measured against."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter
+from numpy.typing import NDArray
+
+from edge.pose.body import Floats, box_frame
+
+SIDE = 192  # Of MoveNet's input.
+# The side of the square that MoveNet sees, and how far its middle lies below the neck, in box widths.
+BUFFY_SQUARE, LSP_SQUARE = (2.0, 0.325), (3.2, 0.6)
+HOG_MARGIN = np.array([0.15, 0.08])  # Of its width and height.
+
+
+class MoveNet:
+    def __init__(self, path: Path) -> None:
+        self.net = Interpreter(str(path), num_threads=1)
+        self.net.allocate_tensors()
+
+    def __call__(self, image: NDArray[Any], box: Floats, square: tuple[float, float]) -> Floats:
+        """Our ten joints. It has no neck or top of the head, so those come from the shoulders and the nose."""
+        neck, width = box_frame(box)
+        step = square[0] * width / SIDE
+        corner = neck + width * np.array([0, square[1]]) - step * SIDE / 2
+        crop = cv2.warpAffine(image, np.column_stack([np.eye(2), -corner]) / step, (SIDE, SIDE))
+        self.net.set_tensor(self.net.get_input_details()[0]["index"], crop[None, ..., ::-1])
+        self.net.invoke()
+        found = corner + step * SIDE * self.net.get_tensor(self.net.get_output_details()[0]["index"])[0, 0, :, 1::-1]
+        middle = found[5:7].mean(axis=0)
+        return np.vstack([middle + 1.6 * (found[0] - middle), middle, found[5:13]])
+
+
+def hog_detector() -> Callable[[Any], tuple[Floats, Floats]]:
+    """OpenCV's people detector. Its boxes are cut by the margin that its window leaves round a person."""
+    opencv: Any = cv2
+    if not hasattr(opencv, "HOGDescriptor"):
+        sys.exit('The peer needs OpenCV 4. Run: pip install ".[bench]"')
+    hog = opencv.HOGDescriptor()
+    hog.setSVMDetector(opencv.HOGDescriptor_getDefaultPeopleDetector())
+
+    def detect(image: NDArray[Any]) -> tuple[Floats, Floats]:
+        boxes, weights = hog.detectMultiScale(image, winStride=(8, 8), scale=1.05)
+        corner, sides = np.hsplit(np.reshape(boxes, (-1, 4)), 2)
+        return np.hstack([corner + sides * HOG_MARGIN, corner + sides * (1 - HOG_MARGIN)]), np.ravel(weights)
+
+    return detect

@@ -1,0 +1,147 @@
+"""Accuracy, size, training time and the time for a still, for every task, beside its peer."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import cv2
+import numpy as np
+
+from benchmarks.peers import BUFFY_SQUARE, MoveNet, hog_detector
+from benchmarks.pose_sets import buffy_cases
+from benchmarks.streams import VGA, waving
+from benchmarks.timing import one_core, time_rounds
+from edge.bundle import Bundle
+from edge.container import BUNDLE, read_container
+from export.container import pack_container
+from kinegrove import Pipeline, export_bundle, train
+from kinegrove._install import STARTER
+from trainer.action.commands import crossval
+from trainer.action.dataset import find_clips
+from trainer.action.recipe import DEFAULT
+from trainer.coco import folder_pictures, read_coco
+from trainer.detect import commands as detect
+from trainer.detect.accuracy import summarise
+from trainer.pose.accuracy import scores
+from trainer.stills.image import commands as image
+from trainer.stills.segment import commands as segment
+from trainer.workers import start_workers
+
+HEADER = "Task", "Data", "Accuracy, %", "Peer's, %", "KB", "Training, s", "A still, ms", "Against the peer"
+ACTIONS = {
+    "Weizmann": "weizmann/clips.csv",
+    "UT set 1": "ut-interaction/set1.csv",
+    "UT set 2": "ut-interaction/set2.csv",
+}
+HELD_OUT = 100  # The last of the people-free photos.
+JOBS = 2
+
+Row = Sequence[str]
+
+
+def _shares(**figures: float) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {100 * share:.1f}" for name, share in figures.items())
+
+
+def _against(job: Callable[[Any], object], name: str, peer: Callable[[Any], object], inputs: Sequence[Any]) -> Row:
+    with one_core():
+        own, other = time_rounds({"own": job, "peer": peer}, inputs).values()
+    return f"{1000 * own:.2f}", f"{own / other:.2f}× {name}" if own > other / 10 else f"{name} / {other / own:.0f}"
+
+
+class Scores:
+    """`models` gathers a trained bundle for each task."""
+
+    def __init__(self, data: Path, movenet: Path, folder: Path) -> None:
+        self.data, self.folder, self.peer = data, folder, MoveNet(movenet)
+        self.models: dict[str, Path] = {}
+
+    def __iter__(self) -> Iterator[Row]:
+        for rows in (self._actions, self._pose, self._detector, self._stills):
+            yield from rows()
+
+    def _train(self, task: str, source: str, **options: Any) -> Row:
+        """The bundle's size, and the time that training takes with an empty cache."""
+        run = self.folder / f"{task}-{Path(source).stem}"
+        os.environ["KINEGROVE_CACHE"], began = str(run), perf_counter()
+        train(task, self.data / source, run, jobs=JOBS, **options)
+        seconds, self.models[task] = perf_counter() - began, export_bundle(run, run / "model.kgb")
+        return f"{self.models[task].stat().st_size / 1024:.0f}", f"{seconds:.0f}"
+
+    def _movenet(self, _: object) -> None:
+        self.peer.net.invoke()
+
+    def _actions(self) -> Iterator[Row]:
+        for name, manifest in ACTIONS.items():
+            cost = self._train("action", manifest)
+            with start_workers(JOBS) as workers:
+                summary = crossval(find_clips([self.data / manifest], None, False), None, DEFAULT, 0, workers)
+            yield "`action`", name, _shares(clips=summary["clip_accuracy"]["fused"]), "", *cost, "", ""
+
+    def _pose(self) -> Iterator[Row]:
+        pipeline, cases = Pipeline(tasks=["pose"]), buffy_cases(self.data)
+
+        def arms(poses: Sequence[Any]) -> str:
+            pcp = scores([each.person for each in cases], [pose[None, :, :2] for pose in poses])["pcp"]["loose"]
+            return _shares(upper_arms=pcp["upper_arms"], lower_arms=pcp["lower_arms"])
+
+        section = {"provenance": {}, "tasks": {"pose": read_container(STARTER, BUNDLE)["tasks"]["pose"]}}
+        yield (
+            "`pose`",
+            "Buffy",
+            arms([pipeline.pose(each.image, each.box).keypoints[0] for each in cases]),
+            "MoveNet: " + arms([self.peer(each.image, each.box, BUFFY_SQUARE) for each in cases]),
+            f"{len(pack_container(section, BUNDLE)) / 1024:.0f}",
+            "",
+            *_against(lambda case: pipeline.pose(case.image, case.box), "MoveNet", self._movenet, cases),
+        )
+        near = []
+        for number, frame in enumerate(waving(self.data, VGA, 1)):
+            (found,), errors = pipeline.push(frame, number / 25), np.full(2, np.inf)
+            for box, joints in zip(found.xyxy[:1], found.keypoints, strict=False):
+                wrists = self.peer(frame, box, (3.6, 0.7))[6:8]
+                errors = np.linalg.norm(joints[6:8, :2] - wrists, axis=1) / (box[2] - box[0])
+            near += list(errors <= 0.2)
+        yield "`pose`", "KTH waving, in video", f"wrists near MoveNet's {100 * np.mean(near):.1f}", *[""] * 5
+
+    def _detector(self) -> Iterator[Row]:
+        (empty := self.folder / "empty").mkdir()
+        for each in folder_pictures(self.data / "no-people")[:-HELD_OUT]:
+            shutil.copy(each.path, empty)
+        cost, test = self._train("detector", "pennfudan/train.json", negatives=empty), self.data / "pennfudan/test.json"
+        with start_workers(JOBS) as workers:
+            summary = detect.evaluate(
+                Bundle.load(self.models["detector"]).model("detector"), test, None, None, None, workers
+            )
+        hog, data, masks = hog_detector(), read_coco([test]), summary["masks"]
+        found = [
+            (xyxy, weights, np.zeros(len(xyxy), int)) for xyxy, weights in (hog(each.read()) for each in data.pictures)
+        ]
+        images = [cv2.resize(each.read(), VGA) for each in data.pictures[::2]]
+        yield (
+            "`detector`",
+            "Penn-Fudan",
+            _shares(AP50=summary["ap50"], mask_AP50=masks["ap50"], mask_IoU=masks["iou"]),
+            "HOG: " + _shares(AP50=summarise(data, found, 0.5)["ap50"]),
+            *cost,
+            *_against(Pipeline(self.models["detector"]).detect, "HOG", hog, images),
+        )
+
+    def _stills(self) -> Iterator[Row]:
+        images = [each.read() for each in folder_pictures(self.data / "msrc/test/images")]
+        images = [each for each in images if each.shape[:2] == (213, 320)][::3]
+        for task, name, source, keys in (
+            ("image", "MSRC tags", "msrc/{}_tags.csv", {"mean_AP": "mean_ap"}),
+            ("image", "MSRC themes", "msrc/{}_themes.csv", {"top-1": "top1", "top-5": "top5"}),
+            ("segment", "MSRC pixels", "msrc/{}", {"mean_IoU": "mean_iou", "pixels": "pixel_accuracy"}),
+        ):
+            cost, commands = self._train(task, source.format("train")), image if task == "image" else segment
+            model, pipeline = Bundle.load(self.models[task]).model(task), Pipeline(self.models[task])
+            with start_workers(JOBS) as workers:
+                summary = commands.evaluate(model, self.data / source.format("test"), workers)
+            figures = _shares(**{title: summary[key] for title, key in keys.items()})
+            job = pipeline.classify if task == "image" else pipeline.segment
+            yield f"`{task}`", name, figures, "", *cost, *_against(job, "MoveNet", self._movenet, images)
