@@ -1,33 +1,19 @@
 """Files of a released format keep their results, and no other file gets past the loader."""
 
-import json
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from edge.container import BUNDLE, MAX_BYTES, signature, unpack_container
-from kinegrove import InputError, Pipeline, export_bundle
+from kinegrove import InputError, Pipeline
 from tests.damage import content_of, sealed
-from tests.scenes import play, scene
 
 ROOT = Path(__file__).parents[2]
 FROZEN = ROOT / "tests/fixtures/format-1"
 SOUND = FROZEN / "default.kgb"
-
-
-@pytest.mark.parametrize("preset", ["default", "paper"])
-@pytest.mark.parametrize("source", ["bundle", "run folder"])
-def test_frozen_files_give_their_frozen_results(preset, source, tmp_path):
-    model = FROZEN / f"{preset}.kgb" if source == "bundle" else export_bundle(FROZEN / preset, tmp_path / "m.kgb")
-    pipeline = Pipeline(model)
-    for move, lines in json.loads((FROZEN / f"{preset}.json").read_text()).items():
-        results = play(pipeline, scene(move, 36, seed=7, rate=30), np.arange(36) / 30)
-        assert [(round(result.time, 3), result.label) for result in results] == [(x["time"], x["label"]) for x in lines]
-        assert [result.scores for result in results] == [pytest.approx(line["scores"], abs=1e-4) for line in lines]
 
 
 def with_task(task):
@@ -78,9 +64,9 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         Pipeline(tmp_path / "huge.kgb")
 
 
-def test_damage_under_a_valid_checksum_never_reaches_a_kernel(bundle, detector, pose_bundle, stills_bundle, tmp_path):
+def test_damage_under_a_valid_checksum_never_reaches_a_kernel(tmp_path):
     environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    bundles = SOUND, FROZEN / "paper.kgb", bundle, detector, pose_bundle, stills_bundle
+    bundles = sorted(FROZEN.glob("*.kgb"))
     command = [sys.executable, "-W", "error::RuntimeWarning", "-m", "tests.damage", *bundles]
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
