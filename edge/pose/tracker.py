@@ -17,6 +17,7 @@ from edge.results import KEYPOINTS, Poses
 from edge.timing import Lap, no_lap
 
 DETECT_SECONDS, DETECT_FRAMES = 0.195, 8  # Whichever comes first. Just under 0.2 s, as timestamps are rounded.
+STEADY_WAIT = 2  # Times as long, while everyone stays in place.
 MOST_SEARCHED = MAX_PEOPLE + 4  # Of the boxes that the detector offers in a frame.
 CORNERS = np.array([complex(-0.5, -NECK_DEPTH), complex(0.5, BOX_HEIGHT - NECK_DEPTH)])  # In body coordinates.
 
@@ -62,7 +63,8 @@ class PoseTracker:
 
     def __call__(self, pyramid: Pyramid, time: float) -> Poses:
         broken = pyramid.size != self._size or not 0 <= time - self._time <= LONGEST_GAP
-        if detecting := broken or time - self._detected >= DETECT_SECONDS or self._frames >= DETECT_FRAMES:
+        waited = max((time - self._detected) / DETECT_SECONDS, self._frames / DETECT_FRAMES)
+        if detecting := broken or waited >= (STEADY_WAIT if self._roster.steady() else 1):
             sightings = self._sightings(pyramid)  # First, as the detector may refuse the frame.
             if broken:
                 self._roster.tracks.clear()
