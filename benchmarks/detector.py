@@ -2,7 +2,6 @@
 
 import argparse
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from benchmarks.peers import hog_detector
 from benchmarks.timing import time_rounds, use_one_core
 from edge.bundle import Bundle
 from edge.detect.masks import Masker
@@ -20,10 +20,12 @@ from edge.detect.model import DetectorModel
 from edge.pyramid import Pyramid
 from export.run_folder import load_run, save_run
 from kinegrove import Pipeline, export_bundle, train
-from trainer.coco import folder_pictures, read_coco
+from trainer.coco.dataset import read_coco
 from trainer.detect.accuracy import summarise
 from trainer.detect.cascade import SEARCHES, stages_of
 from trainer.detect.commands import evaluate
+from trainer.options import Scoring
+from trainer.pictures import folder_pictures
 from trainer.workers import start_workers
 
 HELD_OUT = 100
@@ -51,7 +53,7 @@ def report_masks(model: DetectorModel, test: Path) -> None:
     for title, masks in (("masks", model.masks), ("mean mask", means)):
         model.masks = masks
         with start_workers(1) as workers:
-            scores = evaluate(model, test, None, None, None, workers)["masks"]
+            scores = evaluate(model, test, Scoring(), workers)["masks"]
         print(f"{title}: IoU in true boxes {scores['iou']:.3f}, AP50 {scores['ap50']:.3f}, AP {scores['ap']:.3f}")
 
 
@@ -60,11 +62,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds pennfudan/ and no-people/")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    opencv: Any = cv2
-    if not hasattr(opencv, "HOGDescriptor"):
-        sys.exit('The peer needs OpenCV 4. Run: pip install ".[bench]"')
     test, empty = options.data / "pennfudan/test.json", folder_pictures(options.data / "no-people")
-    jobs: dict[str, Callable[[Any], object]] = {}
+    jobs: dict[str, Callable[[Any], object]] = {"HOG": hog_detector()}
     with tempfile.TemporaryDirectory() as scratch:
         for each in empty[:-HELD_OUT]:
             shutil.copy(each.path, scratch)
@@ -92,9 +91,6 @@ def main() -> None:
 
     use_one_core()
     report_masks(model, test)
-    hog = opencv.HOGDescriptor()
-    hog.setSVMDetector(opencv.HOGDescriptor_getDefaultPeopleDetector())
-    jobs["HOG"] = lambda image: hog.detectMultiScale(image, winStride=(8, 8), scale=1.05)
     for kind, pictures in (("test", read_coco([test]).pictures[::2]), ("people-free", empty[-HELD_OUT::4])):
         times = time_rounds(jobs, [cv2.resize(each.read(), (640, 480)) for each in pictures])
         for name, seconds in times.items():

@@ -13,7 +13,7 @@ from benchmarks.pose_sets import arms, buffy_cases, lsp_cases
 from edge.bundle import Bundle
 from kinegrove import Pipeline
 from kinegrove._install import STARTER
-from trainer.coco import read_coco
+from trainer.coco.dataset import read_coco
 from trainer.detect.scenes import overlaps
 from trainer.pose.accuracy import placed
 from trainer.pose.people import find_people

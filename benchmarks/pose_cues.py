@@ -19,7 +19,7 @@ from edge.pose.cues import CUES
 from edge.pose.links import LINKS, NEVER
 from edge.pose.search import Search
 from edge.pyramid import Pyramid
-from trainer.coco import read_coco
+from trainer.coco.dataset import read_coco
 from trainer.pose.fit import fit_search
 from trainer.pose.people import find_people
 from trainer.pose.recipe import PRESETS

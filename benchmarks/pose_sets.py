@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.pose.body import NECK, Floats, box_frame
-from trainer.coco import read_coco
-from trainer.coco_results import read_boxes
+from trainer.coco.dataset import read_coco
+from trainer.coco.results import read_boxes
 from trainer.pose.accuracy import scores
 from trainer.pose.people import Person, find_people
 

@@ -5,7 +5,6 @@ Arguments: a bundle, tasks and the video. At the end of input, it prints its tim
 
 import json
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -19,13 +18,12 @@ from firmware_runner.video import Frame, read_frames
 RATE = 25
 
 
-class Laps(Counter[str]):
+class Laps(dict[str, float]):
     last = 0.0
 
     def __call__(self, stage: str) -> None:
-        self[stage] -= self.last
-        self.last = perf_counter()
-        self[stage] += self.last
+        began, self.last = self.last, perf_counter()
+        self[stage] = self.get(stage, 0) + self.last - began
 
 
 def endless(video: str, grey: bool) -> Iterator[Frame]:

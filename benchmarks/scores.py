@@ -20,11 +20,11 @@ from export.container import pack_container
 from kinegrove import Pipeline, export_bundle, train
 from kinegrove._install import STARTER
 from trainer.action.commands import crossval
-from trainer.action.dataset import find_clips
-from trainer.action.recipe import DEFAULT
-from trainer.coco import folder_pictures, read_coco
+from trainer.coco.dataset import read_coco
 from trainer.detect import commands as detect
 from trainer.detect.accuracy import summarise
+from trainer.options import Scoring, Training
+from trainer.pictures import folder_pictures
 from trainer.pose.accuracy import scores
 from trainer.stills.image import commands as image
 from trainer.stills.segment import commands as segment
@@ -78,7 +78,7 @@ class Scores:
         for name, manifest in ACTIONS.items():
             cost = self._train("action", manifest)
             with start_workers(JOBS) as workers:
-                summary = crossval(find_clips([self.data / manifest], None, False), None, DEFAULT, 0, workers)
+                summary = crossval([self.data / manifest], None, Training(), workers)
             yield "`action`", name, _shares(clips=summary["clip_accuracy"]["fused"]), "", *cost, "", ""
 
     def _pose(self) -> Iterator[Row]:
@@ -113,9 +113,7 @@ class Scores:
             shutil.copy(each.path, empty)
         cost, test = self._train("detector", "pennfudan/train.json", negatives=empty), self.data / "pennfudan/test.json"
         with start_workers(JOBS) as workers:
-            summary = detect.evaluate(
-                Bundle.load(self.models["detector"]).model("detector"), test, None, None, None, workers
-            )
+            summary = detect.evaluate(Bundle.load(self.models["detector"]).model("detector"), test, Scoring(), workers)
         hog, data, masks = hog_detector(), read_coco([test]), summary["masks"]
         found = [
             (xyxy, weights, np.zeros(len(xyxy), int)) for xyxy, weights in (hog(each.read()) for each in data.pictures)
@@ -141,7 +139,7 @@ class Scores:
             cost, commands = self._train(task, source.format("train")), image if task == "image" else segment
             model, pipeline = Bundle.load(self.models[task]).model(task), Pipeline(self.models[task])
             with start_workers(JOBS) as workers:
-                summary = commands.evaluate(model, self.data / source.format("test"), workers)
+                summary = commands.evaluate(model, self.data / source.format("test"), Scoring(), workers)
             figures = _shares(**{title: summary[key] for title, key in keys.items()})
             job = pipeline.classify if task == "image" else pipeline.segment
             yield f"`{task}`", name, figures, "", *cost, *_against(job, "MoveNet", self._movenet, images)

@@ -132,8 +132,8 @@ def measure_streams(data: Path, movenet: Path, models: Mapping[str, Path], folde
             f"{peak:.0f}",
             _start_up(folder, *run, f"{video}-first.mp4"),
         )
-    command = sys.executable, "-c", PEER, movenet.absolute()
-    peak, start = float(_output(folder, *command)), _start_up(folder, *command)
+    alone = sys.executable, "-c", PEER, str(movenet.absolute())
+    peak, start = float(_output(folder, *alone)), _start_up(folder, *alone)
     yield (
         "LiteRT",
         "MoveNet, inference alone",

@@ -87,7 +87,7 @@ def judge_case(finder: Finder, clip: Path) -> Case:
         boxes = np.hstack([corners, corners + size / (4, 2)]).astype(np.int32)
         batches.append(Batch(read(pyramid, boxes).reshape(-1, *finder.patch.shape).copy()))
     judge = finder.judge
-    return Case("detector-finder0-judge", judge.forest, judge.taps(np.arange(finder.patch.size)), judge.values, batches)
+    return Case("detector-finder0-judge", judge.forest, judge.taps(), judge.values, batches)
 
 
 def stills_case(task: str, model: Any, clip: Path) -> Case:

@@ -20,9 +20,11 @@ from export.container import replace_file
 from firmware_runner.drawing import draw_results
 from firmware_runner.output_files import encode
 from kinegrove._outputs import check_outputs
-from kinegrove._workstation import WHOLE_IMAGE_TASKS, refuse_options, trainer_module
-from trainer.coco import Picture, map_pictures, pictures_to_predict
-from trainer.coco_results import read_boxes
+from kinegrove._workstation import WHOLE_IMAGE_TASKS, trainer_module
+from trainer.coco.dataset import pictures_to_predict
+from trainer.coco.results import read_boxes
+from trainer.options import Scoring, refuse_unused
+from trainer.pictures import Picture, map_pictures
 from trainer.result_images import ResultImages, is_result
 from trainer.stills.segment.dataset import IMAGES, holds_masks
 from trainer.workers import Workers, start_workers
@@ -40,15 +42,17 @@ def predict(
     min_height: float | None,
     overlays: Path | None,
 ) -> None:
-    if task != "pose":
-        refuse_options(task, boxes=boxes)
+    options, commands = (
+        Scoring(boxes=boxes, min_height=checked_options(min_height, None)[0]),
+        trainer_module(task, "commands"),
+    )
+    refuse_unused(task, options, commands)
     if task in WHOLE_IMAGE_TASKS:
-        refuse_options(task, min_height=min_height)
         source = source / IMAGES if holds_masks(source) else source
     if boxes and min_height is not None:
         raise InputError("--min-height is for detection, which --boxes replaces. Leave one out.")
-    min_height, bundle = checked_options(min_height, None)[0], load_model(model)
-    chosen, commands = bundle.model(task), trainer_module(task, "commands")
+    bundle = load_model(model)
+    chosen = bundle.model(task)
     pictures, root = _find_pictures(source, images, [overlays, output if task == "segment" else None])
     if task == "segment":
         masks = ResultImages(output, ".png", pictures, root)
@@ -66,7 +70,7 @@ def predict(
             rows = commands.predict(chosen, pictures, source.suffix.lower() == ".json", workers)
             _write(output, b"\n".join(map(encode, rows)), len(rows), workers)
         else:
-            rows = commands.predict(chosen, pictures, *([boxes] if task == "pose" else []), min_height, workers)
+            rows = commands.predict(chosen, pictures, options, workers)
             _write(output, json.dumps(rows).encode(), len(rows), workers)
         if drawn:
             count = _draw(bundle, task, min_height, pictures, boxes, drawn, workers)

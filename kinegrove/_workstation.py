@@ -23,17 +23,15 @@ def trainer_module(task: str, name: str) -> ModuleType:
     return import_module(f"trainer.{_PACKAGES.get(task, task)}.{name}")
 
 
+def place(path: PathLike, scheduler: str | None) -> Path:
+    """A cluster's workers start in other folders."""
+    return Path(path) if scheduler is None else Path(path).absolute()
+
+
 def check_seed(seed: object) -> int:
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 1 << 63:
         raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to 2**63 - 1.")
     return int(seed)
-
-
-def refuse_options(task: str, **options: object) -> None:
-    """`options` are those that `task` has no use for."""
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(f"--{name.replace('_', '-')} has no meaning for the task {task}. Leave it out.")
 
 
 def train(
@@ -53,36 +51,17 @@ def train(
     """Fit a model to `data`, as `kinegrove train` does, and return the run folder `output`."""
     check_workstation()
     from export.run_folder import check_run_writable, save_run
+    from trainer.options import Training, refuse_unused
     from trainer.workers import start_workers
 
     if task not in TASKS:
         raise InputError(f"There is no task {task!r}. Choose from: {', '.join(TASKS)}.")
-    place = Path if scheduler is None else lambda each: Path(each).absolute()  # Workers start in other folders.
-    settings, empty, folder = (None if each is None else place(each) for each in (config, negatives, images))
-    data = list(map(place, _paths(data)))
+    settings, empty, folder = (None if each is None else place(each, scheduler) for each in (config, negatives, images))
+    options = Training(preset, settings, empty, gaps, folder, check_seed(seed))
+    refuse_unused(task, options, commands := trainer_module(task, "commands"))
     check_run_writable(Path(output))
     with start_workers(jobs, scheduler) as workers:
-        if task == "action":
-            from trainer.action import commands
-            from trainer.action.dataset import find_clips
-            from trainer.action.recipe import load_recipe
-
-            refuse_options(task, images=images)
-            recipe = load_recipe(preset, settings)
-            checkpoint = commands.train(find_clips(_paths(data), empty, gaps), recipe, check_seed(seed), workers)
-        elif task in WHOLE_IMAGE_TASKS:
-            refuse_options(task, gaps=gaps, images=images, preset=preset != "default")
-            fit = trainer_module(task, "commands").train
-            if task == "image":
-                checkpoint = fit(_paths(data), empty, settings, check_seed(seed), workers)
-            else:
-                refuse_options(task, negatives=negatives)
-                checkpoint = fit(_paths(data), settings, check_seed(seed), workers)
-        else:
-            refuse_options(task, gaps=gaps)
-            fit = trainer_module(task, "commands").train
-            checkpoint = fit(_paths(data), folder, empty, preset, settings, check_seed(seed), workers)
-        save_run(Path(output), checkpoint)
+        save_run(Path(output), commands.train([place(each, scheduler) for each in _paths(data)], options, workers))
     return Path(output)
 
 

@@ -50,7 +50,7 @@ def train(**options: Any) -> None:
     _say(f"Saved {folder}. Next: kinegrove export {shlex.quote(str(folder))} -o model.kgb")
 
 
-def export(runs: list[Path], output: Path, onnx: Path | None = None) -> None:
+def export(runs: list[Path], output: Path, onnx: Path | None) -> None:
     check_outputs([], [], bundle=output)
     _workstation.export_bundle(runs, output, onnx=onnx)
     graphs = f", and its ONNX graphs in {onnx}" if onnx else ""
@@ -76,17 +76,16 @@ def crossval(
     jobs: int | None,
     scheduler: str | None,
     as_json: bool,
-    report: Path | None = None,
+    report: Path | None,
 ) -> None:
     from trainer.action import commands
-    from trainer.action.dataset import find_clips
-    from trainer.action.recipe import load_recipe
+    from trainer.options import Training
     from trainer.workers import start_workers
 
     page = _start_report(report, task, data, config)
-    recipe, clips = load_recipe(preset, config), find_clips(data, negatives, gaps)
+    options = Training(preset, config, negatives, gaps, seed=_workstation.check_seed(seed))
     with start_workers(jobs, scheduler) as workers:
-        summary = commands.crossval(clips, folds, recipe, _workstation.check_seed(seed), workers, page)
+        summary = commands.crossval(data, folds, options, workers, page)
     _print_summary(summary, as_json)
     _save_report(page)
 
@@ -101,40 +100,23 @@ def evaluate(
     min_height: float | None,
     threshold: float | None,
     as_json: bool,
-    min_duration: float | None = None,
-    report: Path | None = None,
+    min_duration: float | None,
+    report: Path | None,
 ) -> None:
     from export.bundle import load_model
+    from trainer.options import Scoring, refuse_unused
     from trainer.suited_task import suited_task
     from trainer.workers import start_workers
 
     bundle = load_model(model)
     task = task or suited_task(bundle.models, data, _say)
-    chosen = bundle.model(task)
+    chosen, commands = bundle.model(task), _workstation.trainer_module(task, "commands")
+    options = Scoring(gaps, images, boxes, *checked_options(min_height, threshold), checked_duration(min_duration))
+    refuse_unused(task, options, commands)
     if page := _start_report(report, task, [data], model, boxes):
         page.facts, page.provenance = {"Model": str(model), **page.facts}, bundle.provenance
     with start_workers(None) as workers:
-        if task == "action":
-            from trainer.action import commands
-            from trainer.action.dataset import load_clips
-
-            _workstation.refuse_options(task, images=images, boxes=boxes, min_height=min_height, threshold=threshold)
-            clips = load_clips([data], gaps=gaps)
-            summary = commands.evaluate(chosen, clips, checked_duration(min_duration), workers, page)
-        elif task in _workstation.WHOLE_IMAGE_TASKS:
-            _workstation.refuse_options(task, gaps=gaps, min_duration=min_duration)
-            _workstation.refuse_options(task, images=images, boxes=boxes, min_height=min_height, threshold=threshold)
-            summary = _workstation.trainer_module(task, "commands").evaluate(chosen, data, workers, page)
-        elif task == "pose":
-            from trainer.pose.commands import evaluate as evaluate_pose
-
-            _workstation.refuse_options(task, gaps=gaps, min_duration=min_duration)
-            summary = evaluate_pose(chosen, data, images, boxes, *checked_options(min_height, threshold), workers, page)
-        else:
-            from trainer.detect.commands import evaluate as evaluate_detector
-
-            _workstation.refuse_options(task, gaps=gaps, boxes=boxes, min_duration=min_duration)
-            summary = evaluate_detector(chosen, data, images, *checked_options(min_height, threshold), workers, page)
+        summary = commands.evaluate(chosen, data, options, workers, page)
     _print_summary(summary, as_json)
     _save_report(page)
 
@@ -153,7 +135,7 @@ def demo(output: Path) -> None:
     _say("2/4 Training")
     _workstation.train("action", manifest, output / "run")
     _say("3/4 Exporting")
-    export([output / "run"], model)
+    export([output / "run"], model, None)
     _say("4/4 Running on a figure that the model has not seen")
     results, log = output / "results.jsonl", output / "fps.jsonl"
     run_with(RunOptions(str(show), model, output=results, log=log, save_video=annotated))

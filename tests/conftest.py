@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import kinegrove
 from kinegrove._cli import main
+from tests.browser import chromium
 from tests.landscapes import write_masks, write_themes
 from tests.people import write_people
 from tests.photos import write_photos
@@ -100,6 +101,12 @@ def stills_runs(tmp_path_factory):
 def stills_bundle(stills_runs):
     """A bundle that labels and segments the views of `tests.landscapes`."""
     return kinegrove.export_bundle(stills_runs, stills_runs[0].parent / "model.kgb")
+
+
+@pytest.fixture
+def browser(tmp_path):
+    with chromium(tmp_path / "browser") as send:
+        yield send
 
 
 @pytest.fixture

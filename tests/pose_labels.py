@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.pose.body import sticks
 from edge.pose.limbs import Patch
-from trainer.coco import Picture
+from trainer.pictures import Picture
 from trainer.pose.detectors import UNIT
 from trainer.pose.truth import Ruler
 from trainer.pose.views import View

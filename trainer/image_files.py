@@ -15,7 +15,7 @@ from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
 from firmware_runner.video import STILL_SUFFIXES, VIDEO_SUFFIXES
 from trainer.folders import walk_files
-from trainer.manifest import refuse
+from trainer.problems import refuse
 
 MAX_BYTES = 1_000_000_000
 _HEIC = frozenset({".heic", ".heif"})

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from edge.errors import InputError
 from edge.results import BACKGROUND
-from trainer.manifest import OverLimit, quote
+from trainer.problems import OverLimit, quote
 from trainer.workers import Workers
 
 MAX_LABEL_LENGTH = 200

@@ -2,23 +2,20 @@
 
 import csv
 import math
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import islice, pairwise
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from edge.errors import InputError
+from trainer.problems import OverLimit, quote
 
 MAX_BYTES = 256_000_000
 MAX_ROWS = 1_000_000
 MAX_LINE = 1_000_000  # Characters.
 MAX_TITLE_LINES = 100
-MAX_PROBLEMS = 20
 
 _FILLED_LINE = re.compile(r'[^\s,;"][^\r\n]*')
 _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
@@ -26,10 +23,6 @@ _NUMBER = re.compile(r"\+?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3}(?!\1)[.,]\d+|([ '])\d{3}(?:[.,]\d+)?)")
 _SYNONYMS = {"start": ("begin",), "end": ("stop", "finish")}
-
-
-class OverLimit(InputError):
-    """Refused at once, where other problems are gathered while the rest of the data is read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,46 +96,6 @@ def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], 
     return Manifest(rows, separator, header)
 
 
-def locate(cell: str, folder: Path) -> Path:
-    """The file that a `path` cell names, absolute or relative to `folder`."""
-    if not cell:
-        raise InputError("the path is blank. Fill it in, or delete the row.")
-    # Windows wraps a copied path in quotes, or in marks of writing direction.
-    slashed = cell.strip('"\u202a\u202c').replace("\\", "/")
-    # A copy to or from macOS may change how the accents in a name are composed.
-    for spelling in dict.fromkeys((cell, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))):
-        if os.path.isfile(folder / spelling):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-            return folder / spelling
-    if PureWindowsPath(slashed).drive:
-        raise InputError(f"no file {quote(cell)}, which is a path on Windows. Give it relative to the CSV.")
-    with suppress(OSError, ValueError):
-        if found := _in_any_case(folder, Path(slashed).parts):
-            return found
-    raise InputError(f"no file {quote(cell)}. Give a path that is absolute or relative to the CSV.")
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
-@lru_cache(256)
-def _spellings(folder: Path, version: int) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {}
-    for child in folder.iterdir():
-        names.setdefault(_folded(child.name), []).append(child.name)
-    return names
-
-
-def _in_any_case(path: Path, parts: Sequence[str]) -> Path | None:
-    """The file that Windows and macOS would open, if only one can be meant."""
-    for part in parts:
-        names = [part] if (path / part).exists() else _spellings(path, path.stat().st_mtime_ns).get(_folded(part), [])
-        if len(names) != 1:
-            return None
-        path /= names[0]
-    return path if path.is_file() else None
-
-
 def parse_seconds(cell: str, decimal_mark: str) -> float:
     """Seconds from 12.5, 12,5, 0:12.5 or 1:02:03.5. `decimal_mark` is the one the rest of the file uses."""
     text = unicodedata.normalize("NFKC", cell)
@@ -165,26 +118,6 @@ def parse_seconds(cell: str, decimal_mark: str) -> float:
             "or leave it blank."
         )
     return seconds
-
-
-def quote(cell: str) -> str:
-    """A cell as a message shows it: on one line, and cut if long."""
-    return repr(cell if len(cell) <= 120 else f"{cell[:60]}...{cell[-57:]}")
-
-
-def refuse(problems: Sequence[str]) -> None:
-    """Raise one InputError with a line per problem, if there are any."""
-    lines = list(problems[:MAX_PROBLEMS])
-    if len(problems) > MAX_PROBLEMS:
-        lines.append(f"... and {len(problems) - MAX_PROBLEMS:,} more.")
-    if lines:
-        raise InputError("\n".join(lines))
-
-
-def refuse_if_full(problems: Sequence[str], sound: int) -> None:
-    """Refuse now if reading the `sound` examples could add nothing to the list that is shown."""
-    if len(problems) > MAX_PROBLEMS or not sound:
-        refuse(problems)
 
 
 def _read_text(path: Path) -> str:

@@ -13,8 +13,8 @@ from PIL.PngImagePlugin import PngInfo
 
 from edge.errors import InputError
 from export.container import replace_file
-from trainer.coco import Picture
-from trainer.manifest import refuse
+from trainer.pictures import Picture
+from trainer.problems import refuse
 
 # In each file's header. It tells earlier results, which may be replaced, from photos and masks that were drawn.
 MARK = "kinegrove predict"

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from edge.errors import InputError
 from firmware_runner.video import STILL_SUFFIXES, VIDEO_SUFFIXES
-from trainer.coco import names_joints
+from trainer.coco.file import names_joints
 from trainer.folders import walk_files
 from trainer.manifest import read_manifest
 from trainer.stills.segment.dataset import holds_masks

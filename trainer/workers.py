@@ -15,7 +15,7 @@ from edge.errors import InputError
 from trainer.cache import prune_cache
 from trainer.cluster import Cluster, connect
 from trainer.journal import Journal
-from trainer.manifest import refuse
+from trainer.problems import refuse
 
 R = TypeVar("R")
 T = TypeVar("T")

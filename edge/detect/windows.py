@@ -174,7 +174,9 @@ class WindowSearch:
             cells = self._read(pyramid, self._boxes[level : level + 1], self._grids[level])[0]
             for number, (cascade, searches) in enumerate(zip(self._cascades, self._searches, strict=True)):
                 if level < len(searches):
-                    given = *searches[level], cascade.stages, cells, *self._scratch
-                    found, ranks = self._found[number], self._ranks[number]
-                    counts[number] = search_level(*given, found, ranks, counts[number], level == 0)
+                    tests, values, frame = searches[level]
+                    kept = self._found[number], self._ranks[number], counts[number]
+                    counts[number] = search_level(
+                        tests, values, frame, cascade.stages, cells, *self._scratch, *kept, level == 0
+                    )
         return [found[:count] for found, count in zip(self._found, counts, strict=True)]

@@ -24,7 +24,7 @@ from tests.photos import photo
 from tests.programs import free_port, program
 from tests.scenes import scene
 from tests.videos import write_video
-from trainer.coco import read_coco
+from trainer.coco.dataset import read_coco
 
 ARM_ROOT = os.environ.get("KINEGROVE_ARM_ROOT")
 pytestmark = pytest.mark.skipif(

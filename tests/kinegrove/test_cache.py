@@ -10,7 +10,7 @@ from kinegrove import train
 from tests.landscapes import write_masks, write_themes
 from tests.scenes import scene, write_scenes
 from tests.videos import write_video
-from trainer import cache, coco
+from trainer import cache, pictures
 from trainer.action import views
 
 
@@ -41,7 +41,7 @@ def test_only_new_and_changed_clips_are_decoded(cli, tmp_path, empty_cache, monk
 
 @pytest.mark.parametrize(("task", "write"), [("image", write_themes), ("segment", write_masks)])
 def test_images_are_decoded_once(tmp_path, empty_cache, monkeypatch, task, write):
-    data, decoded = write(tmp_path / "data", count=4), spy(monkeypatch, coco, "read_image")
+    data, decoded = write(tmp_path / "data", count=4), spy(monkeypatch, pictures, "read_image")
     assert checkpoint(train(task, data, tmp_path / "cold")) == checkpoint(train(task, data, tmp_path / "warm"))
     assert len(decoded) == 4
 

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from edge.errors import InputError
 from tests.damage import slots
-from trainer import coco
-from trainer.coco import map_pictures, pictures_to_predict, read_coco
+from trainer.coco.dataset import pictures_to_predict, read_coco
+from trainer.coco.file import MAX_ENTRIES
+from trainer.pictures import map_pictures
 from trainer.workers import start_workers
 
 ODD_JSON = st.recursive(
@@ -124,10 +125,10 @@ def test_all_problems_come_at_once(folder):
 
 
 def test_limits(folder, monkeypatch):
-    monkeypatch.setitem(coco.MAX_ENTRIES, "annotations", 1)
+    monkeypatch.setitem(MAX_ENTRIES, "annotations", 1)
     with pytest.raises(InputError, match="more than 1 annotations"):
         read_coco([write(folder, sample())])
-    monkeypatch.setattr("trainer.coco_fields.MAX_BYTES", 9)
+    monkeypatch.setattr("trainer.coco.fields.MAX_BYTES", 9)
     with pytest.raises(InputError, match="larger than"):
         read_coco([folder / "data.json"])
 

@@ -3,7 +3,7 @@ import pytest
 
 from edge.errors import InputError
 from edge.results import KEYPOINTS
-from trainer.coco_keypoints import Skeleton
+from trainer.coco.keypoints import Skeleton
 
 PARTS = ("eye", "ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 USUAL = ["nose", *(f"{side}_{part}" for part in PARTS for side in ("left", "right"))]

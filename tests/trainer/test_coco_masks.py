@@ -8,8 +8,8 @@ from pycocotools import mask as coco
 
 from edge.errors import InputError
 from tests.seeds import rngs
-from trainer.coco import read_coco
-from trainer.coco_masks import box_rle, parse_mask, patch_rle, pixels, strays
+from trainer.coco.dataset import read_coco
+from trainer.coco.masks import box_rle, parse_mask, patch_rle, pixels, strays
 
 SIZE = 20, 30
 TRIANGLE = [2, 3, 22, 3, 2, 13]

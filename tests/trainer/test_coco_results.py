@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from edge.errors import InputError
 from tests.damage import slots
 from tests.trainer.test_coco import ODD_JSON, write
-from trainer.coco_results import box_results, read_boxes
+from trainer.coco.results import box_results, read_boxes
 
 
 def test_results_are_rounded_and_read_back(tmp_path):

@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from edge.results import Event
-from kinegrove._workstation_commands import evaluate
 from tests.scenes import scene
 from tests.seeds import rngs
 from tests.videos import write_video
@@ -52,7 +51,7 @@ def test_as_many_actions_are_found_as_any_pairing_could_find(rng):
     assert len(tally.delays) + tally.repeats + tally.false_alarms == len(times)
 
 
-def test_eval_reports_the_events_that_run_gives(cli, bundle, tmp_path, capfd):
+def test_eval_reports_the_events_that_run_gives(cli, bundle, tmp_path):
     moves = ["still", "sweep", "still", "bounce", "still", "slant"]
     video = write_video(tmp_path / "long.mkv", [image for move in moves for image in scene(move, seed=9)])
     ranges = tmp_path / "ranges.csv"
@@ -68,6 +67,5 @@ def test_eval_reports_the_events_that_run_gives(cli, bundle, tmp_path, capfd):
     assert [each["found"] for each in events["classes"].values()] == [0, 0, 1]
     assert "1 0 1 0 1 301.0 - - slant" in " ".join(cli("eval", bundle, ranges)[1].split())
 
-    evaluate(bundle, ranges, None, False, None, None, None, None, as_json=True, min_duration=5)
-    events = json.loads(capfd.readouterr().out)["events"]
+    events = json.loads(cli("eval", bundle, ranges, "--json", "--min-duration", 5)[1])["events"]
     assert (events["found"], events["false_alarms"], events["max_delay"]) == (0, 0, None)

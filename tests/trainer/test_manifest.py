@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from edge.errors import InputError
 from trainer import manifest
-from trainer.manifest import locate, parse_seconds, read_manifest, refuse
+from trainer.locate import locate
+from trainer.manifest import parse_seconds, read_manifest
+from trainer.problems import refuse
 
 COLUMNS = ("path", "label", "start", "end")
 

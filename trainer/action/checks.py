@@ -13,7 +13,7 @@ from trainer.action.recipe import Recipe
 from trainer.action.survey import Survey, Surveyed, survey_clips
 from trainer.cache import file_digest
 from trainer.labels import check_class_count
-from trainer.manifest import MAX_PROBLEMS, refuse, refuse_if_full
+from trainer.problems import MAX_PROBLEMS, refuse, refuse_if_full
 from trainer.workers import Workers
 
 FEW_CLIPS = 3

@@ -1,27 +1,30 @@
 """What `train`, `crossval` and `eval` do for actions."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from edge.action.model import ActionModel
 from trainer.action.accuracy import format_summary, summarise
 from trainer.action.checks import checked_survey
 from trainer.action.crossval import count_folds, fold_models
-from trainer.action.dataset import Clip
+from trainer.action.dataset import find_clips, load_clips
 from trainer.action.evaluate import score_clips
 from trainer.action.event_accuracy import score_events
 from trainer.action.fit import fit_action
-from trainer.action.recipe import Recipe
+from trainer.action.recipe import load_recipe
 from trainer.action.report import describe
+from trainer.options import Scoring, Training
 from trainer.report.page import Report
 from trainer.workers import Workers
 
-Found = tuple[list[Clip], list[str]]  # What `find_clips` gives.
+OPTIONS = "preset", "negatives", "gaps", "min_duration"
 
 
-def train(data: Found, recipe: Recipe, seed: int, workers: Workers) -> dict[str, Any]:
+def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Warnings and the held-out accuracy go to standard error."""
-    survey = checked_survey(*data, recipe, seed, workers)
+    recipe = load_recipe(options.preset, options.config)
+    survey = checked_survey(*find_clips(paths, options.negatives, options.gaps), recipe, options.seed, workers)
     classes = sorted({each.clip.label for each in survey.clips})
     checkpoint = fit_action(survey, classes, recipe, workers)
     if summary := checkpoint["provenance"]["action"]["held_out"]:
@@ -36,13 +39,15 @@ def train(data: Found, recipe: Recipe, seed: int, workers: Workers) -> dict[str,
 
 
 def crossval(
-    data: Found, folds: int | None, recipe: Recipe, seed: int, workers: Workers, report: Report | None = None
+    paths: Sequence[Path], folds: int | None, options: Training, workers: Workers, report: Report | None = None
 ) -> dict[str, Any]:
+    recipe = load_recipe(options.preset, options.config)
+    clips, problems = find_clips(paths, options.negatives, options.gaps)
     if report:
-        report.reads([clip.path for clip in data[0]])
-    if not data[1]:
-        count_folds(data[0], folds)  # A wrong --folds is refused before any clip is read.
-    survey = checked_survey(*data, recipe, seed, workers)
+        report.reads([clip.path for clip in clips])
+    if not problems:
+        count_folds(clips, folds)  # A wrong --folds is refused before any clip is read.
+    survey = checked_survey(clips, problems, recipe, options.seed, workers)
     count, tallies = count_folds([each.clip for each in survey.clips], folds), []
     for model, held_out in fold_models(survey, count, recipe, workers):
         tallies += score_clips(model, held_out, workers, traced=bool(report))
@@ -53,16 +58,13 @@ def crossval(
 
 
 def evaluate(
-    model: ActionModel,
-    clips: Sequence[Clip],
-    min_duration: float | None,
-    workers: Workers,
-    report: Report | None = None,
+    model: ActionModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
 ) -> dict[str, Any]:
+    clips = load_clips([path], gaps=options.gaps)
     if report:
         report.reads([clip.path for clip in clips])
     tallies = score_clips(model, clips, workers, traced=bool(report))
-    summary = {**summarise(tallies, model.classes), "events": score_events(model, clips, min_duration, workers)}
+    summary = summarise(tallies, model.classes) | {"events": score_events(model, clips, options.min_duration, workers)}
     if report:
         describe(report, summary, model, tallies)
     return summary

@@ -12,7 +12,7 @@ from trainer.action.fit import fit_action
 from trainer.action.recipe import Recipe
 from trainer.action.survey import Survey
 from trainer.cache import file_digest
-from trainer.manifest import refuse
+from trainer.problems import refuse
 from trainer.splits import assign_folds
 from trainer.workers import Workers
 

@@ -17,7 +17,9 @@ from firmware_runner.video import VIDEO_SUFFIXES
 from trainer.action import kth
 from trainer.folders import broken_link, class_folders, unreadable, walk_files
 from trainer.labels import case_clashes, lookalikes, parse_label, tidy
-from trainer.manifest import OverLimit, locate, parse_seconds, quote, read_manifest, refuse
+from trainer.locate import locate
+from trainer.manifest import parse_seconds, read_manifest
+from trainer.problems import OverLimit, quote, refuse
 
 MIN_GAP_SECONDS = 1.0
 

@@ -10,7 +10,7 @@ from trainer.action.accuracy import ClipTally, Trace
 from trainer.action.dataset import Clip
 from trainer.action.survey import empty_range
 from trainer.action.views import read_clip
-from trainer.manifest import refuse
+from trainer.problems import refuse
 from trainer.workers import Workers
 
 Reader = Callable[[Clip], Iterable[Frame]]

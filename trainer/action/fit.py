@@ -17,7 +17,7 @@ from trainer.action.heads import Heads, fit_heads
 from trainer.action.recipe import Recipe
 from trainer.action.survey import Survey
 from trainer.action.textons import grow_textons
-from trainer.manifest import refuse
+from trainer.problems import refuse
 from trainer.splits import assign_folds
 from trainer.workers import Workers
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from edge.errors import InputError
-from trainer.manifest import OverLimit
+from trainer.problems import OverLimit
 
 LISTING = "00sequences.txt"
 RATE = 25

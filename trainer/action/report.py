@@ -12,13 +12,13 @@ from edge.results import BACKGROUND, IDLE
 from firmware_runner.video import read_frames
 from trainer.action.accuracy import ClipTally
 from trainer.action.dataset import Clip
-from trainer.detect.accuracy import percent
 from trainer.report import findings
 from trainer.report.charts import binned, precisions, table
 from trainer.report.confusion import Confusion, Pair
 from trainer.report.markup import Content, Markup, tag
 from trainer.report.page import Report
 from trainer.report.pictures import Photo, add_mistakes
+from trainer.shares import percent
 
 FRAMES, FRAME_SIDE = 5, 240
 FEW_CLIPS = 5

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from trainer.coco import Dataset
-from trainer.coco_masks import Rle
+from trainer.coco.masks import Rle
+from trainer.pictures import Dataset
+from trainer.shares import percent, ratio
 
 MAX_DETECTIONS = 100  # For each image and class, in COCO's definition of AP.
 
@@ -188,11 +189,3 @@ def _index(data: Dataset, rows: list[dict[str, Any]]) -> Any:
 def _average_precisions(precision: NDArray[np.float64]) -> dict[str, float | None]:
     parts = {"ap50": precision[0], "ap": precision}
     return {key: ratio(float(part[part >= 0].sum()), int(np.sum(part >= 0))) for key, part in parts.items()}
-
-
-def ratio(part: float, whole: int) -> float | None:
-    return round(part / whole, 4) if whole else None
-
-
-def percent(share: float | None, unit: str = "") -> str:
-    return "-" if share is None else f"{100 * share:.1f}{unit}"

@@ -1,6 +1,5 @@
 """What `train`, `eval` and `predict` do for a detector."""
 
-from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from itertools import compress
@@ -12,24 +11,27 @@ from numpy.typing import NDArray
 
 from edge.detect.detector import Detector
 from edge.detect.masks import Masker
-from edge.detect.model import MAX_CLASSES, MIN_HEIGHTS, DetectorModel
+from edge.detect.model import MIN_HEIGHTS, DetectorModel
 from edge.errors import InputError
 from edge.pyramid import Pyramid
 from edge.results import BoxMasks, Detections
 from firmware_runner.settings_file import SWITCH, Setting, read_settings
-from trainer.coco import Picture, find_coco, map_pictures, read_coco
-from trainer.coco_checks import check_pictures
-from trainer.coco_masks import Rle, box_rle, patch_rle, rle_overlap, strays
-from trainer.coco_results import box_results
-from trainer.detect.accuracy import Found, Outlines, percent, summarise, summarise_masks
+from trainer.coco.dataset import read_coco
+from trainer.coco.masks import Rle, box_rle, patch_rle, rle_overlap
+from trainer.coco.results import box_results
+from trainer.detect.accuracy import Found, Outlines, summarise, summarise_masks
 from trainer.detect.cascade import SEARCHES
+from trainer.detect.checks import checked_objects
 from trainer.detect.fit import Recipe, fit_detector
 from trainer.detect.report import describe
-from trainer.manifest import refuse
+from trainer.labels import check_known
+from trainer.options import Scoring, Training
+from trainer.pictures import Picture, map_pictures
 from trainer.report.page import Report
+from trainer.shares import percent
 from trainer.workers import Workers
 
-FEW_OBJECTS = 50
+OPTIONS = "negatives", "images", "min_height", "threshold"
 SETTINGS: dict[str, Setting] = {
     "search": (lambda value: value in SEARCHES, "one of " + ", ".join(f'"{name}"' for name in SEARCHES)),
     "mirror": SWITCH,
@@ -41,41 +43,11 @@ SETTINGS: dict[str, Setting] = {
 }
 
 
-def train(
-    paths: Sequence[Path],
-    images: Path | None,
-    negatives: Path | None,
-    preset: str,
-    config: Path | None,
-    seed: int,
-    workers: Workers,
-) -> dict[str, Any]:
+def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
-    if preset != "default":
-        raise InputError(f"A detector has no preset {preset!r}. Leave out --preset.")
-    recipe = Recipe(**read_settings(config, SETTINGS))
-    data, problems = find_coco(paths, images, "boxes", recipe.masks)
-    if len(data.classes) > MAX_CLASSES:
-        raise InputError(f"The labels use {len(data.classes)} categories. Keep at most {MAX_CLASSES}.")
-    empty = check_pictures(data.pictures, negatives, problems, workers)
-    counts = Counter(data.classes[label] for each in data.pictures for label in each.labels[~each.crowd])
-    masks = Counter(data.classes[label] for each in data.pictures for label in each.labels[each.masked])
-    for name, count in counts.items():
-        if count < FEW_OBJECTS:
-            workers.say(f"Warning: {name!r} has only {count} labelled object(s). A hundred or more work far better.")
-        if masks and masks[name] < count:
-            outcome = "Masks are learned from those" if masks[name] else "Their masks will be their whole boxes"
-            workers.say(f"Warning: {masks[name]:,} of the {count:,} {name!r} objects have a mask. {outcome}.")
-    pairs = ((each.path, *own) for each in data.pictures for own in zip(each.masks, each.boxes, strict=False))
-    if astray := [path for path, mask, box in pairs if mask and strays(mask, box)]:
-        workers.say(
-            f"Warning: {len(astray):,} mask(s) lie mostly outside their boxes, first in {astray[0]}. "
-            "Export both at the size of the image."
-        )
-    refuse(problems)
-    if all(len(each.boxes) for each in (*data.pictures, *empty)):
-        workers.say("Warning: every photo holds an object. Add some with none, by --negatives, for fewer false alarms.")
-    checkpoint = fit_detector(data, empty, recipe, seed, workers)
+    recipe = Recipe(**read_settings(options.config, SETTINGS))
+    data, empty = checked_objects(paths, options.images, options.negatives, recipe.masks, workers)
+    checkpoint = fit_detector(data, empty, recipe, options.seed, workers)
     for name, score in checkpoint["provenance"]["detector"]["held_out"].items():
         figures = ", ".join(f"{key} {percent(share, '%')}" for key, share in (score or {}).items())
         workers.say(f"On held-out photos of {name!r}: {figures or 'too few for a score'}.")
@@ -97,12 +69,12 @@ def _rles(xyxy: NDArray[np.float32], masks: BoxMasks) -> list[Rle]:
 
 
 def predict(
-    model: DetectorModel, pictures: Sequence[Picture], min_height: float | None, workers: Workers
+    model: DetectorModel, pictures: Sequence[Picture], options: Scoring, workers: Workers
 ) -> list[dict[str, Any]]:
     ids = dict(zip(model.classes, model.category_ids, strict=True))
 
     def results(picture: Picture, image: NDArray[np.uint8]) -> list[dict[str, Any]]:
-        found = _detect(model, picture, Pyramid(image.shape).load(image), min_height)
+        found = _detect(model, picture, Pyramid(image.shape).load(image), options.min_height)
         rows = box_results(picture.id, found.xyxy, found.confidence, [ids[name] for name in found.labels])
         if found._masks:
             for row, rle in zip(rows, _rles(found.xyxy, found._masks), strict=True):
@@ -125,23 +97,11 @@ def _true_box_overlaps(
 
 
 def evaluate(
-    model: DetectorModel,
-    path: Path,
-    images: Path | None,
-    min_height: float | None,
-    threshold: float | None,
-    workers: Workers,
-    report: Report | None = None,
+    model: DetectorModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
 ) -> dict[str, Any]:
     """Classes are matched by name. The model's detections of a class that the file never labels are left out."""
-    data = read_coco([path], images, masks=bool(model.masks))
-    if strange := [name for name in data.classes if name not in model.classes]:
-        words = (
-            f"{path} labels {', '.join(map(repr, strange))}, but the model knows {', '.join(map(repr, model.classes))}"
-        )
-        if strange == data.classes:
-            raise InputError(f"{words}. Rename the categories to match.")
-        workers.say(f"Warning: {words}. Those objects count as missed.")
+    data = read_coco([path], options.images, masks=bool(model.masks))
+    check_known(path, data.classes, model.classes, workers)
     if report:
         report.reads([each.path for each in data.pictures])
     numbers = {name: number for number, name in enumerate(data.classes)}
@@ -152,7 +112,7 @@ def evaluate(
 
     def examine(picture: Picture, image: NDArray[np.uint8]) -> tuple[Found, Outlines | None]:
         pyramid = Pyramid(image.shape).load(image)
-        each, size = _detect(model, picture, pyramid, min_height), pyramid.size
+        each, size = _detect(model, picture, pyramid, options.min_height), pyramid.size
         labels = np.array([numbers.get(name, -1) for name in each.labels], np.intp)
         found = each.xyxy[labels >= 0], each.confidence[labels >= 0], labels[labels >= 0]
         if not each._masks:
@@ -163,9 +123,9 @@ def evaluate(
         return found, Outlines(truth, list(compress(_rles(each.xyxy, each._masks), labels >= 0)), overlaps)
 
     found, outlines = zip(*map_pictures("Detecting", examine, data.pictures, workers), strict=True)
-    summary = summarise(data, found, model.threshold if threshold is None else threshold)
+    summary = summarise(data, found, model.threshold if options.threshold is None else options.threshold)
     if masked:
         summary["masks"] = summarise_masks(data, found, outlines)
     if report:
-        describe(report, summary, data, found, model.classes, min_height or model.min_height, FEW_OBJECTS)
+        describe(report, summary, data, found, model.classes, options.min_height or model.min_height)
     return summary

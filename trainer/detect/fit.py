@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from edge.channels import Grid
 from edge.detect.model import MIN_HEIGHTS
 from trainer.boosting import Boosting
-from trainer.coco import Dataset, Picture, fingerprint
 from trainer.detect import cascade, judge
 from trainer.detect.masks import fit_masks
 from trainer.detect.refiners import fit_refiner
 from trainer.detect.scenes import Scene, Tour
 from trainer.detect.shapes import Shape, choose_shapes, nearest_shapes
+from trainer.pictures import Dataset, Picture, fingerprint
 from trainer.workers import Workers
 
 MIN_HEIGHT = 96

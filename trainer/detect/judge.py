@@ -16,9 +16,9 @@ from edge.detect.windows import Cascade, WindowSearch
 from edge.fields import Fields
 from trainer.boosting import Boosting, boost
 from trainer.detect import cascade
-from trainer.detect.accuracy import ratio
 from trainer.detect.samples import cell_pairs, jittered, read_cells
 from trainer.detect.scenes import Showing, Tour, from_rows, overlaps
+from trainer.shares import ratio
 
 PLAN = Boosting(trees=256, depth=4, rate=0.15, unit=256, features=128, prior=10)
 VISITS = 1000, 400  # To scenes with objects, and without.

@@ -16,9 +16,9 @@ from edge.fields import Fields
 from edge.pyramid import Pyramid
 from trainer.augment import recolour
 from trainer.boosting import Boosting, boost
-from trainer.coco import Picture
-from trainer.coco_masks import pixels
+from trainer.coco.masks import pixels
 from trainer.detect.samples import read_cells
+from trainer.pictures import Picture
 from trainer.workers import Workers
 
 PLAN = Boosting(trees=128, depth=2, rate=0.9, unit=LOGIT, features=256, rows=16384, prior=20)

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.coco import Dataset, Picture
-from trainer.detect.accuracy import Found, matches, percent
+from trainer.detect.accuracy import Found, matches
+from trainer.detect.checks import FEW_OBJECTS
 from trainer.detect.scenes import overlaps
+from trainer.pictures import Dataset, Picture
 from trainer.report import findings
 from trainer.report.charts import Bar, binned, table
 from trainer.report.confusion import Confusion, Pair
 from trainer.report.markup import Content
 from trainer.report.page import Report
 from trainer.report.pictures import Photo, add_mistakes, key
+from trainer.shares import percent
 
 MOST_BOXES = 30  # Of each kind, on one picture.
 KEY = {"labelled and found": "truth", "missed": "missed", "right detection": "answer", "false detection": "false"}
@@ -85,9 +87,8 @@ def describe(
     found: Sequence[Found],
     known: Sequence[str],
     min_height: float,
-    least: int,
 ) -> None:
-    """`known` are the model's classes, each of which should be learned from `least` objects."""
+    """`known` are the model's classes."""
     threshold, records = float(np.float32(summary["threshold"])), summary["classes"]
     outcomes, counts, bins = list[_Outcome](), Counter[Pair](), binned([], [])
     for picture, own, (finder, right, false) in zip(data.pictures, found, matches(data, found, threshold), strict=True):
@@ -117,7 +118,7 @@ def describe(
     _add_classes(report, summary, confusion, order)
     _add_sizes(report, data, outcomes, min_height)
     tested = {name: records[name]["objects"] if name in records else 0 for name in (*known, *records)}
-    findings.advise_few(report, tested, report.learned("objects"), "objects", least)
+    findings.advise_few(report, tested, report.learned("objects"), "objects", FEW_OBJECTS)
 
     def show(number: int) -> tuple[Path, str, Content]:
         picture, (xyxy, confidence, labels), own = data.pictures[number], found[number], outcomes[number]

@@ -13,7 +13,7 @@ from edge.channels import UNIT
 from edge.detect.boxes import SCORE
 from edge.pyramid import Pyramid
 from trainer.augment import recolour
-from trainer.coco import Picture
+from trainer.pictures import Picture
 from trainer.workers import Workers
 
 Boxes = NDArray[np.floating[Any]]  # (n, 4) left, top, right and bottom in pixels.

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from edge.pose.body import HEAD, NECK, Floats, box_frame, sticks
 from edge.results import KEYPOINTS
-from trainer.detect.accuracy import percent
 from trainer.pose.people import Person, facing
+from trainer.shares import percent
 
 GROUPS = {"torso": [0], "upper_arms": [2, 3], "lower_arms": [4, 5], "head": [1]}  # Rows of `edge.pose.body.sticks`.
 RULES = ("strict", "loose")

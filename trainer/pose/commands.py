@@ -9,108 +9,46 @@ from numpy.typing import NDArray
 
 from edge.errors import InputError
 from edge.pipeline import box_fault
-from edge.pose.body import KIND, KINDS, Floats, sticks
+from edge.pose.body import Floats
 from edge.pose.model import PoseModel
 from edge.pose.tracker import PoseTracker
 from edge.pyramid import Pyramid
-from trainer.coco import Dataset, Picture, find_coco, read_coco
-from trainer.coco_checks import check_pictures
-from trainer.coco_results import box_results, read_boxes
-from trainer.detect.accuracy import percent, ratio
+from trainer.coco.dataset import read_coco
+from trainer.coco.results import box_results, read_boxes
 from trainer.detect.scenes import overlaps
-from trainer.manifest import refuse
+from trainer.options import Scoring, Training
+from trainer.pictures import Picture, map_pyramids
 from trainer.pose.accuracy import placed, scores
+from trainer.pose.checks import (
+    UNPLACED,
+    checked_people,
+    count_people,
+    warn_of_unnamed,
+)
 from trainer.pose.fit import fit_pose
-from trainer.pose.people import LEAST_WIDTH, Person, find_people
+from trainer.pose.people import find_people
 from trainer.pose.recipe import load_recipe
 from trainer.pose.report import describe
-from trainer.pyramids import map_pyramids
 from trainer.report.page import Report
+from trainer.shares import percent, ratio
 from trainer.workers import Workers
 
-LEAST_PEOPLE, FEW_PEOPLE = 8, 100
+OPTIONS = "preset", "negatives", "images", "boxes", "min_height", "threshold"
 TALLEST = 1.5  # Height over width. An upper-body box has 0.9.
-PART_JOINTS = {
-    "torso": "both hips",
-    "head": "the top of the head or the face",
-    "upper_arm": "shoulders and elbows",
-    "lower_arm": "elbows and wrists",
-}
-UNPLACED = "no neck (or pair of shoulders to place it by) or too few joints for a size"
 
 R = TypeVar("R")
 
 
-def train(
-    paths: Sequence[Path],
-    images: Path | None,
-    negatives: Path | None,
-    preset: str,
-    config: Path | None,
-    seed: int,
-    workers: Workers,
-) -> dict[str, Any]:
+def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
-    recipe = load_recipe(preset, config)
-    data, problems = find_coco(paths, images, "keypoints")
-    source = ", ".join(map(str, paths)) + (", faults aside" if problems else "")
-    _warn_of_unnamed(data, workers)
-    empty, people = check_pictures(data.pictures, negatives, problems, workers), find_people(data.pictures)
-    if _labelled(data.pictures):
-        problems += _check_people(source, data.pictures, people, workers)
-    refuse(problems)
-    if not empty:
-        workers.say("Warning: no --negatives. Add a folder of photos without people, for far fewer false alarms.")
-    checkpoint = fit_pose(data, people, empty, recipe, seed, workers)
+    recipe = load_recipe(options.preset, options.config)
+    data, people, empty = checked_people(paths, options.images, options.negatives, workers)
+    checkpoint = fit_pose(data, people, empty, recipe, options.seed, workers)
     pcp = checkpoint["provenance"]["pose"]["held_out"].items()
     figures = ", ".join(f"{name.replace('_', ' ')} {percent(share, '%')}" for name, share in pcp)
     workers.say(f"Parts strictly right, on held-out people in rough boxes: {figures}.")
     workers.say("These were held out from the trees alone. `kinegrove eval` on other photos is the stricter test.")
     return checkpoint
-
-
-def _read_people(paths: Sequence[Path], images: Path | None, workers: Workers) -> Dataset:
-    data = read_coco(paths, images, "keypoints")
-    _warn_of_unnamed(data, workers)
-    return data
-
-
-def _warn_of_unnamed(data: Dataset, workers: Workers) -> None:
-    if data.unnamed:
-        workers.say(f"Warning: no keypoint is named {', '.join(data.unnamed)}. If yours have other names, rename them.")
-
-
-def _check_people(name: str, pictures: Sequence[Picture], people: Sequence[Person], workers: Workers) -> list[str]:
-    """Warns, and returns the problems."""
-    usable, labelled = [each for each in people if each.learnable], _labelled(pictures)
-    small = sum(each.width < LEAST_WIDTH for each in people)
-    causes = {
-        f"with {UNPLACED}": labelled - len(people),
-        f"under {LEAST_WIDTH} pixels wide": small,
-        "not upright": len(people) - len(usable) - small,
-    }
-    why = ", ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
-    parts = sticks(np.array([each.joints for each in usable])) if usable else None
-    problems = [
-        f"{name}: nobody has a labelled {kind.replace('_', ' ')}. Label {PART_JOINTS[kind]}."
-        for number, kind in enumerate(KINDS)
-        if parts is not None and not np.isfinite(parts[:, np.equal(KIND, number)]).all(axis=(2, 3)).any()
-    ]
-    if len(usable) < LEAST_PEOPLE:
-        return [
-            f"{name}: only {len(usable)} people can be used{f' (of {labelled:,}: {why})' if why else ''}. "
-            f"Label at least {LEAST_PEOPLE} upright people; hundreds work far better.",
-            *problems,
-        ]
-    if why:
-        workers.say(f"Left out {labelled - len(usable):,} of {labelled:,} people: {why}.")
-    if len(usable) < FEW_PEOPLE:
-        workers.say(f"Warning: only {len(usable)} people to learn from. Several hundred work far better.")
-    return problems
-
-
-def _labelled(pictures: Sequence[Picture]) -> int:
-    return sum(int(np.sum(~each.crowd)) for each in pictures)
 
 
 def _map_stills(
@@ -155,10 +93,9 @@ def _checked(boxes: Floats, pyramid: Pyramid, path: Path | None) -> Floats:
     return boxes[:, :4]
 
 
-def predict(
-    model: PoseModel, pictures: Sequence[Picture], boxes: Path | None, min_height: float | None, workers: Workers
-) -> list[dict[str, Any]]:
+def predict(model: PoseModel, pictures: Sequence[Picture], options: Scoring, workers: Workers) -> list[dict[str, Any]]:
     """COCO keypoint results. Without `boxes`, people are detected with no threshold, as average precision needs."""
+    boxes = options.boxes
     given = _given_boxes(boxes, pictures, workers) if boxes else {}
 
     def rows(picture: Picture, pyramid: Pyramid, tracker: PoseTracker) -> list[dict[str, Any]]:
@@ -170,32 +107,27 @@ def predict(
             for row, joints in zip(results, found.keypoints, strict=True)
         ]
 
-    by_picture = _map_stills(rows, lambda: PoseTracker(model, min_height, 0), list(given or pictures), workers)
+    by_picture = _map_stills(rows, lambda: PoseTracker(model, options.min_height, 0), list(given or pictures), workers)
     return [row for own in by_picture for row in own]
 
 
 def evaluate(
-    model: PoseModel,
-    path: Path,
-    images: Path | None,
-    boxes: Path | None,
-    min_height: float | None,
-    threshold: float | None,
-    workers: Workers,
-    report: Report | None = None,
+    model: PoseModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
 ) -> dict[str, Any]:
     """The record that `--json` prints. Each person's box is made from their joints, unless `boxes` are given."""
-    pictures = _read_people([path], images, workers).pictures
+    boxes, min_height, threshold = options.boxes, options.min_height, options.threshold
+    data = read_coco([path], options.images, "keypoints")
+    warn_of_unnamed(data, workers)
     if report:
-        report.reads([each.path for each in pictures])
-    given = _given_boxes(boxes, pictures, workers) if boxes else {}
-    pictures = list(given or pictures)
+        report.reads([each.path for each in data.pictures])
+    given = _given_boxes(boxes, data.pictures, workers) if boxes else {}
+    pictures = list(given or data.pictures)
     by_picture = {each: own for each in pictures if (own := find_people([each]))}
     people = [person for own in by_picture.values() for person in own]
     if not people:
         where = f" in the images that {boxes} names" if boxes else ""
         raise InputError(f"{path}: nobody{where} can be scored. Label people's shoulders, hips and arms.")
-    if skipped := _labelled(pictures) - len(people):
+    if skipped := count_people(pictures) - len(people):
         workers.say(f"Left out {skipped:,} of {skipped + len(people):,} people, with {UNPLACED}.")
 
     def measure(picture: Picture, pyramid: Pyramid, tracker: PoseTracker) -> list[tuple[Floats, Floats, Floats, bool]]:

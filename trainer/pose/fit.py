@@ -14,7 +14,7 @@ from edge.pose.level import starting_states
 from edge.pose.search import Level, Search
 from edge.pose.states import SPAN, Space
 from edge.results import KEYPOINTS
-from trainer.coco import Dataset, Picture, fingerprint
+from trainer.pictures import Dataset, Picture, fingerprint
 from trainer.pose.accuracy import strict_pcp
 from trainer.pose.last_model import fit_confidence, fit_elbows, held_out_poses
 from trainer.pose.levels import fit_level

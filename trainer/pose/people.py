@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.pose.body import BOX_PER_TRUNK, HEAD_TOP, HIPS, NECK, SHOULDERS, Floats, box_round
-from trainer.coco import Picture
+from trainer.pictures import Picture
 
 OTHER_SIDE = [0, 1, 3, 2, 5, 4, 7, 6, 9, 8]
 # Box widths, for people whose hips or head are not labelled: the medians of Buffy's training episodes.

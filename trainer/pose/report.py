@@ -11,17 +11,16 @@ from edge.pose.cascade import PoseSearch
 from edge.pose.model import PoseModel
 from edge.pyramid import Pyramid
 from edge.results import KEYPOINTS
-from trainer.coco import Picture
-from trainer.detect.accuracy import percent
+from trainer.pictures import Picture, map_pyramids
 from trainer.pose.accuracy import GROUPS, PCK_REACH, correct_parts, guessed_sticks, labelled_sticks, nearest
 from trainer.pose.people import Person
 from trainer.pose.pruning import survivors
-from trainer.pyramids import map_pyramids
 from trainer.report import findings
 from trainer.report.charts import Bar, Cell, binned, table
 from trainer.report.markup import Content
 from trainer.report.page import Report
 from trainer.report.pictures import Photo, add_mistakes, key
+from trainer.shares import percent
 from trainer.workers import Workers
 
 MOST_FOLLOWED = 250  # People whose search is run again, level by level.

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from edge.channels import Grid
 from edge.detect.model import MARGIN, MIN_HEIGHTS
 from edge.pose.body import BOX_HEIGHT, HEAD_TOP, HIPS, NECK, SHOULDERS
-from trainer.coco import Picture
 from trainer.detect import cascade, judge
 from trainer.detect.fit import fit_finder
 from trainer.detect.scenes import Boxes, Scene, Tour
 from trainer.detect.shapes import Shape
+from trainer.pictures import Picture
 from trainer.pose.people import Person
 from trainer.workers import Workers
 

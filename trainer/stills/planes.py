@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from edge.pyramid import Pyramid
 from edge.stills.planes import CHANNELS, Planes
 from trainer.cache import Entry, file_digest
-from trainer.coco import Picture
+from trainer.pictures import Picture
 from trainer.workers import Workers
 
 R = TypeVar("R")

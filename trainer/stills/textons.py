@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 from edge.fields import Fields
 from edge.stills.planes import CHANNELS, HEIGHT, MARGIN, PLANES, Planes
 from edge.stills.textons import TextonMap, Textons
-from trainer.coco import Picture
+from trainer.pictures import Picture
 from trainer.stills.planes import Stored, map_planes
 from trainer.trees import forest_table, from_sklearn
 from trainer.workers import Workers

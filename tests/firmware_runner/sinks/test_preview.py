@@ -1,10 +1,7 @@
 import base64
 import json
-import os
-import subprocess
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
-from http.client import HTTPConnection
 
 import cv2
 import numpy as np
@@ -15,18 +12,11 @@ from firmware_runner.palette import PALETTE
 from firmware_runner.sinks.preview import RECENT_EVENTS, PreviewSink
 from firmware_runner.status import Status
 from firmware_runner.video import Frame
-from tests.programs import free_port, program, wait_for
+from tests.browser import request
+from tests.programs import free_port, wait_for
 
-FLAGS = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
 LABEL = "<b>手</b> & 'x'"
 JOINTS = [(9, 2), (9, 4), (10, 4), (8, 4), (12, 4), (7, 6), (12, 2), (7, 8), (10, 8), (8, 8)]
-
-
-def request(port, method, path, body=None, **headers):
-    with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        connection.request(method, path, None if body is None else json.dumps(body), headers)
-        reply = connection.getresponse()
-        return reply.status, reply.read()
 
 
 @pytest.fixture
@@ -35,34 +25,6 @@ def preview():
     with closing(PreviewSink(str(port), status)) as sink:
         sink.open()
         yield sink, status, port
-
-
-@pytest.fixture
-def browser(tmp_path):
-    """Sends a WebDriver command to Chromium, which has a phone's screen."""
-    port, flags = free_port(), [*FLAGS.split(), "disable-sync", f"user-data-dir={tmp_path}"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        flags.append("no-sandbox")
-    screen = {"deviceMetrics": {"width": 390, "height": 800, "pixelRatio": 2}}
-    options = {"binary": program("chromium"), "args": flags, "mobileEmulation": screen}
-
-    def send(path, body=None, method="POST"):
-        code, text = request(port, method, path, body)
-        assert code == 200, text
-        return json.loads(text)["value"]
-
-    def is_ready():
-        with suppress(ConnectionError):
-            return send("/status", method="GET")["ready"]
-
-    with subprocess.Popen([program("chromedriver"), f"--port={port}", "--silent"]) as driver:
-        try:
-            wait_for(is_ready)
-            session = send("/session", {"capabilities": {"alwaysMatch": {"goog:chromeOptions": options}}})["sessionId"]
-            yield lambda path, *more: send(f"/session/{session}/{path}", *more)
-            send(f"/session/{session}", method="DELETE")
-        finally:
-            driver.terminate()
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from trainer.coco import Dataset, Picture
-from trainer.coco_masks import box_rle, parse_mask
+from trainer.coco.masks import box_rle, parse_mask
 from trainer.detect.accuracy import Outlines, format_summary, summarise, summarise_masks
+from trainer.pictures import Dataset, Picture
 
 A, B, CROWD = [0, 0, 10, 10], [20, 0, 30, 10], [50, 50, 90, 90]
 PICTURE = replace(

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
-from trainer.coco import Picture
 from trainer.detect.fit import default_min_height
 from trainer.detect.judge import fit_calibration
 from trainer.detect.scenes import Scene, Showing, show
 from trainer.detect.shapes import choose_shapes
+from trainer.pictures import Picture
 
 NONE = np.zeros((0, 4))
 

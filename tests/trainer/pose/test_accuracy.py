@@ -6,7 +6,7 @@ import pytest
 
 from edge.pose.body import sticks
 from tests.people import box_of, figure
-from trainer.coco import Picture
+from trainer.pictures import Picture
 from trainer.pose.accuracy import correct_parts, placed, scores
 from trainer.pose.people import OTHER_SIDE, find_people
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from edge.pose.body import BOX_HEIGHT, BOX_PER_TRUNK, HEAD_TOP, HIPS, NECK, SHOULDERS, box_frame
 from tests.pose_labels import STANDING, make_picture
 from tests.seeds import rngs
-from trainer.coco import Picture
+from trainer.pictures import Picture
 from trainer.pose import people
 from trainer.pose.people import LEAST_WIDTH, MOST_TILT, OTHER_SIDE, box_width, facing, find_people
 

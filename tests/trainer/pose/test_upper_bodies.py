@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from edge.pose.body import HEAD_TOP, HIPS, NECK, box_round
 from tests.pose_labels import STANDING, make_picture
 from tests.seeds import rngs
-from trainer.coco import Picture
 from trainer.detect.scenes import Showing, show
+from trainer.pictures import Picture
 from trainer.pose.people import find_people
 from trainer.pose.upper_bodies import EMPTY_VIEWS, GIRTH, Cutting, make_scenes
 

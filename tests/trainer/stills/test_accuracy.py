@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, jaccard_score
 
-from trainer.coco import Picture
+from trainer.pictures import Picture
 from trainer.stills.image import accuracy as by_image
 from trainer.stills.image.dataset import LabelledImages
 from trainer.stills.segment import accuracy as by_pixel

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
 
-from trainer.detect.accuracy import percent, ratio
+from trainer.shares import percent, ratio
 from trainer.stills.image.dataset import LabelledImages
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from trainer.labels import listed
-from trainer.manifest import refuse, refuse_if_full
+from trainer.problems import refuse, refuse_if_full
 from trainer.splits import join_copies
 from trainer.stills.image.dataset import LabelledImages, find_labelled
 from trainer.stills.planes import map_planes, say_cached

@@ -12,9 +12,9 @@ from edge.results import ImageResult
 from edge.stills.classifier import Classifier
 from edge.stills.model import ImageModel
 from firmware_runner.settings_file import SWITCH, read_settings
-from trainer.coco import Picture
 from trainer.labels import check_known
-from trainer.pyramids import map_pyramids
+from trainer.options import Scoring, Training
+from trainer.pictures import Picture, map_pyramids
 from trainer.report.page import Report
 from trainer.stills.image.accuracy import summarise
 from trainer.stills.image.checks import checked_images
@@ -23,15 +23,14 @@ from trainer.stills.image.fit import fit_image
 from trainer.stills.image.report import describe
 from trainer.workers import Workers
 
+OPTIONS = ("negatives",)
 SETTINGS = {"mirror": SWITCH}
 
 
-def train(
-    paths: Sequence[Path], negatives: Path | None, config: Path | None, seed: int, workers: Workers
-) -> dict[str, Any]:
+def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
-    settings = read_settings(config, SETTINGS)
-    return fit_image(checked_images(paths, negatives, workers), settings.get("mirror", True), seed, workers)
+    mirror = read_settings(options.config, SETTINGS).get("mirror", True)
+    return fit_image(checked_images(paths, options.negatives, workers), mirror, options.seed, workers)
 
 
 def classify_all(model: ImageModel, pictures: Sequence[Picture], workers: Workers) -> list[ImageResult]:
@@ -52,7 +51,9 @@ def predict(model: ImageModel, pictures: Sequence[Picture], keep_ids: bool, work
     ]
 
 
-def evaluate(model: ImageModel, path: Path, workers: Workers, report: Report | None = None) -> dict[str, Any]:
+def evaluate(
+    model: ImageModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
+) -> dict[str, Any]:
     """The record that `--json` prints. It gives AP if either the model or the data has several labels an image."""
     data = load_images([path], several=model.several)
     check_known(path, data.classes, model.classes, workers)

@@ -17,11 +17,13 @@ from edge.errors import InputError
 from edge.results import BACKGROUND
 from edge.stills.model import MAX_CLASSES
 from firmware_runner.video import STILL_SUFFIXES
-from trainer.coco import Picture
 from trainer.folders import class_folders, unreadable
 from trainer.image_files import find_images
 from trainer.labels import case_clashes, check_class_count, lookalikes, parse_label, tidy
-from trainer.manifest import OverLimit, locate, quote, read_manifest, refuse
+from trainer.locate import locate
+from trainer.manifest import read_manifest
+from trainer.pictures import Picture
+from trainer.problems import OverLimit, quote, refuse
 from trainer.stills.image.label_lists import ONE_A_ROW, find_lists
 from trainer.stills.segment.dataset import holds_masks
 

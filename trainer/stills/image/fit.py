@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
-from trainer.detect.accuracy import percent
+from trainer.shares import percent
 from trainer.splits import balancing_weights
 from trainer.stills.bags import fit_bags, folds_of, rescaled
 from trainer.stills.image.accuracy import summarise

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from trainer.manifest import quote
+from trainer.problems import quote
 
 ONE_A_ROW = "Put each label on a row of its own, with the same path"
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.detect.accuracy import percent
 from trainer.report import findings
 from trainer.report.charts import RECALLS, Bar, binned, precisions, table
 from trainer.report.confusion import Confusion
 from trainer.report.markup import Content
 from trainer.report.page import Report
 from trainer.report.pictures import Photo, add_mistakes
+from trainer.shares import percent
 from trainer.stills.image.checks import FEW_IMAGES
 from trainer.stills.image.dataset import LabelledImages
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.results import UNLABELLED
-from trainer.detect.accuracy import percent, ratio
+from trainer.shares import percent, ratio
 
 
 def tally(

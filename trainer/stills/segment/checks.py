@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.results import UNLABELLED
-from trainer.coco import Picture
 from trainer.labels import listed
-from trainer.manifest import refuse, refuse_if_full
+from trainer.pictures import Picture
+from trainer.problems import refuse, refuse_if_full
 from trainer.splits import join_copies
 from trainer.stills.planes import Stored, map_planes, say_cached
 from trainer.stills.segment.dataset import MaskedImages, find_masked

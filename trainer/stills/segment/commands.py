@@ -13,9 +13,9 @@ from edge.pyramid import Pyramid
 from edge.stills.model import SegmentModel
 from edge.stills.segmenter import Segmenter
 from firmware_runner.settings_file import SWITCH, Setting, is_number, read_settings
-from trainer.coco import Picture
 from trainer.labels import check_known, listed
-from trainer.pyramids import map_pyramids
+from trainer.options import Scoring, Training
+from trainer.pictures import Picture, map_pyramids
 from trainer.report.page import Report
 from trainer.stills.segment.accuracy import summarise, tally
 from trainer.stills.segment.checks import BLACK_AND_WHITE, checked_masks
@@ -24,18 +24,19 @@ from trainer.stills.segment.fit import BALANCE, fit_segment
 from trainer.stills.segment.report import Mixups, describe
 from trainer.workers import Workers
 
+OPTIONS = ()
 SETTINGS: dict[str, Setting] = {
     "mirror": SWITCH,
     "balance": (lambda value: is_number(value, 0, 1), "a number from 0 to 1"),
 }
 
 
-def train(paths: Sequence[Path], config: Path | None, seed: int, workers: Workers) -> dict[str, Any]:
+def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
-    settings = read_settings(config, SETTINGS)
+    settings = read_settings(options.config, SETTINGS)
     data, groups = checked_masks(paths, workers)
     return fit_segment(
-        data, groups, settings.get("mirror", True), float(settings.get("balance", BALANCE)), seed, workers
+        data, groups, settings.get("mirror", True), float(settings.get("balance", BALANCE)), options.seed, workers
     )
 
 
@@ -53,7 +54,9 @@ def predict(
     map_pyramids("Segmenting", job, lambda: Segmenter(model), pictures, workers)
 
 
-def evaluate(model: SegmentModel, path: Path, workers: Workers, report: Report | None = None) -> dict[str, Any]:
+def evaluate(
+    model: SegmentModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
+) -> dict[str, Any]:
     """The record that `--json` prints, at the size of the masks. Classes are matched by name."""
     data = load_masked([path])
     masked = data.by_picture()

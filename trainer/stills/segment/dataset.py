@@ -14,11 +14,11 @@ from edge.errors import InputError
 from edge.results import UNLABELLED
 from edge.stills.model import MAX_CLASSES
 from firmware_runner.video import STILL_SUFFIXES
-from trainer.coco import Picture
 from trainer.folders import walk_files
 from trainer.image_files import find_images, read_image
 from trainer.labels import case_clashes, check_class_count, parse_name
-from trainer.manifest import OverLimit, quote, refuse
+from trainer.pictures import Picture
+from trainer.problems import OverLimit, quote, refuse
 from trainer.stills.segment.masks import SAVE_AS, read_indices
 
 IMAGES, MASKS, CLASSES = "images", "masks", "classes.txt"

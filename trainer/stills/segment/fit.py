@@ -10,8 +10,8 @@ from edge.results import UNLABELLED
 from edge.stills.planes import MOST_PLACES
 from edge.stills.textons import TextonMap
 from edge.stills.votes import VOTE, Ballot
-from trainer.coco import Picture
-from trainer.detect.accuracy import percent
+from trainer.pictures import Picture
+from trainer.shares import percent
 from trainer.stills.bags import fit_bags, folds_of, rescaled
 from trainer.stills.planes import Stored, map_planes
 from trainer.stills.segment.accuracy import summarise, tally

@@ -13,13 +13,13 @@ from edge.pyramid import Pyramid
 from edge.results import UNLABELLED
 from edge.stills.model import SegmentModel
 from edge.stills.segmenter import Segmenter
-from trainer.detect.accuracy import percent
 from trainer.report import findings
 from trainer.report.charts import Bar, table
 from trainer.report.confusion import Confusion
 from trainer.report.markup import Content, tag
 from trainer.report.page import Report
 from trainer.report.pictures import Photo, add_mistakes, key, shrunk
+from trainer.shares import percent
 from trainer.stills.segment.dataset import MaskedImages
 
 COLOURS = "#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#a855f7", "#22d3ee", "#f9a8d4", "#d9f99d"

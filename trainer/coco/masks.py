@@ -9,7 +9,7 @@ from pycocotools import mask as coco
 
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
-from trainer.coco_fields import Box, parse_numbers, show
+from trainer.coco.fields import Box, parse_numbers, show
 
 MAX_OUTLINE = 1_000_000  # Pixels round an object's polygons. pycocotools takes 80 bytes for each.
 MAX_LETTERS = 6  # In one count of a compressed RLE. They hold 30 bits, and the largest image needs 28.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from edge.errors import InputError
-from trainer.manifest import OverLimit
+from trainer.problems import OverLimit
 
 MAX_BYTES = 1_500_000_000  # COCO's train2017 has 470 MB.
 MAX_ANNOTATIONS = 5_000_000

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from trainer.cache import file_digest
-from trainer.coco import Picture
 from trainer.image_files import find_images
-from trainer.manifest import refuse_if_full
+from trainer.pictures import Picture
+from trainer.problems import refuse_if_full
 from trainer.workers import Workers
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.errors import InputError
-from trainer.coco_fields import has_area, load_json, looks_normalised, noting, parse_box, parse_id, parse_number
-from trainer.manifest import refuse
+from trainer.coco.fields import has_area, load_json, looks_normalised, noting, parse_box, parse_id, parse_number
+from trainer.problems import refuse
 
 MAX_RESULTS = 15_000_000  # 100 for each image of COCO's train2017 make 11,800,000.
 

@@ -1,0 +1,1 @@
+"""COCO JSON: data sets of boxes, masks and joints, and results."""

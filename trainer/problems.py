@@ -1,0 +1,31 @@
+"""The faults of a data set are gathered, so that one message can name them all."""
+
+from collections.abc import Sequence
+
+from edge.errors import InputError
+
+MAX_PROBLEMS = 20
+
+
+class OverLimit(InputError):
+    """Refused at once, where other problems are gathered while the rest of the data is read."""
+
+
+def quote(cell: str) -> str:
+    """A cell as a message shows it: on one line, and cut if long."""
+    return repr(cell if len(cell) <= 120 else f"{cell[:60]}...{cell[-57:]}")
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise one InputError with a line per problem, if there are any."""
+    lines = list(problems[:MAX_PROBLEMS])
+    if len(problems) > MAX_PROBLEMS:
+        lines.append(f"... and {len(problems) - MAX_PROBLEMS:,} more.")
+    if lines:
+        raise InputError("\n".join(lines))
+
+
+def refuse_if_full(problems: Sequence[str], sound: int) -> None:
+    """Refuse now if reading the `sound` examples could add nothing to the list that is shown."""
+    if len(problems) > MAX_PROBLEMS or not sound:
+        refuse(problems)
