@@ -97,7 +97,7 @@ def stills_case(task: str, model: Any, clip: Path) -> Case:
         planes = Planes(pyramid.size).load(pyramid)
         cells = planes.data.reshape(PLANES, STRIDE * planes.shape[0] + 2 * MARGIN, -1)
         steps = model.textons.forest.steps(planes.taps(model.textons.probes))
-        in_place = partial(walk.bind(), *steps, planes.data.ravel(), planes.places, len(planes.places))
+        in_place = partial(walk.bind(), steps[0], steps[1], planes.data.ravel(), planes.places, len(planes.places))
         batches.append(Batch(sliding_window_view(cells, WINDOW)[0, ::STRIDE, ::STRIDE].reshape(-1, *WINDOW), in_place))
     plane, dx, dy, _ = np.moveaxis(model.textons.probes.astype(int), -1, 0)
     taps = probe_taps(model.textons.probes, np.ravel_multi_index((plane, dy + MARGIN, dx + MARGIN), WINDOW))

@@ -20,11 +20,6 @@ def _say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def _print_summary(summary: dict[str, Any], as_json: bool) -> None:
-    write = json.dumps if as_json else _workstation.trainer_module(summary["task"], "accuracy").format_summary
-    print(write(summary))
-
-
 def _start_report(path: Path | None, task: str, data: list[Path], *inputs: Path | None) -> "Report | None":
     """Refuses a `path` that could not be saved, or that would harm a file."""
     from export.container import check_writable
@@ -39,10 +34,13 @@ def _start_report(path: Path | None, task: str, data: list[Path], *inputs: Path 
     return Report(task, path, {"Data": ", ".join(map(str, data))}, lambda files: check_outputs(files, [path]))
 
 
-def _save_report(page: "Report | None") -> None:
+def _finish(summary: dict[str, Any], as_json: bool, page: "Report | None") -> None:
+    """The page comes first, as a reader such as `head` may close the pipe."""
     if page:
         page.save()
         _say(f"Saved {page.path}. Open it in a browser.")
+    write = json.dumps if as_json else _workstation.trainer_module(summary["task"], "accuracy").format_summary
+    print(write(summary))
 
 
 def train(**options: Any) -> None:
@@ -86,8 +84,7 @@ def crossval(
     options = Training(preset, config, negatives, gaps, seed=_workstation.check_seed(seed))
     with start_workers(jobs, scheduler) as workers:
         summary = commands.crossval(data, folds, options, workers, page)
-    _print_summary(summary, as_json)
-    _save_report(page)
+    _finish(summary, as_json, page)
 
 
 def evaluate(
@@ -117,8 +114,7 @@ def evaluate(
         page.facts, page.provenance = {"Model": str(model), **page.facts}, bundle.provenance
     with start_workers(None) as workers:
         summary = commands.evaluate(chosen, data, options, workers, page)
-    _print_summary(summary, as_json)
-    _save_report(page)
+    _finish(summary, as_json, page)
 
 
 def demo(output: Path) -> None:

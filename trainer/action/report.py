@@ -52,7 +52,7 @@ def _add_events(report: Report, events: dict[str, Any]) -> None:
         for name, own in sorted(records.items(), key=lambda item: -item[1]["missed"] - item[1]["false_alarms"])
     ]
     titles = ["Class", "Actions", "Found", "Missed", "Repeats", "False alarms", "Median delay"]
-    report.section("Events", f"What `run` would announce in these {events['seconds']:,.0f} s.", table(titles, rows))
+    report.section("Events", f"What a camera would announce in these {events['seconds']:,.0f} s.", table(titles, rows))
 
 
 def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallies: Sequence[ClipTally]) -> None:
