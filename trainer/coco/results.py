@@ -60,7 +60,7 @@ def box_results(
             "image_id": image_id,
             "category_id": int(category_id),
             "bbox": [round(value, 2) for value in (left, top, right - left, bottom - top)],
-            "score": round(score, 5),
+            "score": round(score, 8),  # Fewer places would tie sure boxes, and change AP.
         }
         for (left, top, right, bottom), score, category_id in zip(
             xyxy.tolist(), confidence.tolist(), category_ids, strict=True
