@@ -240,8 +240,8 @@ def test_a_detector_of_two_classes_with_masks(detector, watch):
     }
     add_stage = masks.add_stage
 
-    def check_stage(_, nodes, values, taps, columns, planes, sums, scores):
-        add_stage(nodes, values, taps, columns, planes, sums, ours := np.zeros_like(scores))
+    def check_stage(_, tests, values, columns, planes, work, sums, scores):
+        add_stage(tests, values, columns, planes, work, sums, ours := np.zeros_like(scores))
         batch = windows_of(planes.reshape(masks.PLANES, -1, columns), masks.WINDOW).reshape(-1, *masks.WINDOW)
         assert_array_equal(
             graphs(names[id(values)], window=batch)["change"], ours.reshape(-1, columns)[5:-5, 5:-5].flat
