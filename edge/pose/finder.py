@@ -19,6 +19,9 @@ from edge.timing import Lap
 SMALLEST_SHARE = 1 / 8  # Of the frame's height. It keeps the detector's cost the same for all large frames.
 # Logits. The first keeps a sure detection whose arms are out of view, and the second spares hopeless boxes a search.
 LEAST_SWAY, MOST_SWAY = -3.0, 1.5
+FAMILIAR = 2.5  # Logits for a box where someone is being followed, so that a doubtful frame does not lose them.
+SAME_PLACE = 0.35  # Box widths. No edge of a familiar box is this far from theirs.
+NO_BOXES = np.zeros((0, 4))
 GIRTH = 0.3  # Box widths. A neck this near to a surer person's spine is a part of them.
 
 
@@ -62,7 +65,8 @@ class PoseFinder:
         """The buffers that frames of this shape need."""
         if shape[0] != self._rows:
             least = self._min_height or max(self._model.detector.min_height, SMALLEST_SHARE * shape[0])
-            self._detector = Detector(self._model.detector, least, swayed(self._threshold, -MOST_SWAY), self._lap)
+            lowest = swayed(self._threshold, -MOST_SWAY - FAMILIAR)
+            self._detector = Detector(self._model.detector, least, lowest, self._lap)
             self._rows = shape[0]
         return self._detector.reserve(shape)
 
@@ -72,11 +76,17 @@ class PoseFinder:
             joints[:] = self.search(pyramid, box)
         return _numbered(xyxy, np.ones(len(xyxy), np.float32), keypoints)
 
-    def __call__(self, pyramid: Pyramid, most: int | None = None) -> Poses:
-        """Surest first. Only the detector's `most` best boxes are searched."""
+    def __call__(self, pyramid: Pyramid, most: int | None = None, known: Floats = NO_BOXES) -> Poses:
+        """Surest first. Only the detector's `most` best boxes are searched, and those on `known` boxes are likelier."""
         self.reserve(pyramid.size)
         offered, weights = self._detector(pyramid), self._model.presence
-        xyxy, confidence = offered.xyxy[:most], offered.confidence[:most].copy()
+        confidence = offered.confidence.copy()
+        near = np.abs(offered.xyxy[:, None] - known).max(axis=2) < SAME_PLACE * (known[:, 2] - known[:, 0])
+        for number in np.flatnonzero(near.any(axis=1)).tolist():
+            confidence[number] = swayed(float(confidence[number]), FAMILIAR)
+        hopeful = np.flatnonzero(confidence >= swayed(self._threshold, -MOST_SWAY))
+        hopeful = hopeful[np.argsort(-confidence[hopeful], kind="stable")[:most]]
+        xyxy, confidence = offered.xyxy[hopeful], confidence[hopeful]
         keypoints = np.empty((len(xyxy), len(KEYPOINTS), 3), np.float32)
         for number, box in enumerate(xyxy):
             keypoints[number] = self.search(pyramid, uncut(box, pyramid.size))

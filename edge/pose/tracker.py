@@ -65,7 +65,8 @@ class PoseTracker:
         broken = pyramid.size != self._size or not 0 <= time - self._time <= LONGEST_GAP
         waited = max((time - self._detected) / DETECT_SECONDS, self._frames / DETECT_FRAMES)
         if detecting := broken or waited >= (STEADY_WAIT if self._roster.steady() else 1):
-            sightings = self._sightings(pyramid)  # First, as the detector may refuse the frame.
+            # First, as the detector may refuse the frame.
+            sightings = self._sightings(pyramid, [] if broken else self._roster.tracks)
             if broken:
                 self._roster.tracks.clear()
             self._roster.update(sightings, time, pyramid.size)
@@ -83,8 +84,9 @@ class PoseTracker:
         self._lap("pose")
         return Poses(time, numbers, xyxy, confidence, keypoints)
 
-    def _sightings(self, pyramid: Pyramid) -> list[Sighting]:
-        found, sightings = self._find(pyramid, MOST_SEARCHED), []
+    def _sightings(self, pyramid: Pyramid, tracks: list[Track]) -> list[Sighting]:
+        known = np.array([each.neck + each.width * CORNERS for each in tracks], complex).view(np.float64).reshape(-1, 4)
+        found, sightings = self._find(pyramid, MOST_SEARCHED, known), []
         for box, confidence, joints in zip(found.xyxy, found.confidence.tolist(), found.keypoints, strict=True):
             neck, width = box_frame(uncut(box, pyramid.size))
             sightings.append(Sighting(complex(*neck), width, confidence, joints[:, :2]))

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from edge.channels import Grid
 from edge.detect.model import MARGIN, MIN_HEIGHTS
 from edge.pose.body import BOX_HEIGHT, HEAD_TOP, HIPS, NECK, SHOULDERS
+from trainer.augment import wear
 from trainer.detect import cascade, judge
 from trainer.detect.fit import fit_finder
 from trainer.detect.scenes import Boxes, Scene, Tour
@@ -45,12 +46,21 @@ class Cutting(Picture):
     zoom: float = 1.0
     window: tuple[int, ...] = ()
     inverted: bool = False
+    seed: int = 0  # For `wear`.
 
     @classmethod
-    def of(cls, picture: Picture, zoom: float, window: tuple[int, ...] = (), inverted: bool = False) -> "Cutting":
+    def of(
+        cls,
+        picture: Picture,
+        zoom: float,
+        rng: np.random.Generator,
+        window: tuple[int, ...] = (),
+        inverted: bool = False,
+    ) -> "Cutting":
         bare = Picture.unlabelled(picture.path, picture.id)
         labels = bare.boxes, bare.labels, bare.crowd, bare.areas
-        return cls(picture.path, picture.id, picture.size, *labels, zoom=zoom, window=window, inverted=inverted)
+        own: dict[str, Any] = {"zoom": zoom, "window": window, "inverted": inverted, "seed": int(rng.integers(1 << 32))}
+        return cls(picture.path, picture.id, picture.size, *labels, **own)
 
     def read(self) -> NDArray[np.uint8]:
         image: NDArray[Any] = Picture.read(self)
@@ -58,7 +68,7 @@ class Cutting(Picture):
             left, top = np.minimum(self.window[:2], np.array(image.shape[1::-1]) - 1)
             image = image[top : max(self.window[3], top + 1), left : max(self.window[2], left + 1)]
         size = np.rint(self.zoom * np.array(image.shape[1::-1])).clip(1).astype(int)
-        image = cv2.resize(image, tuple(size), interpolation=cv2.INTER_AREA)
+        image = wear(cv2.resize(image, tuple(size), interpolation=cv2.INTER_AREA), np.random.default_rng(self.seed))
         return np.ascontiguousarray(image[::-1] if self.inverted else image, np.uint8)
 
 
@@ -96,7 +106,7 @@ def _portraits(sought: Sequence[Person], others: Sequence[Person], rng: np.rando
         window = (np.tile(person.joints[NECK], 2) + person.width * SURROUNDINGS).clip(0).astype(int)
         zoom = _zoom(person, rng)
         boxes = [(each - np.tile(window[:2], 2)) * zoom for each in (objects, spared, known)]
-        cutting = Cutting.of(picture, zoom, tuple(window.tolist()))
+        cutting = Cutting.of(picture, zoom, rng, tuple(window.tolist()))
         yield Scene(cutting, boxes[0], np.arange(len(sought)) == number, boxes[1], boxes[2], FACE, PERSON_SPAN)
 
 
@@ -108,13 +118,13 @@ def make_scenes(people: Sequence[Person], empty: Sequence[Picture], rng: np.rand
         groups.setdefault(person.picture, ([], []))[person not in chosen].append(person)
     scenes = [scene for sought, others in groups.values() if sought for scene in _portraits(sought, others, rng)]
     backgrounds = [
-        Cutting.of(picture, LEAST_ZOOM ** rng.random(), inverted=not number)
+        Cutting.of(picture, LEAST_ZOOM ** rng.random(), rng, inverted=not number)
         for picture in empty
         for number in range(EMPTY_VIEWS)
     ]
     # Someone who is labelled, but not upright, might be so once the picture is turned.
     upright = [sought[0] for sought, others in groups.values() if sought and all(each.learnable for each in others)]
-    backgrounds += [Cutting.of(each.picture, _zoom(each, rng), inverted=True) for each in upright]
+    backgrounds += [Cutting.of(each.picture, _zoom(each, rng), rng, inverted=True) for each in upright]
     return scenes + [Scene(each, NO_BOXES, np.zeros(0, bool), NO_BOXES, span=EMPTY_SPAN) for each in backgrounds]
 
 

@@ -24,7 +24,7 @@ class Camera:
     """Plays frames to a tracker, and records what it asks of the detector and the search."""
 
     def __init__(self, monkeypatch):
-        self.detections, self.searches, self.min_heights, self.lean = [], [], [], 0
+        self.detections, self.searches, self.min_heights, self.lean, self.surest = [], [], [], 0, 0.9
         monkeypatch.setattr(finder, "PoseSearch", lambda model: Search(self.search))
         monkeypatch.setattr(finder, "Detector", self.detector)
         self.tracker = tracker.PoseTracker(
@@ -35,7 +35,8 @@ class Camera:
         def detect(frame):
             self.detections.append(frame.time)
             boxes = np.reshape([box_of(each) for each in frame.detected], (-1, 4)).clip(0, frame.size[::-1] * 2)
-            return Detections(0, [], boxes.astype(np.float32), np.linspace(0.9, 0.6, len(boxes), dtype=np.float32))
+            confidence = self.surest * np.linspace(1, 2 / 3, len(boxes), dtype=np.float32)
+            return Detections(0, [], boxes.astype(np.float32), confidence)
 
         self.min_heights.append(min_height)
         detect.reserve = lambda shape: None
@@ -101,6 +102,14 @@ def test_a_number_outlasts_missed_detections_for_a_while(camera, away, shown, nu
 def test_a_box_too_far_off_or_of_another_size_is_someone_else(camera, x, growth, number):
     camera(0, [at(300)])
     assert camera(0.2, [figure((x, 200), growth * WIDTH)]).tracker_id.tolist() == [number]
+
+
+@pytest.mark.parametrize(("first", "x", "numbers"), [(0.9, 300, [1]), (0.2, 300, []), (0.9, 340, [])])
+def test_a_doubtful_box_keeps_someone_who_is_followed_there_but_starts_nobody(camera, first, x, numbers):
+    for number in range(75):
+        camera.surest = first if number < 10 else 0.2
+        result = camera(number / 25, [at(300 if number < 10 else x)])
+    assert result.tracker_id.tolist() == numbers
 
 
 def test_a_single_false_alarm_ends_at_the_next_detection(camera):

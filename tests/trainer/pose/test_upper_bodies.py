@@ -67,6 +67,7 @@ def test_someone_unlabelled_is_no_negative_when_the_scene_is_shown(seed, tmp_pat
     scene = make_scenes(find_people([make_picture([UPRIGHT], tmp_path / "two.png")]), [], rng)[0]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("trainer.detect.scenes.recolour", lambda image, _: image)
+        patch.setattr("trainer.pose.upper_bodies.wear", lambda image, _: image)
         showing = show(scene, 12, True, rng)
     size, width = showing.pyramid.size, showing.objects[0, 2] - showing.objects[0, 0]
     spots = [np.unravel_index(plane[: np.prod(size)].argmax(), size)[::-1] for plane in showing.pyramid.planes[1:]]
@@ -96,9 +97,24 @@ def test_pictures_of_people_are_backgrounds_only_upside_down(count):
     assert all(each.inverted for each in backgrounds if each.path == Path("upright.png"))
 
 
-def test_a_cutting_is_cropped_shrunk_and_turned(tmp_path):
-    image = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+def test_a_cutting_is_cropped_shrunk_and_turned(tmp_path, monkeypatch):
+    monkeypatch.setattr("trainer.pose.upper_bodies.wear", lambda image, _: image)
+    rng = np.random.default_rng(0)
+    image = rng.integers(0, 256, (20, 30, 3), np.uint8)
     cv2.imwrite(str(tmp_path / "a.png"), image.repeat(2, 0).repeat(2, 1))
     picture = Picture.unlabelled(tmp_path / "a.png", 0)
-    assert np.array_equal(Cutting.of(picture, 0.5, (10, 4, 99, 24)).read(), image[2:12, 5:])
-    assert np.array_equal(Cutting.of(picture, 0.5, inverted=True).read(), image[::-1])
+    assert np.array_equal(Cutting.of(picture, 0.5, rng, (10, 4, 99, 24)).read(), image[2:12, 5:])
+    assert np.array_equal(Cutting.of(picture, 0.5, rng, inverted=True).read(), image[::-1])
+
+
+def test_a_cutting_is_worn_alike_each_time_and_its_content_stays_in_place(tmp_path):
+    rng, image = np.random.default_rng(0), np.full((41, 63, 3), 60, np.uint8)
+    image[10:20, 40:50] = 200
+    cv2.imwrite(str(tmp_path / "a.png"), image)
+    cuttings = [Cutting.of(Picture.unlabelled(tmp_path / "a.png", 0), 1, rng) for _ in range(40)]
+    for cutting in cuttings:
+        grey = cutting.read()[..., 0].astype(int)
+        assert np.array_equal(grey, cutting.read()[..., 0])
+        square = abs(grey - grey[0, 0]) > np.ptp(grey) / 2
+        assert np.argwhere(square).mean(axis=0) == pytest.approx((14.5, 44.5), abs=1)
+    assert 10 < sum(np.array_equal(each.read(), image) for each in cuttings) < 30
