@@ -1,8 +1,9 @@
-"""Accuracy, size, training time and the time for a still, for every task, beside its peer."""
+"""Accuracy, size, training time and the time for a picture in memory, for every task, beside its peer."""
 
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -17,7 +18,7 @@ from benchmarks.timing import one_core, time_rounds
 from edge.bundle import Bundle
 from edge.container import BUNDLE, read_container
 from export.container import pack_container
-from kinegrove import Pipeline, export_bundle, train
+from kinegrove import Pipeline, export_bundle, read_frames, train
 from kinegrove._install import STARTER
 from trainer.action.commands import crossval
 from trainer.coco.dataset import read_coco
@@ -30,26 +31,29 @@ from trainer.stills.image import commands as image
 from trainer.stills.segment import commands as segment
 from trainer.workers import start_workers
 
-HEADER = "Task", "Data", "Accuracy, %", "Peer's, %", "KB", "Training, s", "A still, ms", "Against the peer"
+HEADER = "Task", "Data", "Accuracy, %", "Peer's, %", "KB", "Training, s", "A picture, ms", "Against the peer"
 ACTIONS = {
     "Weizmann": "weizmann/clips.csv",
     "UT set 1": "ut-interaction/set1.csv",
     "UT set 2": "ut-interaction/set2.csv",
 }
+MOVING = "weizmann/jack/daria_jack.avi"  # No frame of it is idle.
 HELD_OUT = 100  # The last of the people-free photos.
 JOBS = 2
 
 Row = Sequence[str]
+Job = Callable[[Any], object]
 
 
 def _shares(**figures: float) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {100 * share:.1f}" for name, share in figures.items())
 
 
-def _against(job: Callable[[Any], object], name: str, peer: Callable[[Any], object], inputs: Sequence[Any]) -> Row:
+def _against(job: Job, name: str, peer: Job, inputs: Sequence[Any], pictures: int = 1) -> Row:
+    """`pictures` is the number in each input."""
     with one_core():
         own, other = time_rounds({"own": job, "peer": peer}, inputs).values()
-    return f"{1000 * own:.2f}", f"{own / other:.2f}× {name}" if own > other / 10 else f"{name} / {other / own:.0f}"
+    return f"{1000 * own / pictures:.2f}", f"{other / own:.1f}× {name}'s speed"
 
 
 class Scores:
@@ -79,7 +83,20 @@ class Scores:
             cost = self._train("action", manifest)
             with start_workers(JOBS) as workers:
                 summary = crossval([self.data / manifest], None, Training(), workers)
-            yield "`action`", name, _shares(clips=summary["clip_accuracy"]["fused"]), "", *cost, "", ""
+            speed = self._action_speed() if name == "Weizmann" else ("", "")
+            yield "`action`", name, _shares(clips=summary["clip_accuracy"]["fused"]), "", *cost, *speed
+
+    def _action_speed(self) -> Row:
+        """By whole clips, since only some frames end a snippet."""
+        pipeline, numbers = Pipeline(self.models["action"]), count()
+        clip = [cv2.resize(each.image, VGA) for each in read_frames(self.data / MOVING, grey=True)]
+        return _against(
+            lambda images: [pipeline.push(each, next(numbers) / 25) for each in images],
+            "MoveNet",
+            lambda images: [self.peer.net.invoke() for _ in images],
+            [clip] * 3,
+            len(clip),
+        )
 
     def _pose(self) -> Iterator[Row]:
         pipeline, cases = Pipeline(tasks=["pose"]), buffy_cases(self.data)

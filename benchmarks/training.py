@@ -3,7 +3,6 @@
 import argparse
 import csv
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,12 +14,12 @@ from trainer.action.dataset import load_clips
 
 
 def copied(manifest: Path, copies: int, folder: Path) -> Path:
-    """A manifest of real copies, since a file named twice counts once."""
+    """A manifest of copies that differ by a few bytes at the end, since files of one content are read once."""
     rows = [("path", "label", "group")]
     for clip in load_clips([manifest]):
         for copy in range(copies):
             name = f"{len(rows)}{clip.path.suffix}"
-            shutil.copyfile(clip.path, folder / name)
+            (folder / name).write_bytes(clip.path.read_bytes() + bytes(copy))
             rows.append((name, clip.label, f"{clip.group}-{copy}"))
     with (folder / "clips.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(rows)
@@ -36,6 +35,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             data, run = copied(options.manifest, copies, Path(scratch)), Path(scratch, "run")
             command = [sys.executable, "-m", "kinegrove", "train", "action", str(data), "-o", str(run)]
+            os.environ["KINEGROVE_CACHE"] = scratch
             began = perf_counter()
             process = subprocess.Popen([*command, "--jobs", "2", "--preset", options.preset], stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(process.pid, 0)
