@@ -234,9 +234,9 @@ def test_a_detector_of_two_classes_with_masks(detector, watch):
     graphs, image = Exported(detector, "detector"), photo(101)[0]
     model = graphs.model
     names = {
-        id(stage.values): f"detector-mask{model.classes.index(name)}-stage{number}"
+        values.tobytes(): f"detector-mask{model.classes.index(name)}-stage{number}"
         for name, own in model.masks.items()
-        for number, stage in enumerate(own.stages)
+        for number, (_, values) in enumerate(masks.MaskScorer(own)._stages)
     }
     add_stage = masks.add_stage
 
@@ -244,7 +244,7 @@ def test_a_detector_of_two_classes_with_masks(detector, watch):
         add_stage(tests, values, columns, planes, work, sums, ours := np.zeros_like(scores))
         batch = windows_of(planes.reshape(masks.PLANES, -1, columns), masks.WINDOW).reshape(-1, *masks.WINDOW)
         assert_array_equal(
-            graphs(names[id(values)], window=batch)["change"], ours.reshape(-1, columns)[5:-5, 5:-5].flat
+            graphs(names[values.tobytes()], window=batch)["change"], ours.reshape(-1, columns)[5:-5, 5:-5].flat
         )
 
     watch(masks, "add_stage", check_stage)
