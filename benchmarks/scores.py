@@ -70,7 +70,7 @@ class Scores:
     def _train(self, task: str, source: str, **options: Any) -> Row:
         """The bundle's size, and the time that training takes with an empty cache."""
         run = self.folder / f"{task}-{Path(source).stem}"
-        os.environ["KINEGROVE_CACHE"], began = str(run), perf_counter()
+        os.environ["KINEGROVE_CACHE"], began = f"{run}-cache", perf_counter()
         train(task, self.data / source, run, jobs=JOBS, **options)
         seconds, self.models[task] = perf_counter() - began, export_bundle(run, run / "model.kgb")
         return f"{self.models[task].stat().st_size / 1024:.0f}", f"{seconds:.0f}"

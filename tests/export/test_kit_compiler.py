@@ -89,9 +89,12 @@ def test_the_hot_arm_loops_use_neon_and_never_fuse_floats():
         "kmeans_head.descend": {"smin"},
         "pyramid.split_colour": {"ld3"},
         "channels.read_channels": {"mla", "abs", "fsqrt"},
-        "windows.search_level": {"cmgt"},
+        "windows.search_level": {"uqsub", "cmhi"},
         "boxes.refine": {"smlal"},
-        "limbs.score_limbs": {"cmgt"},
+        "limbs.score_limbs": {"uqsub", "cmhi"},
+        "elbows.score_elbows": {"uqsub", "cmhi"},
+        "masks.add_stage": {"uqsub", "cmhi"},
+        "votes.spread_scores": {"umlal"},
     }
     assert {name: instructions & found[name] for name, instructions in wanted.items()} == wanted
     assert not {"fmla", "fmls"} & set().union(*found.values())
