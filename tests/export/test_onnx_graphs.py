@@ -201,15 +201,15 @@ def test_the_kmeans_forest_follows_the_first_best_match_at_every_level(depth):
 def check_finders(graphs, model, prefix, image, watch):
     kernel, pyramid, passed = windows.search_level, Pyramid(image.shape).load(image), []
 
-    def check_level(_, nodes, values, stages, taps, cells, frame, *scratch):
-        number = next(n for n, each in enumerate(model.finders) if each.cascade.trees.values is values)
+    def check_level(_, tests, values, frame, stages, cells, *scratch):
+        number = next(n for n, each in enumerate(model.finders) if each.cascade.stages is stages)
         shape, (columns, across, down) = windows.window_grid(model.finders[number].cascade.width).shape, frame[:3]
         planes = cells[: shape[0] * (down + 1 + shape[1]) * columns].reshape(shape[0], -1, columns)
         batch = windows_of(planes, shape)[1:-1, 1:-1].reshape(-1, *shape)
         theirs = graphs(f"{prefix}-finder{number}-cascade", window=batch)
         found, ranks = np.zeros((len(batch) + 1, 5), np.int32), np.zeros(len(batch) + 1, np.int32)
         in_cells = np.array([columns, across, down, 0, 0, 0, 0, 256], np.int32)
-        ours = found[: kernel(nodes, values, stages, taps, cells, in_cells, *scratch[:2], found, ranks, 0, 0)]
+        ours = found[: kernel(tests, values, in_cells, stages, cells, *scratch[:3], found, ranks, 0, 0)]
         assert_array_equal(np.flatnonzero(theirs["passes"]), ours[:, 1] * across + ours[:, 0])
         assert_array_equal(theirs["cascade_score"][theirs["passes"]], ours[:, SCORE])
         passed.extend(theirs["passes"])
@@ -230,8 +230,7 @@ def check_finders(graphs, model, prefix, image, watch):
     assert 0 < np.mean(passed) < 1
 
 
-def test_a_detector_of_two_classes_with_masks(detector, watch):
-    graphs, image = Exported(detector, "detector"), photo(101)[0]
+def check_masks(graphs, image, watch):
     model = graphs.model
     names = {
         values.tobytes(): f"detector-mask{model.classes.index(name)}-stage{number}"
@@ -248,9 +247,15 @@ def test_a_detector_of_two_classes_with_masks(detector, watch):
         )
 
     watch(masks, "add_stage", check_stage)
-    Detector(model)(Pyramid(image.shape).load(image))
+    Detector(model, threshold=0.001)(Pyramid(image.shape).load(image))
+
+
+def test_a_detector_of_two_classes_with_masks(detector, watch):
+    graphs, image = Exported(detector, "detector"), photo(101)[0]
+    model = graphs.model
+    check_masks(graphs, image, watch)
     check_finders(graphs, model, "detector", image, watch)
-    assert names and not graphs.unused
+    assert not graphs.unused
     for number, finder in enumerate(model.finders):
         facts = graphs.session(f"detector-finder{number}-judge").get_modelmeta().custom_metadata_map
         assert (json.loads(facts["classes"]), json.loads(facts["label"])) == (model.classes, finder.label)
@@ -265,6 +270,7 @@ def drop_last_stage(section):
 def test_the_starter_detector(data, change, watch):
     graphs = Exported(STARTER, "detector", change)
     image = first_picture(data / "pennfudan/images") if data else photo(101)[0]
+    check_masks(graphs, image, watch)
     check_finders(graphs, graphs.model, "detector", image, watch)
     assert not graphs.unused
 
@@ -300,7 +306,7 @@ def test_pose(data, watch):
     finder(Pyramid(image.shape).load(image), 3)
     theirs = graphs("pose-confidence", evidence=evidence)
     assert_allclose(theirs["confidence"], np.array(joints)[..., 2], atol=1e-5)
-    assert_allclose(theirs["presence"], sways, atol=1e-5)
+    assert_allclose(theirs["presence"], sways[1:], atol=1e-5)  # The first finds the boxes worth a search.
     check_finders(graphs, model.detector, "pose", image, watch)
     assert not graphs.unused
 
