@@ -169,7 +169,11 @@ def test_the_search_is_a_setting_and_jobs_change_nothing(cli, one_photo, tmp_pat
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [(["--preset", "paper"], "no preset 'paper'"), (["--gaps"], "--gaps has no meaning"), (["--negatives", "x"], "x:")],
+    [
+        (["--preset", "paper"], "--preset has no meaning"),
+        (["--gaps"], "--gaps has no meaning"),
+        (["--negatives", "x"], "x:"),
+    ],
 )
 def test_training_refuses_what_does_not_apply(cli, one_photo, tmp_path, options, message):
     code, _, error = cli("train", "detector", one_photo, "-o", tmp_path / "run", *options)

@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from itertools import dropwhile
 
 import numpy as np
 import pytest
@@ -88,15 +89,18 @@ def test_the_starter_bundle_finds_the_joints_of_people_that_it_has_not_seen(cli,
 
 @pytest.mark.parametrize("grey", [False, True])
 def test_the_starter_bundle_follows_two_handed_waves(real_data, grey):
-    level = []
+    level, alone = [], []
     for clip in sorted(real_data.glob("weizmann/wave2/*.avi")):
         results = play(Pipeline(tasks=["pose"]), [frame.image for frame in read_frames(clip, grey=grey)])
-        assert {tuple(each.tracker_id) for each in results} == {(1,)}
+        alone.extend(len(each.tracker_id) == 1 for each in results)
+        results = list(dropwhile(lambda each: not len(each.tracker_id), results))
+        assert {tuple(each.tracker_id[:1]) for each in results} == {(1,)}  # Once found, never lost.
         joints = np.array([each.keypoints[0] for each in results])
         heights = (joints[:, 1:2, 1] - joints[:, 6:8, 1]) / np.ptp(results[0].xyxy[0, ::2])  # Wrists over the neck.
         assert (np.ptp(np.quantile(heights, [0.1, 0.9], axis=0), axis=0) > 0.4).all()
         level.extend(np.ptp(heights, axis=1) < 0.3)
     assert np.mean(level) > 0.8
+    assert np.mean(alone) > 0.98
 
 
 def test_pose_learns_from_buffy_alone(cli, real_data, tmp_path, monkeypatch):

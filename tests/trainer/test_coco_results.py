@@ -14,10 +14,10 @@ from trainer.coco.results import box_results, read_boxes
 
 def test_results_are_rounded_and_read_back(tmp_path):
     rows = box_results("a", np.float32([[1.234, 2, 11.234, 22]]), np.float32([0.1234567]), np.array([7]))
-    assert rows == [{"image_id": "a", "category_id": 7, "bbox": [1.23, 2, 10, 20], "score": 0.12346}]
+    assert rows == [{"image_id": "a", "category_id": 7, "bbox": [1.23, 2, 10, 20], "score": 0.1234567}]
     rows += [{"image_id": 0, "bbox": box} for box in ([1, 2, 3, 4], [5, 5, 0, 5], [2, 2, 2, 2])]
     boxes = read_boxes(write(tmp_path, rows), {})
-    np.testing.assert_allclose(boxes["a"], [[1.23, 2, 11.23, 22, 0.12346]], rtol=1e-6)
+    np.testing.assert_allclose(boxes["a"], [[1.23, 2, 11.23, 22, 0.1234567]], rtol=1e-6)
     assert boxes[0].tolist() == [[1, 2, 4, 6, 1], [2, 2, 4, 4, 1]]
     assert list(read_boxes(write(tmp_path, rows), {"0": tmp_path})) == ["a", "0"]
     assert read_boxes(write(tmp_path, []), {}) == {}
