@@ -1,10 +1,52 @@
+import json
+import re
+import shlex
+import shutil
 from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def prose(page):
+    return re.sub("```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    titles = re.findall("^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
 
 def test_the_python_page_runs_as_written(clips, tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[1] / "docs/python.md").read_text(encoding="utf-8")
     (tmp_path / "clip.mp4").write_bytes((clips.parent / "sweep/0.mp4").read_bytes())
     (tmp_path / "clips.csv").write_text(clips.read_text().replace("\n", f"\n{clips.parent}/"))
     monkeypatch.chdir(tmp_path)
-    exec(page.split("```python")[1].split("```")[0], {})
+    exec(blocks(ROOT / "docs/python.md", "python")[0], {})
     assert "'label': 'sweep'" in capsys.readouterr().out
+
+
+def test_the_readme_runs_as_written(clips, tmp_path, monkeypatch, cli):
+    """`.ci/run` itself runs the commands that install or pack."""
+    shutil.copytree(clips.parent, tmp_path / "clips", ignore=shutil.ignore_patterns("*.csv"))
+    shutil.copy(clips.parent / "sweep/0.mp4", tmp_path / "video.mp4")
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(blocks(ROOT / "README.md", "sh")).splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "kinegrove":
+            assert cli(*arguments)[0] == 0, line
+    assert "sweep" in {json.loads(line).get("label") for line in Path("results.jsonl").read_text().splitlines()}
+    assert json.loads(Path("fps.jsonl").read_text().splitlines()[-1])["final"]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_within_the_manual_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^#)]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
