@@ -47,5 +47,6 @@ class Bundle:
 
     def model(self, task: str) -> Any:
         if task not in self.models:
-            raise InputError(f"{self.name} has no task {task!r}. Choose from: {', '.join(self.models)}.")
+            tasks = ", ".join(self.models)
+            raise InputError(f"{self.name} has no task {task!r}. Choose from: {tasks}; or name another model.")
         return self.models[task]

@@ -20,5 +20,7 @@ def save_run(folder: Path, content: dict[str, Any]) -> None:
 
 def load_run(folder: Path) -> dict[str, Any]:
     if not (folder / FILE).exists():
-        raise InputError(f"{folder} is not a run folder: it has no {FILE}. `kinegrove train -o` makes one.")
+        inside = min(folder.glob(f"*/{FILE}"), default=None)
+        fix = f"Did you mean {inside.parent}?" if inside else "`kinegrove train -o` makes one."
+        raise InputError(f"{folder} is not a run folder: it has no {FILE}. {fix}")
     return read_container(folder / FILE, CHECKPOINT)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from kinegrove import InputError, __version__
 from kinegrove._install import STARTER, check_workstation, prepare
@@ -17,8 +17,9 @@ from kinegrove._workstation import TASKS
 
 WORKSTATION_COMMANDS = ("demo", "train", "crossval", "eval", "predict", "export", "pack")
 SOURCE_HELP = "a video file, - for standard input, a USB camera's number or path, or an rtsp:// or http:// address"
+CLIPS_HELP = "a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder"
 DATA_HELP = (
-    "for actions, a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder; "
+    f"for actions, {CLIPS_HELP}; "
     "for a detector, COCO JSON with boxes; for pose, COCO JSON with keypoints; for image, a folder per class or a CSV "
     "with path,label; for segment, a folder with images/, masks/ and classes.txt"
 )
@@ -40,10 +41,6 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--report", type=Path, metavar="FILE.html", help="also save a page of what went wrong")
 
 
-def _add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", type=Path, default=STARTER, help=OPTIONS["model"].help)
-
-
 def _add_gaps(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gaps", action="store_true", help="the time outside a recording's ranges is background")
 
@@ -57,10 +54,10 @@ def _add_boxes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--boxes", type=Path, metavar="BOXES.json", help=words)
 
 
-def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str]) -> None:
+def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str], data_help: str) -> None:
     add = parser.add_argument
     add("task", choices=tasks)
-    add("data", type=Path, nargs="+", metavar="DATA", help=DATA_HELP)
+    add("data", type=Path, nargs="+", metavar="DATA", help=data_help)
     add("--preset", choices=("default", "paper"), default="default", help="paper: the method as published")
     add("--config", type=Path, metavar="FILE.toml", help="settings, such as `mirror = false`")
     add(
@@ -83,7 +80,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        own.set_defaults(handler=handler)
+        own.set_defaults(handler=handler, parser=own)
         return own
 
     demo = command("demo", "_workstation_commands.demo", "train, export and run on drawn figures")
@@ -97,12 +94,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     train = command("train", "_workstation_commands.train", "fit a model, and save it in a run folder")
-    _add_training(train, TASKS)
+    _add_training(train, TASKS, DATA_HELP)
     _add_images(train)
     train.add_argument("-o", "--output", type=Path, required=True, metavar="RUN", help="the run folder")
 
     crossval = command("crossval", "_workstation_commands.crossval", "measure accuracy on held-out groups")
-    _add_training(crossval, ["action"])
+    _add_training(crossval, ["action"], CLIPS_HELP)
     crossval.add_argument("--folds", type=int, metavar="N", help="default: one a group, or 5 if there are over 25")
     _add_json(crossval)
     _add_report(crossval)
@@ -121,8 +118,9 @@ def build_parser() -> argparse.ArgumentParser:
     words = "a file for COCO results, or for image, JSON lines; for segment, a folder for index PNGs"
     predict.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=words)
     predict.add_argument("--overlays", type=Path, metavar="DIR", help="also save each image with its results drawn")
-    for add_option in (_add_model, _add_images, _add_boxes):
-        add_option(predict)
+    predict.add_argument("--model", type=Path, default=STARTER, help="a run folder or a bundle (default: the starter)")
+    _add_images(predict)
+    _add_boxes(predict)
     add_options(predict, "min_height")
 
     export = command("export", "_workstation_commands.export", "make a bundle from run folders")
@@ -166,10 +164,20 @@ def build_parser() -> argparse.ArgumentParser:
 
     bench = command("bench", "_device_commands.bench", "measure speed and memory on this machine")
     bench.add_argument("source", nargs="?", metavar="SOURCE", help="a video (default: a drawn figure at 640x480)")
-    _add_model(bench)
+    bench.add_argument("--model", type=Path, default=STARTER, help=OPTIONS["model"].help)
     add_options(bench, "tasks", "min_height")
     _add_json(bench)
     return parser
+
+
+def _parse(words: Sequence[str]) -> dict[str, Any]:
+    """An unknown flag is refused by its command, whose help lists the right ones."""
+    known, unknown = build_parser().parse_known_args(words)
+    options = vars(known)
+    command = options.pop("parser")
+    if unknown:
+        command.error(f"unrecognized arguments: {' '.join(unknown)}")
+    return options
 
 
 def _fail(message: object, code: int) -> int:
@@ -191,7 +199,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         prepare()
         if words and words[0] in WORKSTATION_COMMANDS:
             check_workstation()
-        options = vars(build_parser().parse_args(words))
+        options = _parse(words)
         module, function = options.pop("handler").split(".")
         getattr(import_module(f"kinegrove.{module}"), function)(**options)
         sys.stdout.flush()

@@ -13,8 +13,9 @@ NAMED = {
     **dict.fromkeys(STILL_SUFFIXES, "photo"),
     **dict.fromkeys(VIDEO_SUFFIXES, "video"),
     ".kgb": "bundle",
-    ".csv": "manifest",
+    ".csv": "spreadsheet",
     ".toml": "settings file",
+    ".onnx": "graph",
 }
 
 
@@ -60,6 +61,7 @@ def check_outputs(
         if path is video and named and suffix not in (".mp4", ".m4v", ".mov"):
             raise InputError(f"--save-video writes MP4, so {path} is the wrong name for it. End it in .mp4.")
         if named and path is not video and (path, named) != (bundle, "bundle"):
-            raise InputError(f"{path} is a {named}'s name, but this output is no {named}. Choose another name.")
+            fix = "End it in .kgb, and use --onnx DIR for graphs" if path is bundle else "Choose another name"
+            raise InputError(f"{path} is a {named}'s name, but this output is no {named}. {fix}.")
         if _holds_labels(path) or (path.name == "classes.txt" and path.is_file()):
             raise InputError(f"{path} holds labels or other data, which would be lost. Choose another name.")

@@ -60,6 +60,8 @@ def train(
     options = Training(preset, settings, empty, gaps, folder, check_seed(seed))
     refuse_unused(task, options, commands := trainer_module(task, "commands"))
     check_run_writable(Path(output))
+    if os.path.realpath(output) in map(os.path.realpath, _paths(data)):
+        raise InputError(f"{output} holds the training data. Give the run a folder of its own, such as runs/{task}.")
     with start_workers(jobs, scheduler) as workers:
         save_run(Path(output), commands.train([place(each, scheduler) for each in _paths(data)], options, workers))
     return Path(output)

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from edge.container import BUNDLE, read_container
 from edge.errors import InputError
 from edge.pipeline import checked_duration, checked_options
 from kinegrove import __version__, _workstation
@@ -48,11 +49,21 @@ def train(**options: Any) -> None:
     _say(f"Saved {folder}. Next: kinegrove export {shlex.quote(str(folder))} -o model.kgb")
 
 
+def _tasks_in(bundle: Path) -> set[str]:
+    try:
+        return set(read_container(bundle, BUNDLE)["tasks"] if bundle.is_file() else ())
+    except InputError:
+        return set()
+
+
 def export(runs: list[Path], output: Path, onnx: Path | None) -> None:
     check_outputs([], [], bundle=output)
+    earlier = _tasks_in(output)
     _workstation.export_bundle(runs, output, onnx=onnx)
     graphs = f", and its ONNX graphs in {onnx}" if onnx else ""
     _say(f"Saved {output}, {output.stat().st_size / 1024:.0f} KB{graphs}.")
+    if lost := earlier - _tasks_in(output):
+        _say(f"It no longer holds {', '.join(sorted(lost))}. For several tasks, export their run folders together.")
 
 
 def pack(model: Path, target: str, output: Path, offline: bool) -> None:

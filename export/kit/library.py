@@ -31,7 +31,7 @@ def run_module(failure: str, *arguments: str | Path, environment: dict[str, str]
 
 def check_linker() -> None:
     if not find_spec("ziglang"):
-        raise InputError('Packing needs a linker. Install the extra `pack`: in a checkout, `pip install ".[pack]"`.')
+        raise InputError('Packing needs a linker. Add the extra `pack`: in a checkout, `pip install -e ".[pack]"`.')
 
 
 def build_library(target: str) -> bytes:

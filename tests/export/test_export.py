@@ -36,7 +36,7 @@ def test_a_failed_write_leaves_the_earlier_files_alone(run_folder, tmp_path, mon
 def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
     copy, model = shutil.copytree(run_folder, tmp_path / "run"), tmp_path / "model.kgb"
     for runs, output, message in [
-        ([tmp_path], model, "not a run folder"),
+        ([tmp_path], model, "not a run folder.*Did you mean .*run"),
         ([run_folder, copy], model, "second action run"),
         ([copy], copy / FILE, "own checkpoint"),
         ([copy], copy, "not a file"),
@@ -50,6 +50,17 @@ def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
     with pytest.raises(InputError, match=r"action\.textons has children that do not form a tree"):
         export_bundle(copy, model)
     assert not model.exists()
+
+
+def test_export_says_which_tasks_a_replaced_bundle_has_lost(cli, run_folder, stills_bundle, tmp_path):
+    model = shutil.copy(stills_bundle, tmp_path / "model.kgb")
+    assert "no longer holds image, segment" in cli("export", run_folder, "-o", model)[2]
+    assert "no longer" not in cli("export", run_folder, "-o", model)[2]
+
+
+def test_a_bundle_is_not_saved_under_a_graphs_name(cli, run_folder, tmp_path):
+    code, _, error = cli("export", run_folder, "-o", tmp_path / "model.onnx")
+    assert (code, "--onnx DIR" in error, list(tmp_path.iterdir())) == (2, True, [])
 
 
 @pytest.mark.parametrize("name", ["README.txt", "model.kgb"])

@@ -53,6 +53,7 @@ def test_actions(cli, report, bundle, swapped_clips):
     summary, found = report("eval", bundle, swapped_clips)
     assert summary == json.loads(cli("eval", bundle, swapped_clips, "--json")[1])
     assert "“bounce” is taken for “sweep” in 2 of its 5 clips" in words(found["What to record next"])
+    assert re.search("gave no right event, in [^.]*“bounce”", words(found["What to record next"]))
     assert sorted(files(found["Worst mistakes"])) == ["sweep/0.mp4", "sweep/1.mp4"]
     assert found["Worst mistakes"].count("<img") == 10
     assert "bounce 5 60.0% 100.0%" in words(found["Classes"])

@@ -8,6 +8,7 @@ import pytest
 
 from export.run_folder import FILE
 from kinegrove import Pipeline, export_bundle, read_frames, train
+from kinegrove._cli import main
 from tests.processes import INTERRUPTIBLE
 from tests.scenes import clip_label, play, scene, write_scenes
 from tests.videos import write_video
@@ -128,3 +129,14 @@ def test_the_demo_recognises_its_show(cli, tmp_path):
     assert labels == ["idle", "wave", "jump", "walk", "squat", "idle"]
     frames = json.loads((tmp_path / "fps.jsonl").read_text().splitlines()[-1])["frames"]
     assert frames == sum(1 for _ in read_frames(tmp_path / "annotated.mp4")) == 550
+
+
+def test_a_run_is_not_saved_among_its_data(cli, clips):
+    code, _, error = cli("train", "action", clips.parent, "-o", clips.parent / "sweep/..")
+    assert (code, "holds the training data" in error, (clips.parent / FILE).exists()) == (2, True, False)
+
+
+def test_an_unknown_flag_points_to_its_commands_help(capfd):
+    with pytest.raises(SystemExit, match="2"):
+        main(["train", "action", "clips", "-o", "run", "--sede", "1"])
+    assert "--sede 1\nSee `kinegrove train --help`" in capfd.readouterr().err

@@ -16,7 +16,7 @@ from trainer.labels import check_class_count
 from trainer.problems import MAX_PROBLEMS, refuse, refuse_if_full
 from trainer.workers import Workers
 
-FEW_CLIPS = 3
+FEW_CLIPS = 5
 SLACK = 0.5  # Seconds by which ranges may overlap, or outlast their video, through rounding.
 SIDES = re.compile(r"(?<![a-z])(left|right|clockwise|anticlockwise|counterclockwise)(?![a-z])", re.IGNORECASE)
 

@@ -136,7 +136,7 @@ def _read_folder(folder: Path, negatives: Path | None, problems: list[str]) -> I
     folders, files = class_folders(folder, negatives, problems)
     classes = {child: _find_videos(child, problems) for child in folders}
     problems += [
-        f"{child}: the class {quote(child.name)} has no videos. Add some, or remove the folder."
+        f"{child}: the class {quote(child.name)} has no videos. Add some, remove it, or for photos `train image`."
         for child, videos in classes.items()
         if not videos
     ]

@@ -11,6 +11,7 @@ from edge.action.model import ActionModel
 from edge.results import BACKGROUND, IDLE
 from firmware_runner.video import read_frames
 from trainer.action.accuracy import ClipTally
+from trainer.action.checks import FEW_CLIPS
 from trainer.action.dataset import Clip
 from trainer.report import findings
 from trainer.report.charts import binned, precisions, table
@@ -21,7 +22,6 @@ from trainer.report.pictures import Photo, add_mistakes
 from trainer.shares import percent
 
 FRAMES, FRAME_SIDE = 5, 240
-FEW_CLIPS = 5
 
 
 def _strip(clip: Clip, end: float, seconds: float) -> Markup:
@@ -42,6 +42,11 @@ def _add_events(report: Report, events: dict[str, Any]) -> None:
         report.advise(
             f"{events['false_alarms'] - events['wrong_labels']:,} false alarm(s) came while no action was labelled.",
             f"Record that ordinary movement as {findings.quoted(BACKGROUND)}, or train with --gaps.",
+        )
+    if missed := [findings.quoted(name) for name, own in records.items() if own["missed"]]:
+        report.advise(
+            f"{events['missed']:,} action(s) gave no right event, in {findings.some(missed)}.",
+            "Record more of them, by other people too. If they are brief, lower --min-duration.",
         )
     rows = [
         (
