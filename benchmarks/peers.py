@@ -15,7 +15,7 @@ from edge.pose.body import Floats, box_frame
 SIDE = 192  # Of MoveNet's input.
 # The side of the square that MoveNet sees, and how far its middle lies below the neck, in box widths.
 BUFFY_SQUARE, LSP_SQUARE = (2.0, 0.325), (3.2, 0.6)
-HOG_MARGIN = np.array([0.15, 0.08])  # Of its width and height.
+HOG_MARGIN = np.array([0.15, 0.05])  # Of its width and height.
 
 
 class MoveNet:
@@ -36,16 +36,20 @@ class MoveNet:
         return np.vstack([middle + 1.6 * (found[0] - middle), middle, found[5:13]])
 
 
-def hog_detector() -> Callable[[Any], tuple[Floats, Floats]]:
-    """OpenCV's people detector. Its boxes are cut by the margin that its window leaves round a person."""
+def hog_detector(thorough: bool = False) -> Callable[[Any], tuple[Floats, Floats]]:
+    """OpenCV's people detector. Its boxes are cut by the margin that its window leaves round a person.
+
+    `thorough` is slower, and has the settings that scored best on Penn-Fudan's training photos.
+    """
     opencv: Any = cv2
     if not hasattr(opencv, "HOGDescriptor"):
         sys.exit('The peer needs OpenCV 4. Run: pip install ".[bench]"')
     hog = opencv.HOGDescriptor()
     hog.setSVMDetector(opencv.HOGDescriptor_getDefaultPeopleDetector())
+    settings = {"padding": (16, 16), "hitThreshold": -0.5} if thorough else {}
 
     def detect(image: NDArray[Any]) -> tuple[Floats, Floats]:
-        boxes, weights = hog.detectMultiScale(image, winStride=(8, 8), scale=1.05)
+        boxes, weights = hog.detectMultiScale(image, winStride=(8, 8), scale=1.05, **settings)
         corner, sides = np.hsplit(np.reshape(boxes, (-1, 4)), 2)
         return np.hstack([corner + sides * HOG_MARGIN, corner + sides * (1 - HOG_MARGIN)]), np.ravel(weights)
 

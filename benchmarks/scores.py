@@ -131,7 +131,7 @@ class Scores:
         cost, test = self._train("detector", "pennfudan/train.json", negatives=empty), self.data / "pennfudan/test.json"
         with start_workers(JOBS) as workers:
             summary = detect.evaluate(Bundle.load(self.models["detector"]).model("detector"), test, Scoring(), workers)
-        hog, data, masks = hog_detector(), read_coco([test]), summary["masks"]
+        hog, data, masks = hog_detector(thorough=True), read_coco([test]), summary["masks"]
         found = [
             (xyxy, weights, np.zeros(len(xyxy), int)) for xyxy, weights in (hog(each.read()) for each in data.pictures)
         ]
@@ -142,7 +142,7 @@ class Scores:
             _shares(AP50=summary["ap50"], mask_AP50=masks["ap50"], mask_IoU=masks["iou"]),
             "HOG: " + _shares(AP50=summarise(data, found, 0.5)["ap50"]),
             *cost,
-            *_against(Pipeline(self.models["detector"]).detect, "HOG", hog, images),
+            *_against(Pipeline(self.models["detector"]).detect, "HOG", hog_detector(), images),
         )
 
     def _stills(self) -> Iterator[Row]:

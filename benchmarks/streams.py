@@ -34,14 +34,22 @@ HEADER = (
     "Install", "Tasks", "Source", "People", "Decode", "Median", "99%", "Mean", "× MoveNet", "Slowest stages",
     "Peak MB", "Start-up, s",
 )  # fmt: skip
-# Reads nothing but its model.
+# Programs that load no decoder, and read nothing but their model.
 PEER = """
 import sys, ai_edge_litert.interpreter as lite
 net = lite.Interpreter(sys.argv[1], num_threads=1)
 net.allocate_tensors()
 net.invoke()
-print(next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM")) / 1024)
 """
+PUSH = """
+import sys, numpy, kinegrove
+pipeline, image = kinegrove.Pipeline(sys.argv[1]), numpy.zeros((480, 640), "uint8")
+for number in range(1000):
+    image[:] = 0
+    image[100:400, 8 * number % 500 :][:, :100] = 255
+    pipeline.push(image, number / 25)
+"""
+PEAK = 'print(next(int(line.split()[1]) for line in open("/proc/self/status") if line.startswith("VmHWM")) / 1024)'
 
 
 def waving(data: Path, size: tuple[int, int], people: int) -> Iterator[Any]:
@@ -132,7 +140,7 @@ def measure_streams(data: Path, movenet: Path, models: Mapping[str, Path], folde
             f"{peak:.0f}",
             _start_up(folder, *run, f"{video}-first.mp4"),
         )
-    alone = sys.executable, "-c", PEER, str(movenet.absolute())
+    alone = sys.executable, "-c", PEER + PEAK, str(movenet.absolute())
     peak, start = float(_output(folder, *alone)), _start_up(folder, *alone)
     yield (
         "LiteRT",
@@ -146,5 +154,7 @@ def measure_streams(data: Path, movenet: Path, models: Mapping[str, Path], folde
         f"{peak:.0f}",
         start,
     )
+    peak = float(_output(folder, *pythons["kit"], "-c", PUSH + PEAK, STARTER))
+    yield "kit", "`action`, with no decoder", "640×480", *[""] * 7, f"{peak:.0f}", ""
     imports = _start_up(folder, *pythons["kit"], "-c", "import numpy, msgpack, av")
     yield "kit", "importing numpy, msgpack and av", *[""] * 9, imports
