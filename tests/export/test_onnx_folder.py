@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 from export.run_folder import load_run, save_run
-from kinegrove import export_bundle
+from kinegrove import InputError, export_bundle
 
 ROOT = Path(__file__).parents[2]
 DEFAULT, PAPER = ROOT / "tests/fixtures/format-1/default", ROOT / "tests/fixtures/format-1/paper"
@@ -65,7 +65,7 @@ def test_class_names_go_into_metadata_and_never_into_file_names(detector_run, tm
         ("notes.txt/model.kgb", "graphs", "cannot be written"),
         ("same", "same", "a path of its own"),
         ("model.kgb", "model.kgb/graphs", "a path of its own"),
-        ("graphs/action-bag.onnx", "graphs", "a path of its own"),
+        ("graphs/action-bag.onnx", "graphs", "End it in .kgb"),
     ],
 )
 def test_a_refusal_comes_before_anything_is_written(cli, tmp_path, model, folder, message):
@@ -75,6 +75,12 @@ def test_a_refusal_comes_before_anything_is_written(cli, tmp_path, model, folder
     before = contents(tmp_path)
     code, _, error = cli("export", DEFAULT, "-o", tmp_path / model, "--onnx", tmp_path / folder)
     assert (code, message in error, error.count("\n"), contents(tmp_path)) == (2, True, 1, before)
+
+
+def test_a_program_cannot_save_the_bundle_over_one_of_its_graphs(tmp_path):
+    with pytest.raises(InputError, match="a path of its own"):
+        export_bundle(DEFAULT, tmp_path / "graphs/action-bag.onnx", onnx=tmp_path / "graphs")
+    assert not contents(tmp_path)
 
 
 def test_only_the_flag_needs_the_extra(cli, tmp_path, monkeypatch):
