@@ -32,8 +32,9 @@ pytestmark = pytest.mark.skipif(
     reason="needs x86-64, and KINEGROVE_ARM_ROOT set to a folder made by .ci/arm-root",
 )
 
+FROZEN = Path(__file__).parents[1] / "fixtures/format-1"
 # Between them, these bundles call every kernel that actions use.
-BUNDLES = [STARTER, Path(__file__).parents[1] / "fixtures/format-1/paper.kgb"]
+BUNDLES = [STARTER, FROZEN / "paper.kgb"]
 REAL_CLIPS = [
     "weizmann/skip/moshe_skip.avi",
     "ut-interaction/set2/25_15_0.avi",
@@ -59,8 +60,11 @@ class Device:
 
 def packed(target, tmp_path_factory):
     folder = tmp_path_factory.mktemp(target) / "a kit"
-    assert main(["pack", str(STARTER), "--target", target, "--offline", "-o", str(folder)]) == 0
-    return folder
+    # CI names a folder, so that its newer Python installs the very kit that its older one packed.
+    kept = Path(os.environ.get("KINEGROVE_KITS", folder.parent), f"for {target}")
+    if not kept.exists():
+        assert main(["pack", str(STARTER), "--target", target, "--offline", "-o", str(kept)]) == 0
+    return shutil.copytree(kept, folder)
 
 
 def wheel_of(kit):
@@ -164,10 +168,10 @@ def assert_same_detections(cli, device, clip, model):
 
 
 @pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
-def test_every_processor_detects_what_the_workstation_does(cli, request, detector, tmp_path, name):
+def test_every_processor_detects_what_the_workstation_does(cli, request, tmp_path, name):
     # Stored as BGR, since FFmpeg's conversion to colour rounds differently on each processor.
     clip = write_video(tmp_path / "clip.mkv", [photo(seed)[0] for seed in range(3)], codec="ffv1", pix_fmt="bgr0")
-    assert_same_detections(cli, request.getfixturevalue(name), clip, detector)
+    assert_same_detections(cli, request.getfixturevalue(name), clip, FROZEN / "detector.kgb")
 
 
 @pytest.mark.parametrize("name", ["x86", "cortex_a53"])
@@ -180,9 +184,9 @@ def test_real_people_are_detected_as_on_the_workstation(cli, request, real_data,
 
 
 @pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
-def test_every_processor_finds_the_workstations_poses(cli, request, pose_bundle, tmp_path, name):
+def test_every_processor_finds_the_workstations_poses(cli, request, tmp_path, name):
     clip = write_video(tmp_path / "clip.mkv", waving(7)[0], codec="ffv1", pix_fmt="bgr0")
-    command = "run", clip, "--model", pose_bundle
+    command = "run", clip, "--model", STARTER, "--tasks", "pose"
     here, there = (
         [
             [each["tracker_id"], each["confidence"], *each["xyxy"], *chain(*each["keypoints"].values())]

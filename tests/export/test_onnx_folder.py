@@ -45,7 +45,8 @@ def test_an_export_removes_the_graphs_of_the_last_and_nothing_else(stills_runs, 
     assert {name for name in after if after[name] != before[name]} == ACTION | {"model.kgb"}
 
 
-def test_class_names_go_into_metadata_and_never_into_file_names(detector_run, tmp_path):
+def test_class_names_go_into_metadata_and_never_into_file_names(tmp_path):
+    detector_run = ROOT / "tests/fixtures/format-1/detector"
     content, names = load_run(detector_run), ["../up/<b>=1+1", 'CON: "猫"\n']
     content["tasks"]["detector"]["classes"] = names
     save_run(tmp_path / "run", content)

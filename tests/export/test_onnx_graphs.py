@@ -250,8 +250,8 @@ def check_masks(graphs, image, watch):
     Detector(model, threshold=0.001)(Pyramid(image.shape).load(image))
 
 
-def test_a_detector_of_two_classes_with_masks(detector, watch):
-    graphs, image = Exported(detector, "detector"), photo(101)[0]
+def test_a_detector_of_two_classes_with_masks(watch):
+    graphs, image = Exported(FROZEN / "detector.kgb", "detector"), photo(101)[0]
     model = graphs.model
     check_masks(graphs, image, watch)
     check_finders(graphs, model, "detector", image, watch)
@@ -348,9 +348,9 @@ def test_segments(stills_bundle, views, watch):
     assert not graphs.unused
 
 
-def test_graphs_are_standard_and_describe_themselves(detector, stills_bundle):
+def test_graphs_are_standard_and_describe_themselves(stills_bundle):
     page = (Path(__file__).parents[2] / "docs/onnx.md").read_text(encoding="utf-8")
-    for path in (STARTER, ACTIONS["paper"], detector, stills_bundle):
+    for path in (STARTER, ACTIONS["paper"], FROZEN / "detector.kgb", stills_bundle):
         for packed in graph_files(read_container(path, BUNDLE)).values():
             model = onnx.load_model_from_string(packed)
             onnx.checker.check_model(model, full_check=True)
