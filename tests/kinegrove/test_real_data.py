@@ -100,7 +100,7 @@ def test_the_starter_bundle_follows_two_handed_waves(real_data, grey):
         assert (np.ptp(np.quantile(heights, [0.1, 0.9], axis=0), axis=0) > 0.4).all()
         level.extend(np.ptp(heights, axis=1) < 0.3)
     assert np.mean(level) > 0.8
-    assert np.mean(alone) > 0.98
+    assert alone.count(False) <= 5  # One slip of the detector lasts this many frames.
 
 
 def test_pose_learns_from_buffy_alone(cli, real_data, tmp_path, monkeypatch):
