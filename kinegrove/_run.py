@@ -1,17 +1,12 @@
 """The command `run`: builds a source, tasks and sinks from its options, and starts the loop that suits them."""
 
-import shlex
 import signal
-import socket
-import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from edge.bundle import Bundle
 from edge.errors import InputError
 from edge.pipeline import Pipeline
-from edge.processor import IN_KIT
 from firmware_runner import loop
 from firmware_runner.fps_log import FpsLog
 from firmware_runner.frame_rate import RateCheck
@@ -19,51 +14,15 @@ from firmware_runner.pace import Pace
 from firmware_runner.region import Region
 from firmware_runner.service import Service, ends_on_sigterm
 from firmware_runner.sinks import Sink
-from firmware_runner.sinks.json_lines import JsonLinesSink
 from firmware_runner.sources import LiveSource
 from firmware_runner.sources.opening import live_source
-from firmware_runner.status import SceneClasses, Status
+from firmware_runner.status import SceneClasses
 from firmware_runner.video import read_frames
-from kinegrove._outputs import check_outputs
 from kinegrove._run_options import RunOptions, gather
+from kinegrove._run_outputs import plan_outputs
 from kinegrove._runtime import load_bundle
 
-ROTATE_MB = 16
 PATIENCE = 0.25  # Seconds that a frame may wait for actions, which need them all, and networks deliver in bursts.
-
-
-def _require(flag: str, module: str, package: str) -> None:
-    if not find_spec(module):
-        command = f"{shlex.quote(sys.executable)} -m pip install {package}"
-        if IN_KIT and flag in ("--mqtt", "--metrics"):  # This way also works offline.
-            command = f"sh install.sh --with {flag.removeprefix('--')}"
-        raise InputError(f"{flag} needs another package. Run: {command}")
-
-
-def _sinks(options: RunOptions, status: Status, rotate_bytes: int | None) -> list[Sink]:
-    """Servers come first, so that a port that is taken costs no file."""
-    sinks: list[Sink] = []
-    if options.metrics is not None:
-        _require("--metrics", "prometheus_client", "prometheus-client")
-        from firmware_runner.sinks.metrics import MetricsSink
-
-        sinks.append(MetricsSink(options.metrics, status))
-    if options.preview is not None:
-        from firmware_runner.sinks.preview import PreviewSink
-
-        sinks.append(PreviewSink(options.preview, status))
-    if options.mqtt is not None:
-        _require("--mqtt", "paho", "paho-mqtt")
-        from firmware_runner.sinks.mqtt import MqttSink
-
-        sinks.append(MqttSink(options.mqtt, socket.gethostname() if options.name is None else options.name, status))
-    sinks.append(JsonLinesSink(options.output, status, rotate_bytes=rotate_bytes, events_only=options.events_only))
-    if options.save_video:
-        _require("--save-video", "cv2", "opencv-python-headless")
-        from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
-
-        sinks.append(AnnotatedVideoSink(options.save_video, live=rotate_bytes is not None))
-    return sinks
 
 
 def _task_options(options: RunOptions) -> dict[str, Any]:
@@ -88,8 +47,6 @@ def run(config: Path | None, **flags: Any) -> None:
 
 
 def run_with(options: RunOptions) -> None:
-    inputs = Path("/dev/stdin" if options.source == "-" else options.source), options.model
-    check_outputs(inputs, [options.output, options.log], options.save_video)
     bundle = load_bundle(options.model)
     plan = Pipeline(bundle, options.tasks, **_task_options(options))
     _check_use(options, plan)
@@ -98,12 +55,7 @@ def run_with(options: RunOptions) -> None:
     source = live_source(
         options.source, grey=grey, patience=patience, live=options.live, loop=options.loop, size=options.size
     )
-    if source is None and options.rotate_mb:
-        raise InputError("--rotate-mb is for cameras, since a file's results are kept whole. Add --live, or drop it.")
-    rotate_bytes = None if source is None else round((options.rotate_mb or ROTATE_MB) * 2**20)
-    log = FpsLog(options.log, rotate_bytes=rotate_bytes)
-    log.status.tasks = tasks
-    sinks = _sinks(options, log.status, rotate_bytes)
+    sinks, log = plan_outputs(options, tasks, live=source is not None)
     if source is None:
         _run_on_recording(options, bundle, grey, sinks, log)
     else:
