@@ -25,7 +25,23 @@ DATA_HELP = (
 )
 
 
+class _Once(argparse.Action):
+    """Stores a value, and refuses a second, which argparse would let replace the first."""
+
+    def __call__(self, _: object, namespace: argparse.Namespace, value: object, flag: str | None = None) -> None:
+        given = vars(namespace).setdefault("given", set())
+        if self.dest in given:
+            raise argparse.ArgumentError(self, "it is given twice, and takes one value. Give it once.")
+        given.add(self.dest)
+        setattr(namespace, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would stop working when a later flag shares its start.
+        super().__init__(allow_abbrev=False, **settings)
+        self.register("action", None, _Once)  # A flag that may be repeated names its action, such as "append".
+
     def error(self, message: str) -> NoReturn:
         if re.match(r"unrecognized arguments:.* -\S*pass", message):
             message = PASSWORDS
@@ -73,13 +89,12 @@ def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str], data_he
 
 
 def build_parser() -> argparse.ArgumentParser:
-    # An abbreviation that works today would stop working when a later flag shares its start.
-    parser = _Parser(prog="kinegrove", description="Teach a small computer what to watch for.", allow_abbrev=False)
+    parser = _Parser(prog="kinegrove", description="Teach a small computer what to watch for.")
     parser.add_argument("--version", action="version", version=f"kinegrove {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
-        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        own = commands.add_parser(name, help=summary, description=summary)
         own.set_defaults(handler=handler, parser=own)
         return own
 
@@ -175,6 +190,7 @@ def _parse(words: Sequence[str]) -> dict[str, Any]:
     known, unknown = build_parser().parse_known_args(words)
     options = vars(known)
     command = options.pop("parser")
+    options.pop("given", None)
     if unknown:
         command.error(f"unrecognized arguments: {' '.join(unknown)}")
     return options

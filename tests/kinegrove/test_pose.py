@@ -210,7 +210,8 @@ def test_predict_detects_people_and_keeps_the_category(cli, pose_bundle, unseen)
 def test_predict_refuses_boxes_that_it_cannot_use(cli, all_tasks, unseen, tmp_path, monkeypatch, row, options, message):
     monkeypatch.chdir(tmp_path)
     boxes = write_boxes(tmp_path / "boxes.json", [row])
-    code, _, error = cli("predict", unseen, "--task=pose", "--model", all_tasks, "--boxes", boxes, "-o-", *options)
+    usual = [f"{flag}={value}" for flag, value in (("--task", "pose"), ("-o", "-")) if flag not in options]
+    code, _, error = cli("predict", unseen, "--model", all_tasks, "--boxes", boxes, *usual, *options)
     assert (code, message in error) == (2, True)
 
 

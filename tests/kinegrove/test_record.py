@@ -135,7 +135,8 @@ def test_bad_arguments_are_refused_before_the_countdown(tmp_path, cli, monkeypat
     (tmp_path / "wave").mkdir()
     write_video(tmp_path / "a.mp4", numbered(2))
     (tmp_path / "file").touch()
-    code, _, err = cli("record", "a.mp4", "--label", "wave", "-o", ".", *arguments)
+    usual = [f"{flag}={value}" for flag, value in (("--label", "wave"), ("-o", ".")) if flag not in arguments]
+    code, _, err = cli("record", "a.mp4", *usual, *arguments)
     assert (code, err.count("\n"), "take 1" in err) == (2, 1, False)
     assert everything(tmp_path) == ["a.mp4", "file", "wave"]
 
