@@ -34,9 +34,11 @@ def looped(play: Callable[[], Iterable[Frame]]) -> Iterator[Frame]:
     """The frames of `play()`, again and again as one stream, for `SECONDS` of wall time from the first."""
     deadline, start, time = None, 0.0, 0.0
     while True:
+        first = None
         for frame in play():
             deadline = deadline or perf_counter() + SECONDS
-            time = start + frame.time
+            first = frame.time if first is None else first
+            time = start + frame.time - first
             yield Frame(frame.image, time)
             if perf_counter() > deadline:
                 return

@@ -9,7 +9,7 @@ class Clock:
     `claimed_rate` (frames a second) spaces frames only until two timestamps have shown the real interval.
     """
 
-    def __init__(self, tick: Fraction, claimed_rate: float, origin: int | None) -> None:
+    def __init__(self, tick: Fraction, claimed_rate: float, origin: float | None) -> None:
         # Sums are kept in ticks, so that frame 3 at 25 a second is at exactly 0.12, however it was reached.
         self._numerator, self._denominator = tick.numerator, tick.denominator
         self._second = tick.denominator / tick.numerator
@@ -17,7 +17,7 @@ class Clock:
         self._origin: float | None = origin
         self._last: float | None = None
 
-    def time(self, stamp: int | None) -> float:
+    def time(self, stamp: float | None) -> float:
         """The time of the next frame, whose timestamp is `stamp`."""
         last = self._last
         now = 0.0 if last is None else last + self._step

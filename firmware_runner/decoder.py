@@ -3,10 +3,10 @@
 import os
 import stat
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import dropwhile, pairwise
+from itertools import chain, dropwhile, islice, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,11 +16,12 @@ from av.container import InputContainer
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
 from firmware_runner.address import is_address, shown_address
-from firmware_runner.track import Track
+from firmware_runner.track import NO_TIMESTAMPS as NO_TIMESTAMPS
+from firmware_runner.track import TIMESTAMPS_MAY_JUMP, Track
 
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.
 PARSER_DELAY = 3  # Packets by which the mark of corruption may come ahead of the loss.
-NO_TIMESTAMPS, TIMESTAMPS_MAY_JUMP = 0x80, 0x200  # FFmpeg's AVFMT_NOTIMESTAMPS and AVFMT_TS_DISCONT.
+LONGEST_LEAD = 60  # Seconds. Where timestamps may jump, sound that is further ahead is on another clock.
 # FFmpeg then refuses a huge picture before it allocates one. Decoders pad each side a little.
 BOUNDED = {"max_pixels": str((MAX_SIDE + 64) ** 2)}
 CAMERAS_ELSEWHERE = "only files and pipes are read here. Cameras are for `kinegrove run` and `kinegrove record`."
@@ -50,14 +51,20 @@ class Decoder:
     """The main video stream of a file, or of standard input if `source` is "-".
 
     `first` is its first picture, and `pictures` yields those that follow. `faults` counts the signs of damage so far.
+    Times count from the timestamp `origin`, as a player's do. `reached` is the latest that any stream has been read
+    to, and `undecoded` the ticks of video that come before `first`. `fps` is the rate of a raw stream.
     """
 
     first: av.VideoFrame
     first_stamp: int | None
+    origin: int | None
+    undecoded: int
+    reached: float
     pictures: Iterator[av.VideoFrame]
     faults = 0
 
-    def __init__(self, source: str | os.PathLike[str]) -> None:
+    def __init__(self, source: str | os.PathLike[str], fps: float | None = None) -> None:
+        self._fps = fps
         self.name = "standard input" if source == "-" else os.fspath(source)
         self._status = None if source == "-" else _file_status(self.name)
         # With the protocol spelt out, no character of a file's name means anything to FFmpeg.
@@ -86,7 +93,7 @@ class Decoder:
         status, flags = self._status, self._container.format.flags
         if status is None or not stat.S_ISREG(status.st_mode):
             return False
-        if self.first_stamp is None or flags & NO_TIMESTAMPS:
+        if self.first_stamp is None or self.track.raw:
             return False
         version = (status.st_size, status.st_mtime_ns)
         return not flags & TIMESTAMPS_MAY_JUMP or _never_goes_back(self._url, self.track.index, version)
@@ -96,9 +103,8 @@ class Decoder:
         self.pictures = iter(())
         with suppress(av.FFmpegError, OverflowError):
             stream = self._container.streams[self.track.index]
-            self._container.seek((self.first_stamp or 0) + int(time / self.track.tick), stream=stream)
-            packets = read_packets(self._container, self.track.index)
-            self.pictures = self._decode(dropwhile(lambda packet: not packet.is_keyframe, packets))
+            self._container.seek((self.origin or 0) + int(time / self.track.tick), stream=stream)
+            self.pictures = self._decode(dropwhile(lambda packet: not packet.is_keyframe, self._packets()))
         return self.pictures
 
     def rewind(self) -> None:
@@ -122,7 +128,11 @@ class Decoder:
     def _start(self) -> None:
         self.track = Track(self._container, self.name)
         self.track.codec.options |= BOUNDED
-        self.pictures = self._decode(read_packets(self._container, self.track.index))
+        if self._fps is not None:
+            self.track.count_at(self._fps)
+        self.reached, packets = 0.0, self._packets()
+        opening = list(islice(packets, 1))
+        self.pictures = self._decode(chain(opening, packets))
         first = next(self.pictures, None)
         if first is None and self.faults and not self.track.codec.width:
             raise InputError(
@@ -131,7 +141,34 @@ class Decoder:
             )
         if first is None:
             raise self._undecodable()
-        self.first, self.first_stamp = first, self.track.stamp(first)
+        self.first, self.first_stamp = first, 0 if self.track.counted else self.track.stamp(first)
+        self.origin, self.undecoded = self.first_stamp, 0
+        if self.first_stamp is not None and not self.track.raw:
+            stored = self.track.stamp(opening[0])
+            stored = self.first_stamp if stored is None else stored
+            # Without presentation times, a picture has the timestamp of a later packet, by the decoder's delay.
+            shown = stored if self.track.only_dts else self.first_stamp
+            lead = max(shown - self.track.start, 0)
+            if not (self._container.format.flags & TIMESTAMPS_MAY_JUMP and lead * self.track.tick > LONGEST_LEAD):
+                self.origin, self.undecoded = self.first_stamp - lead, min(shown - stored, lead)
+
+    def require_rate(self) -> None:
+        """Refuse frames whose times nothing tells. A still needs none."""
+        if self.track.lacks_rate and next(self.pictures, None):
+            raise InputError(
+                f"{self.name}: this raw stream does not state its frame rate. "
+                "Give the rate at which it was recorded, as in --fps 30."
+            )
+
+    def _packets(self) -> Iterator["av.Packet[Any]"]:
+        # The container's duration is that of its longest stream, which may be the sound.
+        return read_packets(self._container, self.track.index, self._reach if self.track.promised else None)
+
+    def _reach(self, packet: "av.Packet[Any]") -> None:
+        if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
+            # A time code is one packet at the start, which lasts as long as the whole.
+            end = stamp + (packet.stream.type != "data") * (packet.duration or 0)
+            self.reached = max(self.reached, end * float(packet.time_base) / float(self.track.tick))
 
     def _decode(self, packets: Iterator["av.Packet[Any]"]) -> Iterator[av.VideoFrame]:
         codec, due, doubted = self.track.codec, 0.0, 0
@@ -209,13 +246,20 @@ def open_container(
     return container
 
 
-def read_packets(container: InputContainer, index: int) -> Iterator["av.Packet[Any]"]:
+def read_packets(
+    container: InputContainer, index: int, on_any: Callable[["av.Packet[Any]"], None] | None = None
+) -> Iterator["av.Packet[Any]"]:
+    """The packets of one stream. `on_any` is shown those of every stream."""
     failures = 0
     while failures < MAX_READ_FAILURES:
         try:
-            for packet in container.demux(container.streams[index]):
+            for packet in container.demux() if on_any else container.demux(container.streams[index]):
                 failures = 0
-                if packet.size:  # An empty one would tell the decoder that the stream has ended.
+                if not packet.size:  # It would tell the decoder that the stream has ended.
+                    continue
+                if on_any:
+                    on_any(packet)
+                if packet.stream.index == index:
                     yield packet
             return
         except av.FFmpegError:

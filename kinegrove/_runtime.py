@@ -77,11 +77,12 @@ class Pipeline:
         return self._pipeline.segment(image)
 
 
-def read_frames(source: PathLike, *, grey: bool = False) -> Iterator["Frame"]:
+def read_frames(source: PathLike, *, grey: bool = False, fps: float | None = None) -> Iterator["Frame"]:
     """The frames of a video file, or of standard input for "-", each with an upright `image` and a `time`.
 
-    Images are uint8 BGR. `grey=True` is faster, and is how `kinegrove run` reads for actions.
+    Images are uint8 BGR. `grey=True` is faster, and is how `kinegrove run` reads for actions. `fps` is the rate
+    of a raw stream, which needs it if it states none. It is refused for a file with timestamps.
     """
     from firmware_runner import video
 
-    return video.read_frames(source, grey=grey)
+    return video.read_frames(source, grey=grey, fps=fps)

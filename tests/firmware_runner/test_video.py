@@ -11,10 +11,12 @@ import av
 import numpy as np
 import pytest
 
+import kinegrove
 from edge.errors import InputError
+from firmware_runner.losses import Losses
 from firmware_runner.track import Track
 from firmware_runner.video import read_frames
-from tests.videos import write_video
+from tests.videos import with_sound, write_video
 
 
 def numbered(count, height=48, width=64):
@@ -66,7 +68,9 @@ def test_frames_come_in_order_and_ranges_match_a_full_read(tmp_path, name, codec
     assert numbers(frames) == pytest.approx(range(100), abs=0.9)
     for start, end in [(0, 0.2), (0.12, 0.4), (0.96, 1.5), (1.7, 2), (2.4, 3), (3.9, math.inf), (50, 60)]:
         expected = [frame for frame in frames if start <= frame.time < end]
-        assert_same(list(read_frames(path, grey=True, start=start, end=end)), expected)
+        losses = Losses()
+        assert_same(list(read_frames(path, grey=True, start=start, end=end, losses=losses)), expected)
+        assert losses.within() == []
     assert list(read_frames(path, start=1e30)) == []
 
 
@@ -105,16 +109,94 @@ def test_packed_b_frames_are_evenly_spaced(real_data):
 
 
 def test_sound_may_come_first(tmp_path):
-    with av.open(tmp_path / "a.mkv", "w") as out, av.open(write_video(tmp_path / "v.mkv", numbered(5))) as v:
-        sound = out.add_stream("pcm_s16le", rate=8000, layout="mono")
-        video = out.add_stream_from_template(v.streams.video[0])
-        silence = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), "s16", "mono")
-        silence.sample_rate = 8000
-        out.mux(sound.encode(silence))
-        for packet in filter(lambda packet: packet.size, v.demux()):
-            packet.stream = video
-            out.mux(packet)
-    assert times(read_frames(tmp_path / "a.mkv")) == steps(5)
+    path = with_sound(tmp_path / "a.mkv", write_video(tmp_path / "v.mkv", numbered(5)), 0.1)
+    assert times(read_frames(path)) == steps(5)
+
+
+@pytest.mark.parametrize(("suffix", "lead"), [("mkv", 2), ("mkv", 8), ("mov", 2), ("ts", 2)])
+def test_a_picture_that_starts_after_the_sound_is_timed_as_a_player_shows_it(tmp_path, suffix, lead):
+    video = write_video(tmp_path / "v.mp4", numbered(60), options={"g": "12"})
+    path, losses = with_sound(tmp_path / f"a.{suffix}", video, lead + 4, lead), Losses()
+    frames = list(read_frames(path, losses=losses))
+    assert times(frames) == pytest.approx(lead + np.arange(60) / 25, abs=0.02)
+    assert losses.within() == []
+    for start in (0, 1, lead + 0.1, lead + 1.7):
+        assert_same(list(read_frames(path, start=start)), [frame for frame in frames if frame.time >= start])
+
+
+RAW = [("a.h264", "libx264"), ("a.hevc", "libx265"), ("a.m4v", "mpeg4"), ("a.m2v", "mpeg2video")]
+
+
+@pytest.mark.parametrize("rate", [12, Fraction(30000, 1001)])
+@pytest.mark.parametrize(("name", "codec"), RAW)
+def test_a_raw_stream_has_the_rate_that_it_states_unless_one_is_given(tmp_path, name, codec, rate):
+    path = write_video(tmp_path / name, numbered(12), rate, codec=codec, format="m4v" if codec == "mpeg4" else None)
+    assert times(read_frames(path)) == steps(12, float(rate))
+    assert times(read_frames(path, fps=0.5)) == steps(12, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "how"),
+    [
+        ("a.mjpeg", {"codec": "mjpeg", "pix_fmt": "yuvj420p"}),
+        ("a.mjpg", {"codec": "mjpeg", "pix_fmt": "yuvj420p", "format": "mpjpeg"}),
+        ("pictures", {"codec": "png", "pix_fmt": "rgb24", "format": "image2pipe"}),
+        ("a.hevc", {"codec": "libx265", "options": {"x265-params": "vui-timing-info=0"}}),
+        ("a.h264", {"rate": 90_000}),
+    ],
+)
+def test_a_raw_stream_that_states_no_rate_needs_one(tmp_path, name, how):
+    path = write_video(tmp_path / name, numbered(12), **how)
+    with pytest.raises(InputError, match=r"does not state its frame rate.*--fps"):
+        next(read_frames(path))
+    assert times(kinegrove.read_frames(path, fps=12)) == steps(12, 12)
+    assert times(read_frames(path, fps=12, start=0.75)) == [0.75, 10 / 12, 11 / 12]
+    assert times(read_frames(write_video(path, numbered(1), **how))) == [0]
+
+
+@pytest.mark.parametrize(
+    ("name", "fps", "cause"),
+    [("a.mp4", 12, "timestamps of its own"), ("a.h264", 0, "--fps is 0"), ("a.h264", math.nan, "--fps is nan")],
+)
+def test_a_rate_that_cannot_be_used_is_refused(tmp_path, name, fps, cause):
+    with pytest.raises(InputError, match=cause):
+        next(read_frames(write_video(tmp_path / name, numbered(3)), fps=fps))
+
+
+def bunched(sizes, apart=0.001, start=0):
+    """Times at 25 frames a second, with each bunch stamped when its first frame was due."""
+    firsts = start + np.cumsum([0, *sizes]) / 25
+    return [first + apart * number for first, size in zip(firsts, sizes, strict=False) for number in range(size)]
+
+
+EVEN = np.arange(100) / 25
+
+
+@pytest.mark.parametrize(
+    ("stamps", "true"),
+    [
+        (bunched([5] * 20), EVEN),
+        (bunched([2] * 50, 0.01), EVEN),
+        (bunched([25] * 4), EVEN),
+        (bunched([3, 1, 8, 2, 6] * 5, 0.003), EVEN),
+        ([*EVEN[:40], *(EVEN[47] - 0.001 * np.arange(8)[::-1]), *EVEN[48:]], EVEN),
+        (bunched([5] * 10) + bunched([5] * 10, start=3), [*EVEN[:50], *(3 + EVEN[:50])]),
+        ([*(EVEN[:50] / 5), *(2 + EVEN[:50] / 5)], None),
+        ([*(EVEN[:30] / 2), *(0.6 + EVEN[:10] * 2), *(2 + EVEN[:5]), *(3 + EVEN[:55])], None),
+    ],
+    ids=["fives", "pairs", "seconds", "uneven", "stall", "real gap", "fast camera", "variable rate"],
+)
+def test_timestamps_in_bunches_are_evened_out_and_no_others(tmp_path, stamps, true):
+    path = write_video(tmp_path / "a.mkv", numbered(100), times=stamps, options={"g": "7"})
+    frames = list(read_frames(path))
+    assert times(frames) == pytest.approx(stamps if true is None else true, abs=0.001)
+    for start in (0.9, 1.65, 2.3, 2.9, 3.5):
+        assert_same(list(read_frames(path, start=start)), [frame for frame in frames if frame.time >= start])
+
+
+def test_a_bunch_too_long_to_even_out_is_refused(tmp_path):
+    with pytest.raises(InputError, match="nearly the same timestamp"):
+        next(read_frames(write_video(tmp_path / "a.mkv", numbered(100), times=bunched([90, 10]))))
 
 
 def test_metadata_need_not_be_utf8(tmp_path):

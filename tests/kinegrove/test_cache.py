@@ -31,7 +31,7 @@ def test_only_new_and_changed_clips_are_decoded(cli, tmp_path, empty_cache, monk
     data = data.rename(tmp_path / "moved")
     (data / "sweep/0.mp4").rename(data / "sweep/renamed.mp4")
     fresh = {write_video(data / f"bounce/{name}.mp4", scene("bounce", seed=5 + name)) for name in (1, 2)}
-    decoded = spy(monkeypatch, views, "watch_frames")
+    decoded = spy(monkeypatch, views, "read_frames")
     assert "3 of 5 clips were in the cache" in cli("train", "action", data, "-o", tmp_path / "run")[2]
     assert set(decoded) == fresh
     shutil.rmtree(empty_cache)

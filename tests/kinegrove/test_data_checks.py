@@ -23,7 +23,9 @@ def test_every_kind_of_problem_is_named_in_one_go(cli, tmp_path):
     write_video(tmp_path / "short.mp4", scene("slant"))
     rows = "missing.mp4,sweep,a", "notes.mp4,sweep,a", "again.mp4,sweep,b", "relabelled.mp4,bounce,b"
     manifest.write_text("\n".join([manifest.read_text(), *rows]))
-    (tmp_path / "ranges.csv").write_text("path,label,start,end\nshort.mp4,slant,0,2000\nshort.mp4,tilt,1,2")
+    (tmp_path / "ranges.csv").write_text(
+        "path,label,start,end\nshort.mp4,slant,0,2000\nshort.mp4,slant,0,2\nshort.mp4,tilt,1,2"
+    )
     code, _, error = cli("train", "action", manifest, tmp_path / "ranges.csv", "-o", tmp_path / "run")
     assert (code, "Growing" in error) == (2, False)
     for words in (
@@ -34,7 +36,7 @@ def test_every_kind_of_problem_is_named_in_one_go(cli, tmp_path):
         "'slant' has only 1 clip",
         "could have been tested on itself",
         "but is labelled 'bounce', not 'sweep'",
-        "has only 2.0 s of video",
+        "(0 s to 2000 s): the video ends at 2.0 s",
         "taught as both 'tilt' and 'slant'",
     ):
         assert words in error
@@ -119,21 +121,6 @@ def test_faults_in_a_coco_file_come_with_those_of_its_photos(cli, tmp_path, task
         f"1 photo(s) are copies, which can flatter the held-out score. Keep one of each. The first is {tmp_path}/3.png"
     )
     assert not unsaid(cli, task, path, "--negatives", tmp_path / "empty", words=(*words, copy))
-
-
-@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
-def test_a_clip_damaged_midway_is_named_even_from_the_cache(cli, tmp_path, empty_cache, suffix):
-    path = write_video(tmp_path / f"a{suffix}", scene("sweep", 150), options={"g": "25"})
-    content = bytearray(path.read_bytes())
-    middle, length = len(content) // 2, len(content) // 20
-    content[middle : middle + length] = bytes(length)
-    path.write_bytes(content)
-    # With one class, nothing is fitted.
-    (tmp_path / "a.csv").write_text(f"path,label,start,end\n{path.name},a,0,1\n{path.name},a,1,5\n{path.name},a,5.5,6")
-    for cached in (False, True):
-        error = cli("train", "action", tmp_path / "a.csv", "--preset", "paper", "-o", tmp_path / "run")[2]
-        assert ("in the cache" in error, error.count("is damaged near")) == (cached, 1)
-        assert "(1 s to 5 s) is damaged near" in error
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Looks at a whole data set before anything is fitted, and names all that is wrong with it at once."""
 
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
@@ -9,6 +8,7 @@ from dataclasses import replace
 from edge.action.model import MAX_CLASSES
 from edge.results import BACKGROUND
 from trainer.action.dataset import Clip
+from trainer.action.footage import SLACK
 from trainer.action.recipe import Recipe
 from trainer.action.survey import Survey, Surveyed, survey_clips
 from trainer.cache import file_digest
@@ -17,7 +17,6 @@ from trainer.problems import MAX_PROBLEMS, refuse, refuse_if_full
 from trainer.workers import Workers
 
 FEW_CLIPS = 5
-SLACK = 0.5  # Seconds by which ranges may overlap, or outlast their video, through rounding.
 SIDES = re.compile(r"(?<![a-z])(left|right|clockwise|anticlockwise|counterclockwise)(?![a-z])", re.IGNORECASE)
 
 
@@ -74,13 +73,8 @@ def _doubts(read: Sequence[Surveyed], recipe: Recipe) -> Iterator[str]:
         if count < FEW_CLIPS and name != BACKGROUND:
             yield f"the class {name!r} has only {count} clip(s). Five or more, of different people, work better."
     for each in read:
-        clip, end = each.clip, each.clip.start + each.seconds
-        if each.moving_frames < recipe.features.least_frames and clip.label != BACKGROUND:
-            yield f"almost nothing moves in {clip}, so it teaches little."
-        if each.damaged_at is not None:
-            yield f"{clip} is damaged near {each.damaged_at:.1f} s, so frames are missing or smeared. Copy it again."
-        if end + SLACK < clip.end < math.inf and not clip.optional:
-            yield f"{clip} has only {each.seconds:.1f} s of video. Check that the times are in seconds."
+        if each.moving_frames < recipe.features.least_frames and each.clip.label != BACKGROUND:
+            yield f"almost nothing moves in {each.clip}, so it teaches little."
 
 
 def checked_survey(clips: Sequence[Clip], found: Sequence[str], recipe: Recipe, seed: int, workers: Workers) -> Survey:

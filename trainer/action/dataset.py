@@ -26,10 +26,10 @@ MIN_GAP_SECONDS = 1.0
 
 @dataclass(frozen=True, slots=True)
 class Clip:
-    """The frames of a video with start <= time < end, in seconds from its first frame.
+    """The frames of a video with start <= time < end, in seconds as a player shows them.
 
     A `group` never stands on both sides of a split. An `optional` clip is a gap between labelled ranges: it
-    may prove empty once decoded, and that is no fault.
+    may prove empty once decoded, and that is no fault. `fps` is the rate of a raw stream that states none.
     """
 
     path: Path
@@ -38,6 +38,7 @@ class Clip:
     start: float = 0.0
     end: float = math.inf
     optional: bool = False
+    fps: float | None = None
 
     def __str__(self) -> str:
         if self.start == 0 and self.end == math.inf:

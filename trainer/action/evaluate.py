@@ -8,7 +8,7 @@ from edge.errors import InputError
 from firmware_runner.video import Frame
 from trainer.action.accuracy import ClipTally, Trace
 from trainer.action.dataset import Clip
-from trainer.action.survey import empty_range
+from trainer.action.footage import empty_range
 from trainer.action.views import read_clip
 from trainer.problems import refuse
 from trainer.workers import Workers

@@ -1,9 +1,10 @@
 """Runs whole recordings as `run` does, and matches their events to the labelled ranges."""
 
 import heapq
+import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,12 @@ from edge.action.model import ActionModel
 from edge.action.recogniser import Recogniser
 from edge.results import BACKGROUND, Event
 from edge.timing import no_lap
-from firmware_runner.video import Frame, read_frames
+from firmware_runner.losses import Losses
+from firmware_runner.video import Frame
 from trainer.action.dataset import Clip
+from trainer.action.footage import missing_frames, name_losses
+from trainer.action.views import read_clip
+from trainer.problems import refuse
 from trainer.workers import Workers
 
 
@@ -85,22 +90,31 @@ def _record(tallies: Sequence[EventTally], seconds: float) -> dict[str, Any]:
     }
 
 
+def _run_recording(model: ActionModel, clip: Clip, min_duration: float) -> tuple[list[Event], float, Losses]:
+    losses = Losses()
+    return *event_starts(model, read_clip(clip, losses, span=(0, math.inf)), min_duration), losses
+
+
 def score_events(
     model: ActionModel, clips: Sequence[Clip], min_duration: float | None, workers: Workers
 ) -> dict[str, Any]:
-    """The `events` record; docs/events.md gives its fields."""
+    """The `events` record; docs/events.md gives its fields. Says what the recordings lack."""
     least = MIN_DURATION if min_duration is None else min_duration
     recordings: dict[Path, list[Clip]] = defaultdict(list)
     for clip in clips:
         recordings[clip.path].append(clip)
-    jobs = [(model, read_frames(path, grey=True), least) for path in recordings]
-    outcomes = workers.map("Finding events", event_starts, jobs)
+    outcomes = workers.map("Finding events", _run_recording, [(model, own[0], least) for own in recordings.values()])
+    lacking = {path: losses for path, (*_, losses) in zip(recordings, outcomes, strict=True)}
+    name_losses(((path, loss) for path, losses in lacking.items() for loss in losses.within()), workers)
+    refuse([problem for clip in clips if (problem := missing_frames(clip, lacking[clip.path]))])
     # A result looks a snippet back, and an event then waits for its least duration.
     grace = model.settings.snippet / model.settings.rate + least
     tallies = {name: EventTally() for name in model.classes if name != BACKGROUND}
-    for (starts, _), ranges in zip(outcomes, recordings.values(), strict=True):
-        match_events(starts, ranges, grace, tallies)
-    seconds = sum(length for _, length in outcomes)
+    seconds = 0.0
+    for (starts, last, losses), ranges in zip(outcomes, recordings.values(), strict=True):
+        match_events(starts, [replace(clip, start=max(clip.start, losses.begins)) for clip in ranges], grace, tallies)
+        holes = [loss for loss in losses.within(losses.begins) if loss.kind == "hole"]
+        seconds += last - losses.begins - sum(hole.end - hole.start for hole in holes)
     return {
         "recordings": len(recordings),
         "seconds": round(seconds, 3),

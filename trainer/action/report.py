@@ -9,10 +9,10 @@ import numpy as np
 
 from edge.action.model import ActionModel
 from edge.results import BACKGROUND, IDLE
-from firmware_runner.video import read_frames
 from trainer.action.accuracy import ClipTally
 from trainer.action.checks import FEW_CLIPS
 from trainer.action.dataset import Clip
+from trainer.action.views import read_clip
 from trainer.report import findings
 from trainer.report.charts import binned, precisions, table
 from trainer.report.confusion import Confusion, Pair
@@ -28,7 +28,7 @@ def _strip(clip: Clip, end: float, seconds: float) -> Markup:
     """Frames spread over the snippet that ends at `end`."""
     start = max(clip.start, end - seconds)
     due, frames = list(np.linspace(start, end, FRAMES)), list[Markup]()
-    for frame in read_frames(clip.path, start=start, end=clip.end):
+    for frame in read_clip(clip, grey=False, span=(start, clip.end)):
         if frame.time >= due[0] - 0.02:  # Timestamps are rounded.
             frames.append(Photo(frame.image, FRAME_SIDE).markup(f"{frame.time:.2f} s"))
             if not (due := [time for time in due[1:] if time > frame.time]):

@@ -12,7 +12,9 @@ from edge.action.points import PointStream
 from edge.action.settings import FeatureSettings
 from edge.action.vfast import RADIUS
 from edge.errors import InputError
+from firmware_runner.losses import Loss
 from trainer.action.dataset import Clip
+from trainer.action.footage import empty_range, missing_frames, name_losses
 from trainer.action.recipe import Recipe
 from trainer.action.tapes import Tapes
 from trainer.action.views import VIEWS
@@ -35,7 +37,7 @@ class Surveyed:
     cuboids: NDArray[np.uint8]  # (points, voxels)
     seconds: float
     cached: bool
-    damaged_at: float | None
+    losses: list[Loss]
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ def count_views(snippets: int) -> int:
 
 def _survey_clip(
     clip: Clip, recipe: Recipe, seed: int, voxels: NDArray[np.int8], sharers: int, rng: np.random.Generator
-) -> Surveyed | str | None:
-    """The survey of a clip that gets one in `sharers` of the samples, or what is wrong, or None for an empty gap."""
+) -> Surveyed | str:
+    """The survey of a clip that gets one in `sharers` of the samples, or what is wrong. A gap may have no seconds."""
     sample, frames, moving_frames = Reservoir(max(CUBOIDS // sharers, 1), rng), 0, 0
     try:
         # The views that encoding will want are taped now, so that the clip is decoded once.
@@ -75,6 +77,8 @@ def _survey_clip(
     except InputError as error:
         return str(error)
     with tapes:
+        if problem := missing_frames(clip, tapes.losses):
+            return problem
         for number, (settings, stretches) in enumerate(tapes.views[:SAMPLED_VIEWS]):
             for size, stretch in stretches:
                 stream = PointStream(settings, size)
@@ -85,18 +89,14 @@ def _survey_clip(
                     moving_frames += number == 0 and stream.lively
                     if (wanted := sample.admit(stream.count)).size:
                         sample.add(stream.voxels[stream.places[wanted, None] + offsets])
-    if not frames:
-        return None if clip.optional else empty_range(clip)
-    seconds = frames / recipe.features.rate
-    return Surveyed(clip, moving_frames, sample.rows(voxels.size // 4), seconds, tapes.cached, tapes.damaged_at)
-
-
-def empty_range(clip: Clip) -> str:
-    return f"{clip}: the video has no frame in this range. Give times in seconds from its start."
+    if not (frames or clip.optional):
+        return empty_range(clip)
+    seconds, losses = frames / recipe.features.rate, tapes.losses.within(clip.start, clip.end)
+    return Surveyed(clip, moving_frames, sample.rows(voxels.size // 4), seconds, tapes.cached, losses)
 
 
 def survey_clips(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers) -> tuple[Survey, list[str]]:
-    """The survey of the clips that can be read, and what is wrong with the others."""
+    """The survey of the clips that can be read, and what is wrong with the others. Says what was lost."""
     rng = np.random.default_rng([seed, 0])
     voxels = choose_voxels(recipe.features, rng)
     sizes = Counter(clip.label for clip in clips)
@@ -106,6 +106,8 @@ def survey_clips(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Work
     ]
     outcomes = workers.map("Reading clips", _survey_clip, jobs)
     read = [outcome for outcome in outcomes if isinstance(outcome, Surveyed)]
+    name_losses(((each.clip.path, loss) for each in read for loss in each.losses), workers)
+    read = [each for each in read if each.seconds]
     if cached := sum(each.cached for each in read):
         workers.say(f"The features of {cached:,} of {len(read):,} clips were in the cache.")
     return Survey(voxels, read, seed), list(dict.fromkeys(each for each in outcomes if isinstance(each, str)))

@@ -15,6 +15,7 @@ import numpy as np
 from edge.action.points import Found, PointStream
 from edge.action.resample import Resampler
 from edge.action.settings import FeatureSettings
+from firmware_runner.losses import Losses
 from trainer.action.dataset import Clip
 from trainer.action.recipe import Recipe
 from trainer.action.views import View, draw_views, play, read_clip
@@ -23,14 +24,14 @@ from trainer.cache import Entry, file_digest, records
 Stretch = tuple[tuple[int, int], Iterator[Found]]  # The size of its small frames, and what was found in each.
 
 
-def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]) -> float | None:
+def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]) -> Losses:
     """A record is its stretch's number and size, the packed planes, and the rest of `Found`.
 
-    Returns the time of the first damage, if any is noticed.
+    Returns what the clip lacks.
     """
-    damage: list[float] = []
+    losses = Losses()
     streams: dict[int, tuple[int, Resampler, PointStream]] = {}
-    for index, (number, image, time) in enumerate(play(clip, views, damage.append)):
+    for index, (number, image, time) in enumerate(play(read_clip(clip, losses), views)):
         if number not in streams or not streams[number][1].continues(image.shape, time):
             settings = views[number].settings(features)
             resampler = Resampler(settings.rate, settings.rows, image.shape, time)
@@ -41,7 +42,7 @@ def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files:
             planes, *rest = stream.record()
             packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
             pickle.dump((stretch, resampler.size, packer.compress(planes) + packer.flush(), *rest), files[number])
-    return min(damage, default=None)
+    return losses
 
 
 def _stretches(file: IO[bytes]) -> Iterator[Stretch]:
@@ -57,7 +58,7 @@ class Tapes(ExitStack):
 
     def __init__(self, clip: Clip, recipe: Recipe, seed: int, count: int) -> None:
         super().__init__()
-        key = file_digest(clip.path), clip.start, clip.end
+        key = file_digest(clip.path), clip.start, clip.end, clip.fps
         # Views follow from what the clip shows, not from its name, its container or its place among the others.
         first, _ = Entry("first frame", key).value(
             lambda: [zlib.crc32(frame.image.tobytes()) for frame in islice(read_clip(clip), 1)]
@@ -65,13 +66,11 @@ class Tapes(ExitStack):
         views = draw_views(recipe, np.random.default_rng([seed, *first]))[:count]
         entries = {view: Entry("tape", key, view, recipe.features) for view in views}
         files = {view: self.enter_context(file) for view, entry in entries.items() if (file := entry.open())}
-        damage = None
+        losses = None
         if missing := [view for view in views if view not in files]:
             with ExitStack() as writing:
                 files |= {view: self.enter_context(writing.enter_context(entries[view].writing())) for view in missing}
-                damage = _record(clip, recipe.features, missing, [files[view] for view in missing])
-        self.damaged_at, _ = Entry("damage", key).value(
-            lambda: damage if missing else _record(clip, recipe.features, [], [])
-        )
+                losses = _record(clip, recipe.features, missing, [files[view] for view in missing])
+        self.losses, _ = Entry("losses", key).value(lambda: losses or _record(clip, recipe.features, [], []))
         self.cached = not missing
         self.views = [(view.settings(recipe.features), _stretches(files[view])) for view in views]

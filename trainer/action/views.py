@@ -1,6 +1,6 @@
 """Augmentation: the ways in which one clip is shown to the model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge.action.settings import FeatureSettings
-from firmware_runner.video import Frame, watch_frames
+from firmware_runner.losses import Losses
+from firmware_runner.video import Frame, read_frames
 from trainer.action.dataset import Clip
 from trainer.action.recipe import Recipe
 
@@ -58,16 +59,18 @@ def draw_views(recipe: Recipe, rng: np.random.Generator) -> list[View]:
     return [View(), *map(View, *(each.tolist() for each in fields))]
 
 
-def read_clip(clip: Clip, on_damage: Callable[[float], None] = lambda time: None) -> Iterator[Frame]:
-    return watch_frames(clip.path, True, clip.start, clip.end, on_damage)
+def read_clip(
+    clip: Clip, losses: Losses | None = None, *, grey: bool = True, span: tuple[float, float] | None = None
+) -> Iterator[Frame]:
+    """The frames of the clip, or of another `span` of its recording, in seconds."""
+    start, end = span or (clip.start, clip.end)
+    return read_frames(clip.path, grey=grey, start=start, end=end, fps=clip.fps, losses=losses)
 
 
-def play(
-    clip: Clip, views: Sequence[View], on_damage: Callable[[float], None] = lambda time: None
-) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
-    """The view's number, grey image and time, for every frame that a view keeps. The clip is decoded once."""
+def play(frames: Iterable[Frame], views: Sequence[View]) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
+    """The view's number, grey image and time, for every frame that a view keeps."""
     free, rngs = [-np.inf] * len(views), [np.random.default_rng(view.seed) for view in views]
-    for frame in read_clip(clip, on_damage):
+    for frame in frames:
         for number, view in enumerate(views):
             if view.busy:
                 if frame.time < free[number]:

@@ -12,6 +12,7 @@ import pytest
 from edge.errors import InputError
 from firmware_runner.sources import backlog, feed, reader
 from firmware_runner.sources.opening import live_source, shown
+from firmware_runner.sources.playback import Playback
 from firmware_runner.video import read_frames
 from tests.cameras import encoder, jpegs, number, numbered, picture
 from tests.programs import wait_for
@@ -43,6 +44,7 @@ def wide(container, stream):
         ("a.mkv", {"prepare": wide, "times": [3, 3.02, 3.04, 3.1, 3.2, 3.22, 3.24, 3.3]}, True),
         ("a.avi", {"rate": 50}, True),
         ("a.h264", {"rate": 50}, True),
+        ("bunches.mkv", {"times": [0, 0.001, 0.002, 0.003, 0.16, 0.161, 0.162, 0.163], "options": {"bf": "0"}}, True),
         ("a.mov", {"rate": 50, "codec": "mjpeg", "pix_fmt": "yuvj422p"}, True),
     ],
 )
@@ -57,6 +59,13 @@ def test_a_played_file_gives_the_frames_of_read_frames_and_none_early(tmp_path, 
     assert all(np.array_equal(ours.image, theirs.image) for ours, theirs in zip(frames, expected, strict=True))
     assert not any(frame.after_gap for frame in frames)
     assert (source.take(30), source.connected) == (None, False)
+
+
+def test_a_played_raw_stream_needs_a_rate_and_keeps_to_it(tmp_path):
+    path = str(write_video(tmp_path / "a.mjpeg", numbered(4), codec="mjpeg", pix_fmt="yuvj420p"))
+    with pytest.raises(InputError, match="--fps"):
+        next(Playback(path, False).read())
+    assert np.diff([each.when for each in Playback(path, False, fps=50).read()][:4]) == pytest.approx(0.02)
 
 
 def test_a_loop_marks_its_seams_and_says_nothing(tmp_path, watch, capsys):
