@@ -24,7 +24,10 @@ FIRST_TURNS = 4  # Before outputs are opened, so that a wrong address or passwor
 
 
 class LiveLoop:
-    """`load` reads the bundle and makes its watcher: at the start, and again at each SIGHUP."""
+    """`load` reads the bundle and makes its watcher: at the start, and again at each SIGHUP.
+
+    Outputs are opened after a first try of the source, or else, with `outputs_first`, before it is touched.
+    """
 
     def __init__(
         self,
@@ -34,16 +37,19 @@ class LiveLoop:
         log: FpsLog,
         region: Region,
         pace: Pace,
+        outputs_first: bool = False,
     ) -> None:
         self._source, self._load, self._sinks, self._log = source, load, sinks, log
         self._region, self._pace, self._status = region, pace, log.status
         self._seen_at, self._computed, self._dropped_before = monotonic(), 0.0, 0
-        self._rate = RateCheck()
+        self._rate, self._outputs_first = RateCheck(), outputs_first
 
     def run(self, service: Service) -> None:
         with ExitStack() as opened:
             self._watcher = self._load()
             opened.callback(lambda: self._watcher.close())
+            if self._outputs_first:
+                self._open_outputs(opened)
             self._source.open()
             opened.callback(self._source.close)
             frame = None
@@ -52,8 +58,8 @@ class LiveLoop:
                     frame = self._source.take(TURN_SECONDS)
             if frame:
                 self._region.crop(frame.image)
-            self._update_status()
-            open_outputs(opened, self._sinks, self._log)
+            if not self._outputs_first:
+                self._open_outputs(opened)
             service.notify("READY=1")
             try:
                 self._turn(frame, service)
@@ -61,6 +67,10 @@ class LiveLoop:
                 service.notify("STOPPING=1")
             self._write(None, self._watcher.flush())
             self._log.finish()
+
+    def _open_outputs(self, opened: ExitStack) -> None:
+        self._update_status()
+        open_outputs(opened, self._sinks, self._log)
 
     def _turn(self, frame: LiveFrame | None, service: Service) -> None:
         while True:
@@ -130,4 +140,4 @@ class LiveLoop:
         status.connected, status.skipped, status.reconnects = source.connected, source.skipped, source.reconnects
         status.dropped = source.dropped + self._dropped_before + watcher.dropped
         status.labels, status.still, status.region = watcher.event_labels, watcher.still, self._region.bounds
-        status.classes = watcher.classes
+        status.classes, status.trouble = watcher.classes, source.trouble

@@ -21,19 +21,32 @@ class _Terminated(KeyboardInterrupt):
     """SIGTERM is how a headless job is asked to stop. It ends the stream as Ctrl-C does, but is no failure."""
 
 
-def _terminate(*_: object) -> None:
+def _terminate(number: int, _: FrameType | None) -> None:
+    if number not in STOP_SIGNALS:  # A closing terminal sends SIGHUP twice, and the second would cut the files short.
+        signal.signal(number, signal.SIG_IGN)
     raise _Terminated
+
+
+def _signals(*names: str) -> list[int]:
+    return [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+
+def is_supervised() -> bool:
+    """Whether systemd runs this process, and so would start it again at once if it ended."""
+    return bool(os.environ.get("NOTIFY_SOCKET"))
 
 
 @contextmanager
 def ends_on_sigterm() -> Iterator[None]:
-    """For work that blocks, and so cannot poll a `Service`."""
-    earlier = signal.signal(signal.SIGTERM, _terminate)
+    """For work that blocks, and so cannot poll a `Service`. SIGHUP ends it too, except under `nohup`."""
+    numbers = [signal.SIGTERM, *(each for each in _signals("SIGHUP") if signal.getsignal(each) != signal.SIG_IGN)]
+    earlier = {number: signal.signal(number, _terminate) for number in numbers}
     try:
         with suppress(_Terminated):
             yield
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
 def _enforce_stop(signals: socket.socket, left: Event) -> None:
@@ -60,7 +73,7 @@ class Service:
         self._fed_at = 0.0
 
     def __enter__(self) -> Self:
-        numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+        numbers = _signals("SIGINT", "SIGTERM", "SIGHUP")
         self._earlier = {number: signal.signal(number, self._receive) for number in numbers}
         signals, self._wakeup = socket.socketpair()
         self._wakeup.setblocking(False)
@@ -75,9 +88,11 @@ class Service:
         for number, handler in self._earlier.items():
             signal.signal(number, handler)
 
-    def _receive(self, number: int, _: FrameType | None) -> None:
+    def _receive(self, number: int, frame: FrameType | None) -> None:
         if number not in STOP_SIGNALS:
             self.reload = True
+            if callable(earlier := self._earlier[number]):  # It tells whether the terminal has closed.
+                earlier(number, frame)
         elif self.stop is None:
             self.stop = number
 

@@ -37,6 +37,7 @@ class Status:
     region: tuple[int, int, int, int] | None = None  # Left, top, right and bottom of what is watched, in pixels.
     origin: float | None = None  # For a live source, the Unix time of `time` 0, going by the latest frame.
     connected: bool = True
+    trouble: str = ""  # Why the source is not connected, and the fix.
     still: bool = False
     frames: int = 0
     dropped: int = 0

@@ -6,10 +6,12 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
 
+from firmware_runner.terminal import outlasts_sighup
 from kinegrove import InputError, __version__
 from kinegrove._install import STARTER, check_workstation, prepare
 from kinegrove._run_options import OPTIONS, PASSWORDS, add_options, size
@@ -175,7 +177,7 @@ def build_parser() -> argparse.ArgumentParser:
     record.add_argument("--takes", type=int, default=5, metavar="N", help="default: 5")
     record.add_argument("--seconds", type=float, default=3.0, metavar="S", help="the length of a take (3)")
     record.add_argument("--countdown", type=float, default=3.0, metavar="S", help="the wait before each (3)")
-    add_options(record, "size", "roi")
+    add_options(record, "size", "fingerprint", "roi")
 
     bench = command("bench", "_device_commands.bench", "measure speed and memory on this machine")
     bench.add_argument("source", nargs="?", metavar="SOURCE", help="a video (default: a drawn figure at 640x480)")
@@ -212,12 +214,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may lack a label's characters.
     words = sys.argv[1:] if arguments is None else arguments
     try:
-        prepare()
-        if words and words[0] in WORKSTATION_COMMANDS:
-            check_workstation()
-        options = _parse(words)
-        module, function = options.pop("handler").split(".")
-        getattr(import_module(f"kinegrove.{module}"), function)(**options)
+        with outlasts_sighup() if words and words[0] == "run" else nullcontext():  # Before the slow imports.
+            prepare()
+            if words and words[0] in WORKSTATION_COMMANDS:
+                check_workstation()
+            options = _parse(words)
+            module, function = options.pop("handler").split(".")
+            getattr(import_module(f"kinegrove.{module}"), function)(**options)
         sys.stdout.flush()
     except InputError as error:
         return _fail(error, 2)

@@ -8,11 +8,12 @@ from edge.bundle import Bundle
 from edge.errors import InputError
 from edge.pipeline import Pipeline
 from firmware_runner import loop
+from firmware_runner.address import is_address
 from firmware_runner.fps_log import FpsLog
 from firmware_runner.frame_rate import RateCheck
 from firmware_runner.pace import Pace
 from firmware_runner.region import Region
-from firmware_runner.service import Service, ends_on_sigterm
+from firmware_runner.service import Service, ends_on_sigterm, is_supervised
 from firmware_runner.sinks import Sink
 from firmware_runner.sources import LiveSource
 from firmware_runner.sources.opening import live_source
@@ -42,6 +43,11 @@ def _check_use(options: RunOptions, pipeline: Pipeline) -> None:
         RateCheck().judge(options.max_fps, "Raise --max-fps.")
 
 
+def _persists(options: RunOptions) -> bool:
+    """Whether no exit may follow a log-in, since each restart would fail one more, until the account is locked."""
+    return is_supervised() and is_address(options.source)
+
+
 def run(config: Path | None, **flags: Any) -> None:
     run_with(gather(config, flags))
 
@@ -53,7 +59,14 @@ def run_with(options: RunOptions) -> None:
     grey = not (options.save_video or options.preview or plan.uses_colour)
     tasks, patience = plan.tasks, PATIENCE if "action" in plan.tasks else 0.0
     source = live_source(
-        options.source, grey=grey, patience=patience, live=options.live, loop=options.loop, size=options.size
+        options.source,
+        grey=grey,
+        patience=patience,
+        live=options.live,
+        loop=options.loop,
+        size=options.size,
+        fingerprint=options.fingerprint,
+        persists=_persists(options),
     )
     sinks, log = plan_outputs(options, tasks, live=source is not None)
     if source is None:
@@ -79,6 +92,6 @@ def _run_live(options: RunOptions, source: LiveSource, sinks: list[Sink], log: F
         return Watcher(load_bundle(options.model), log.status.tasks, log.timer, **_task_options(options))
 
     with Service() as service:
-        LiveLoop(source, load, sinks, log, Region(options.roi), Pace(options.max_fps)).run(service)
+        LiveLoop(source, load, sinks, log, Region(options.roi), Pace(options.max_fps), _persists(options)).run(service)
     if service.stop == signal.SIGINT:
         raise KeyboardInterrupt

@@ -27,6 +27,7 @@ class RunOptions:
     live: bool = False
     loop: bool = False
     size: tuple[int, int] | None = None
+    fingerprint: str | None = None
     output: Path | None = None
     log: Path | None = None
     save_video: Path | None = None
@@ -59,6 +60,14 @@ def region(text: str) -> tuple[int, int, int, int]:
     raise argparse.ArgumentTypeError(
         f"{text!r} is not left, top, right and bottom in whole pixels, at least 16 apart, such as 100,0,500,480"
     )
+
+
+def fingerprint(text: str) -> str:
+    """Also takes one as a browser or `openssl x509 -fingerprint -sha256` shows it."""
+    digits = re.sub(r"^\s*sha-?256( fingerprint)?[=:]|[\s:]", "", text.lower())
+    if not re.fullmatch(r"[0-9a-f]{64}", digits):
+        raise argparse.ArgumentTypeError("it is not the 64 hex digits of a SHA-256. Leave it out to see the camera's")
+    return digits
 
 
 def number(low: float, high: float) -> Callable[[str], float]:
@@ -98,6 +107,7 @@ OPTIONS = {
     "live": Option(None, "", "treat a pipe or a file as a camera; a file plays at its own speed"),
     "loop": Option(None, "", "play a file as a camera, for ever"),
     "size": Option(size, "WxH", "the size to ask a USB camera for (640x480)"),
+    "fingerprint": Option(fingerprint, "SHA256", "trust this certificate alone, for an rtsps or https camera"),
     "output": Option(Path, "RESULTS.jsonl", "default: standard output"),
     "log": Option(Path, "FPS.jsonl", "default: readable lines on standard error"),
     "save_video": Option(Path, "OUT.mp4", "also write the video with its labels and masks"),

@@ -9,9 +9,11 @@ Both play `images` (uint8, BGR or grey, of even sides) in a loop. The one on sho
 """
 
 import base64
+import hashlib
 import json
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import threading
@@ -62,6 +64,22 @@ def picture(image, pts=None):
 def jpegs(images):
     context = encoder("mjpeg", images[0])
     return [bytes(context.encode(picture(image, index))[0]) for index, image in enumerate(images)]
+
+
+class Certificate:
+    """One that is signed by its own key. Like many a camera's, it has by default expired, and names another host."""
+
+    def __init__(self, path, name="DNS:camera.invalid", days=-1, key="ec -pkeyopt ec_paramgen_curve:P-256"):
+        from tests.programs import program
+
+        def openssl(words, *more, given=None):
+            command = [program("openssl"), *words.split(), *more]
+            return subprocess.run(command, input=given, check=True, capture_output=True).stdout
+
+        self.path, self.key = str(path), f"{path}.key"
+        request = openssl(f"req -nodes -newkey {key} -subj /CN=camera -addext subjectAltName={name} -keyout", self.key)
+        openssl(f"x509 -req -copy_extensions copy -days {days} -key", self.key, "-out", self.path, given=request)
+        self.fingerprint = hashlib.sha256(ssl.PEM_cert_to_DER_cert(Path(path).read_text())).hexdigest()
 
 
 class _Camera:
@@ -127,15 +145,21 @@ class MjpegCamera(_Camera):
 
 
 class RtspCamera(_Camera):
-    """H.264 through mediamtx, with a key frame every `key_interval` frames. Freezing stops the server alone."""
+    """H.264 through mediamtx, with a key frame every `key_interval` frames. Freezing stops the server alone.
 
-    def __init__(self, folder, images, rate=25, *, login=None, key_interval=None):
+    With a `certificate`, it is watched through rtsps.
+    """
+
+    def __init__(self, folder, images, rate=25, *, login=None, key_interval=None, certificate=None):
+        from tests.programs import free_port
+
         super().__init__(folder, images, rate, login=login)
-        self._key_interval = key_interval or rate
+        self._key_interval, self.certificate, self._tls_port = key_interval or rate, certificate, free_port()
 
     @property
     def url(self):
-        return f"rtsp://127.0.0.1:{self.port}/stream"
+        place = f"rtsps://127.0.0.1:{self._tls_port}" if self.certificate else f"rtsp://127.0.0.1:{self.port}"
+        return f"{place}/stream"
 
     def _start(self):
         from tests.programs import listens, program, wait_for
@@ -152,6 +176,9 @@ class RtspCamera(_Camera):
             ],
             "paths": {"all_others": {}},
         }
+        if self.certificate:
+            settings |= {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{self._tls_port}"}
+            settings |= {"rtspServerCert": self.certificate.path, "rtspServerKey": self.certificate.key}
         (self._folder / "mediamtx.yml").write_text(json.dumps(settings))
         server = subprocess.Popen([program("mediamtx"), "mediamtx.yml"], cwd=self._folder, stdout=sys.__stderr__)
         self._processes.append(server)

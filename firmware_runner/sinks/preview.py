@@ -89,6 +89,7 @@ class PreviewSink:
             "events": self._events,
             "region": status.region,
             "connected": status.connected,
+            "trouble": status.trouble[:1].upper() + status.trouble[1:],
             "still": status.still,
             "fps": status.speed["fps"] if status.speed else None,
         }

@@ -9,23 +9,23 @@ from firmware_runner.messages import say
 from firmware_runner.sources import LiveFrame
 from firmware_runner.sources.backlog import Backlog, Item
 from firmware_runner.sources.decoding import Candidate, Decoding
-from firmware_runner.sources.links import SILENCE, Arrival, Link, Trouble
+from firmware_runner.sources.links import SILENCE, Arrival, Link, LoginRefused, Trouble
 from firmware_runner.sources.live_clock import LiveClock
-from firmware_runner.sources.reader import Reader
+from firmware_runner.sources.reader import LOGIN_PLAN, Reader
 
 BEHIND = 0.5  # Seconds. A backlog that is this old, and would take this long to decode, is given up.
 
 
 class Feed:
     """A `LiveSource`. Its state changes only in `take`, which gives the oldest frame that has waited at most
-    `patience` seconds, or else the newest.
+    `patience` seconds, or else the newest. If it `persists`, no trouble is an error, even before the first frame.
     """
 
-    def __init__(self, link: Link, grey: bool, patience: float) -> None:
+    def __init__(self, link: Link, grey: bool, patience: float, persists: bool = False) -> None:
         self.connected = self.ended = self.stuck = False
         self.dropped = self.skipped = self.reconnects = 0
         self.trouble = ""
-        self._link, self._grey, self._patience = link, grey, patience
+        self._link, self._grey, self._patience, self._persists = link, grey, patience, persists
         self._backlog = Backlog()
         self._reader = Reader(link, self._backlog)
         self._clock = LiveClock()
@@ -152,13 +152,13 @@ class Feed:
 
     def _report(self, trouble: Trouble) -> None:
         message = f"{self._link.name}: {trouble.cause}"
-        if not trouble.curable and not self._had_frame:
+        if not (trouble.curable or self._had_frame or self._persists):
             self._failure = InputError(message)
             raise self._failure from None
         # One outage goes through several causes. After the first, only those that need a person are news.
         if trouble.cause not in self._said and not (self._said and self._had_frame and trouble.curable):
             self._said.add(trouble.cause)
-            say(f"{message} Waiting for it.")
+            say(f"{message} {LOGIN_PLAN if isinstance(trouble, LoginRefused) else 'Waiting for it.'}")
         self.connected, self.trouble, self._broken = False, trouble.cause, True
 
     def _recover(self, arrived: float) -> None:

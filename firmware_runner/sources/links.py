@@ -30,6 +30,10 @@ class Trouble(Exception):
         self.cause, self.curable = cause, curable
 
 
+class LoginRefused(Trouble):
+    """Each one brings the camera nearer to locking the account."""
+
+
 class Connection:
     """One unbroken stretch of a stream. `stamped` says whether its timestamps are real."""
 

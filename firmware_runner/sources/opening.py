@@ -24,26 +24,36 @@ def live_source(
     live: bool = False,
     loop: bool = False,
     size: tuple[int, int] | None = None,
+    fingerprint: str | None = None,
+    persists: bool = False,
 ) -> LiveSource | None:
     """The source, not yet opened, or None for a file or pipe that is to be read whole.
 
     Cameras are always live. `live` makes a file or pipe so, and `loop` also plays a file for ever. Frames that
-    have waited more than `patience` seconds are dropped, unless there is none newer. `size` is for USB cameras.
+    have waited more than `patience` seconds are dropped, unless there is none newer. `size` is for USB cameras,
+    and `fingerprint` for those with TLS. One that `persists` waits out every fault, even before its first frame.
     """
     mode = stat.S_IFIFO if source == "-" else _mode(source)
     usb = stat.S_ISCHR(mode) or (not os.path.isfile(source) and re.fullmatch(r"[0-9]{1,4}", source))  # noqa: PTH113
+    encrypted = shown(source).startswith(("rtsps://", "https://"))
     link: Link | None = None
     if usb or (not mode and source.startswith(("/dev/video", "/dev/v4l/"))):
         link = UsbCamera(source, size)
     elif size:
         raise InputError(f"{shown(source)}: --size is for USB cameras. Set the size where the video is made.")
+    elif encrypted:
+        from firmware_runner.sources.encrypted import EncryptedCamera  # TLS and asyncio cost some megabytes.
+
+        link = EncryptedCamera(source, fingerprint)
     elif is_address(source):
         link = NetworkCamera(source)
     elif live or loop:
         link = Pipe(source) if stat.S_ISFIFO(mode) else Playback(source, loop)
     if loop and not isinstance(link, Playback):
         raise InputError(f"{shown(source)}: only a file can be played in a loop. Leave out --loop.")
-    return Feed(link, grey, patience) if link else None
+    if fingerprint and not encrypted:
+        raise InputError(f"{shown(source)}: --fingerprint is for an rtsps or https address. Give one, or drop it.")
+    return Feed(link, grey, patience, persists) if link else None
 
 
 def shown(source: str) -> str:

@@ -8,9 +8,13 @@ from time import monotonic
 
 from edge.errors import InputError
 from firmware_runner.sources.backlog import Backlog
-from firmware_runner.sources.links import SILENCE, Link, Trouble
+from firmware_runner.sources.links import SILENCE, Link, LoginRefused, Trouble
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 2.0  # Seconds between attempts.
+# Minutes after each refused log-in in a row; the last is repeated. FFmpeg logs in once an attempt, and Hikvision's
+# cameras lock an account at the fifth failure. They do not say when they forget one, so the fifth waits for a day.
+LOGIN_PAUSES = 1, 10, 60, 24 * 60
+LOGIN_PLAN = "So that the account is not locked, it is tried again after 1, 10 and 60 minutes, and then once a day."
 HUNG = 60.0  # Seconds. Longer than every time-out, a name server's included.
 # PyAV takes the GIL at every read of a socket. At Python's usual 5 ms a turn, a busy caller would starve this
 # thread, and old video would pile up in the socket.
@@ -44,7 +48,7 @@ class Reader:
         self._backlog.clear()
 
     def _run(self) -> None:
-        link, pause = self._link, FIRST_PAUSE
+        link, pause, refusals = self._link, FIRST_PAUSE, 0
         try:
             while not link.closing.is_set():
                 lasted, trouble = self._connect()
@@ -53,7 +57,12 @@ class Reader:
                 if link.finite:
                     self._backlog.put(None)
                     return
-                if trouble or not link.seamless:
+                refusals = 0 if lasted >= 0 else refusals
+                if isinstance(trouble, LoginRefused):
+                    link.alive = math.inf  # Waiting is not hanging.
+                    link.closing.wait(60 * LOGIN_PAUSES[refusals])
+                    refusals = min(refusals + 1, len(LOGIN_PAUSES) - 1)
+                elif trouble or not link.seamless:
                     pause = FIRST_PAUSE if lasted > SILENCE else pause
                     link.closing.wait(pause)
                     pause = min(2 * pause, LONGEST_PAUSE)
@@ -63,7 +72,7 @@ class Reader:
             link.alive = math.inf
 
     def _connect(self) -> tuple[float, Trouble | None]:
-        """For how many seconds one connection gave packets, and why it ended."""
+        """For how many seconds one connection gave packets (negative if it gave none), and why it ended."""
         link, first, trouble = self._link, math.inf, None
         link.alive = monotonic()
         try:
@@ -74,7 +83,7 @@ class Reader:
                     self._backlog.put(arrival)
         # New exceptions, as a traceback would keep the connection's buffers.
         except Trouble as error:
-            trouble = Trouble(error.cause, curable=error.curable)
+            trouble = type(error)(error.cause, curable=error.curable)
         except InputError as error:
             trouble = Trouble(str(error).removeprefix(f"{link.name}: "), curable=False)
         return link.alive - first, trouble

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import select
 import shutil
 import signal
 import socket
@@ -13,7 +15,8 @@ import pytest
 
 from kinegrove._install import STARTER
 from tests.brokers import Broker
-from tests.cameras import MjpegCamera, RtspCamera
+from tests.browser import request
+from tests.cameras import Certificate, MjpegCamera, RtspCamera
 from tests.processes import INTERRUPTIBLE
 from tests.programs import free_port, listens, wait_for
 from tests.scenes import scene
@@ -77,6 +80,46 @@ def test_a_service_announces_events_reloads_and_stops_cleanly(bundle, tmp_path):
     assert states == ["start", "end"] * (len(states) // 2) == [each["state"] for each in subscriber.events()]
     assert lines(tmp_path / "fps.jsonl", "fps")[-1]["final"]
     assert "hunter2" not in messages.read_text()
+
+
+def test_a_service_waits_out_a_wrong_password_where_a_command_exits(cli, bundle, tmp_path):
+    with (
+        MjpegCamera(tmp_path, MOVING, login=("viewer", "other")) as camera,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd,
+    ):
+        arguments, port = (camera.url.replace("//", "//viewer:hunter2@"), "--model", bundle), free_port()
+        assert cli("run", *arguments)[0] == 2
+        systemd.bind(f"\0kinegrove-test-{port}")
+        systemd.setblocking(False)
+        variables = {"NOTIFY_SOCKET": f"@kinegrove-test-{port}", "WATCHDOG_USEC": "2000000"}
+        with running(tmp_path, *arguments, "--preview", port, **variables) as process:
+            wait_for(lambda: listens(port) or process.poll(), 120)
+            wait_for(lambda: "refused the user name or password" in request(port, "GET", "/view")[1].decode())
+            systemd.settimeout(30)
+            assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+            process.terminate()
+            assert process.wait(30) == 0
+    assert (tmp_path / "messages").read_text().count("refused the user name or password") == 1
+
+
+def test_a_service_that_cannot_start_spends_no_login(cli, bundle, monkeypatch):
+    monkeypatch.setenv("NOTIFY_SOCKET", f"@kinegrove-test-{os.getpid()}")
+    with socket.create_server(("127.0.0.1", 0)) as camera:
+        port = camera.getsockname()[1]
+        code, _, error = cli("run", f"http://me:hunter2@127.0.0.1:{port}/", "--model", bundle, "--preview", port)
+        assert (code, "cannot listen" in error, select.select([camera], [], [], 0)[0]) == (2, True, [])
+
+
+def test_the_refusal_of_a_certificate_can_be_pasted(cli, bundle, tmp_path):
+    with RtspCamera(tmp_path, MOVING, key_interval=5, certificate=Certificate(tmp_path / "camera.pem")) as camera:
+        command = "record", camera.url, "--label=wave", "-o", tmp_path / "data", "--takes=1", "--countdown=0"
+        code, _, error = cli(*command)
+        assert code == 2
+        assert cli(*command, "--seconds=0.5", *re.search(r"--fingerprint \w+", error)[0].split())[0] == 0
+        (tmp_path / "run.toml").write_text(re.search(r'fingerprint = "\w+"', error)[0])
+        results = tmp_path / "results.jsonl"
+        with running(tmp_path, camera.url, "--config", tmp_path / "run.toml", "--model", bundle, "-o", results):
+            wait_for(lambda: lines(results, "action"), 120)
 
 
 def test_a_second_run_appends_after_a_kill(bundle, tmp_path):

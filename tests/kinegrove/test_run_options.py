@@ -24,6 +24,11 @@ def test_a_no_break_space_is_kept_in_a_path_and_plain_in_a_name(tmp_path):
     assert from_text(tmp_path, 'source = "9.41\u202fAM.mov"').source == str(tmp_path / "9.41\u202fAM.mov")
 
 
+@pytest.mark.parametrize("text", ["a0" * 32, " ".join(["A0"] * 32), "sha256 Fingerprint=" + ":".join(["A0"] * 32)])
+def test_a_fingerprint_is_read_as_tools_show_it(tmp_path, text):
+    assert from_text(tmp_path, f'fingerprint = "{text}"', source="0").fingerprint == "a0" * 32
+
+
 def test_every_option_has_a_flag_and_a_key():
     assert {each.name for each in fields(RunOptions)} == {"source", *OPTIONS}
 
@@ -71,6 +76,7 @@ def test_the_kits_example_is_valid_with_every_line_in_use(tmp_path):
         ("max_fps = 0", "max_fps: '0' is not a number from 1"),
         ('threshold = "high"', "threshold: 'high' is not a number"),
         ("roi = [0.1, 0.1, 0.9, 0.9]", "in whole pixels"),
+        ('fingerprint = "hunter2"', "64 hex digits"),
         ('loop = "yes"', "true or false"),
         ('model = "C:\\new\\m.kgb"', "not valid TOML.*single quotes"),
         ('model = "C:\\new\\todo.kgb"', "single quotes"),

@@ -101,13 +101,14 @@ def test_the_page_shows_results_gives_a_region_and_outlasts_the_runner(preview, 
         assert colour(*place) == pytest.approx(0.4 * PALETTE[index] + 0.6 * np.array([40, 80, 120]), abs=5)
     assert colour(1400, 400) == colour(440, 500) == pytest.approx((40, 80, 120), abs=5)
 
-    status.connected = False
+    status.connected, status.trouble = False, "it refused the <b>password</b>."
     sink.write(None, [])
     wait_for(lambda: text("state") == "The camera is away" and LABEL not in text("label"))
-    assert text("scene") + text("shares") == ""
+    assert (text("scene") + text("shares"), text("trouble")) == ("", "It refused the <b>password</b>.")
     sink.close()
     wait_for(lambda: text("state") == "The runner does not answer")
     status.connected = True
     sink.open()
     sink.write(None, scene)
     wait_for(lambda: (text("state"), text("label"), text("scene")) == ("25.0 fps", f"{LABEL} 80%", ""))
+    assert text("trouble") == ""
