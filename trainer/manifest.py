@@ -4,6 +4,7 @@ import csv
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -22,7 +23,15 @@ _CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]?\d(?:\.\d*)?)")
 _NUMBER = re.compile(r"\+?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([.,])\d{3}(?!\1)[.,]\d+|([ '])\d{3}(?:[.,]\d+)?)")
-_SYNONYMS = {"start": ("begin",), "end": ("stop", "finish")}
+_UNIT = re.compile(r"(?<=\d) ?(?:ms|min[a-z]*|se[cgk][a-z]*|[fhms秒分])(?![a-z])")
+_LIKE_TIMES = re.compile(r"(?![\d.]*\.\d+\.)\+?\.?\d[\d.,:;' ]*(?:[-\u2013][\d.,:;' ]+)?")  # One, or a range. No date.
+# Columns of numbers that cannot be a range. A name that is missing here costs a refusal, and never a wrong result.
+_NOT_TIMES = re.compile(
+    r"(?:actor|age|bytes|camera|class|clip|comment|confidence|count|date|day|file|fold|fps|frame ?rate|height|label|"
+    r"note|participant|people|person|quality|rating|row|scene|score|session|size|split|subject|take|trial|user|"
+    r"version|video|weight|width|year|unnamed 0|)(?:(?<=.)s)? ?(?:id|index|no|nr|number)?"
+)
+_LENGTH = re.compile(r"(?:duration|length|(?:n |num )?frames|frame count) ?(?:s|secs?|seconds|ms)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +64,8 @@ class Manifest:
 def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], problems: list[str]) -> Manifest:
     """Read the named columns (given in lower case), and ignore the others.
 
+    If `start` or `end` is wanted and absent, another column that holds times is refused.
+
     A row that cannot be read safely is left out and described in `problems`, so that the caller can add its
     own before `refuse`. A file that cannot be used at all raises InputError.
     """
@@ -70,8 +81,12 @@ def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], 
 
     # Only the wanted cells are kept, as a spreadsheet may add thousands of empty ones to each row.
     read: list[tuple[Row, int, bool]] = []
+    suspects, votes = _could_be_times(header, columns, optional), Counter[int]()
     for line, cells in records:
         if cells != header:  # Files joined end to end repeat their header.
+            for index in suspects:
+                if index < len(cells) and cells[index]:
+                    votes[index] += 1 if _like_times(cells[index]) else -1
             spills = len(cells) > len(header) or any(cells[named:])
             shifted = any(cells[len(header) :]) or (spills and _splits_a_number(cells, separator))
             found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
@@ -80,6 +95,13 @@ def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], 
             )
     if not read:
         raise InputError(f"{path}: no rows under the header. Add a row for each file.")
+    if timed := [index for index in suspects if index in votes and votes[index] >= 0]:
+        names = " and ".join(quote(header[index]) if header[index] else f"column {index + 1}" for index in timed[:5])
+        absent = " and ".join(repr(name) for name in ("start", "end") if name not in columns)
+        raise InputError(
+            f"{path}, line {header_line}: {names} may hold times, which would be ignored. A range needs the columns "
+            f"'start' and 'end', in seconds: rename them. If they are no range, add {absent} and leave the cells blank."
+        )
 
     # Some programs end every row with a separator, which shifts nothing.
     width = max(len(header), min(count for _, count, _ in read))
@@ -183,10 +205,8 @@ def _find_columns(where: str, header: Iterable[str], wanted: Sequence[str]) -> d
     for name in wanted:
         if names.count(name) > 1:
             raise InputError(f"{where}: the column {name!r} is repeated. Delete or rename all but one.")
-        # To ignore "Start (s)" or "group_id" would train on whole files, or leak a person, without a word.
-        near = re.compile(
-            rf"({'|'.join((name, *_SYNONYMS.get(name, ())))})[\W_]*(time|frame|id|s|secs?|seconds|ms)?\W*"
-        )
+        # To ignore "group_id" would leak a person without a word.
+        near = re.compile(rf"{name}[\W_]*(time|id|s)?\W*")
         alike = (each for each in names if near.fullmatch(each) or sorted(each) == sorted(name))
         if name not in names and (other := next(alike, None)):
             raise InputError(
@@ -194,6 +214,23 @@ def _find_columns(where: str, header: Iterable[str], wanted: Sequence[str]) -> d
                 "(times are in seconds), or delete it."
             )
     return {name: names.index(name) for name in wanted if name in names}
+
+
+def _could_be_times(header: Sequence[str], columns: dict[str, int], optional: Sequence[str]) -> list[int]:
+    """The ignored columns that could be a missing start or end, under any name."""
+    absent = {"start", "end"}.intersection(optional).difference(columns)
+    suspects = []
+    for index, name in enumerate(header if absent else ()):
+        words = re.sub(r"[\W_]+", " ", name.casefold()).strip()
+        # A length makes a range with one end, but not alone. Only the first column is nameless as a row's number.
+        harmless = len(absent) == 2 if _LENGTH.fullmatch(words) else _NOT_TIMES.fullmatch(words) and (name or not index)
+        if index not in columns.values() and not harmless:
+            suspects.append(index)
+    return suspects
+
+
+def _like_times(cell: str) -> bool:
+    return bool(_LIKE_TIMES.fullmatch(_UNIT.sub("", unicodedata.normalize("NFKC", cell).casefold())))
 
 
 def _splits_a_number(cells: Sequence[str], separator: str) -> bool:

@@ -59,7 +59,17 @@ def test_spellings_of_one_row(read, text, line):
         ("Title\npath,label,Label\na,b,c\n", "line 2: the column 'label' is repeated"),
         ("path,label,Start (s)\na,b,1\n", "line 1: .* Name it 'start'"),
         ("path,label,strat\na,b,1\n", "line 1: .* Name it 'start'"),
-        ("path,label,start,Stop time\na,b,1,2\n", "line 1: .* Name it 'end'"),
+        ("path,label,start,Stop time\na,b,1,2\n", "line 1: 'Stop time' may hold times.* add 'end' and"),
+        ("path,label,from,to\na,b,0.5,2\n", "line 1: 'from' and 'to' may hold times"),
+        ("path;label;Anfang;Ende\na;b;0,5;1:02,5\nc;d;;\n", "'Anfang' and 'Ende' may"),
+        ("path,label,t0,t1\na,b,1,2\nc,d,3,the end\n", "'t0' and 't1' may"),
+        ("path,label,in,out\na,b,00:00:01:12,00:00:02:00\n", "'in' and 'out' may"),
+        ("path,label,開始\na,b,12秒\n", "'開始' may"),
+        ("path,label,onset,id\na,b,1500 ms,7\n", ": 'onset' may"),
+        ("path,label,when\na,b,1m30s - 1m40s\n", "'when' may"),
+        ("path,label,start,duration\na,b,1,2\n", "'duration' may"),
+        ("path,label,,notes\na,b,1.5,\n", "column 3 may"),
+        ("path,label,s\na,b,1\n", "'s' may"),
         ('path,label,notes\na,b,"x\ny"\nc,d,"open\ne,f,\n', "line 4: .* Close the quote"),
         ("path,class\na,b\n", "no header with the columns path and label"),
         ('"path,label"\n"a,b"\n', "each in a cell of its own"),
@@ -73,6 +83,18 @@ def test_spellings_of_one_row(read, text, line):
 def test_refusals(read, content, message):
     with pytest.raises(InputError, match=f"clips.csv.*{message}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "path,label,notes,ID,Duration (s),fps,person_id,Take\na,b,3 people,1,2.5,29.97,4,2\n",
+        "path,label,filmed,Datum,empty,format\na,b,2024-01-02,02.01.2024,,1080p\n",
+        "path,label,start,end,anything\na,b,,,1.5\n",
+    ],
+)
+def test_columns_that_are_no_range_are_ignored(read, text):
+    assert [row.cells for row in read(text).rows] == [{"path": "a", "label": "b", "start": "", "end": ""}]
 
 
 def test_limits(read, monkeypatch):
