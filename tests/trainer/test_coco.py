@@ -188,6 +188,23 @@ def test_files_as_users_bring_them(real_data, need):
         read_coco([inputs / "coco-no-annotations.json"], need=need)
 
 
+@pytest.mark.parametrize(
+    ("degrees", "segmentation", "box", "area"),
+    [
+        (0, [], [16, 5, 24, 25], 160),
+        (90.0, [], [10, 11, 30, 19], 160),
+        ("270", [[16, 5, 24, 5, 24, 25, 16, 25]], [10, 11, 30, 19], 160),
+        (135, [], [10.1, 5.1, 29.9, 24.9], 392),
+        (90, [[10, 15, 20, 11, 30, 15, 20, 19]], [10, 11, 30, 19], 160),
+    ],
+)
+def test_a_turned_box_gives_the_upright_one_round_it(folder, degrees, segmentation, box, area):
+    turned = note(bbox=[16, 5, 8, 20], area=160, segmentation=segmentation, attributes={"rotation": degrees})
+    (picture,) = read_coco([write(folder, {**sample(), "annotations": [turned]})], masks=True).pictures
+    assert [*picture.boxes[0], picture.areas[0]] == pytest.approx([*box, area], abs=0.01)
+    assert picture.masked.tolist() == [segmentation == [[10, 15, 20, 11, 30, 15, 20, 19]]]
+
+
 def test_corners_in_place_of_sizes_are_refused(folder):
     content = {**sample(), "annotations": [note(bbox=[left, 10, left + 8, 28]) for left in (5, 15, 25)]}
     with pytest.raises(InputError, match="look like left, top, right, bottom"):

@@ -1,5 +1,6 @@
 """Reads the images, categories and annotations of one COCO file."""
 
+import math
 import re
 from collections import Counter
 from contextlib import suppress
@@ -37,6 +38,8 @@ from trainer.problems import OverLimit, quote
 # COCO's train2017 has 118,000 images and 860,000 annotations.
 MAX_ENTRIES = {"images": 1_000_000, "annotations": MAX_ANNOTATIONS, "categories": 10_000}
 Need = Literal["boxes", "keypoints"] | None
+# Tools that must write a bbox, and have none, write zeros.
+_NO_BOX: tuple[object, ...] = (None, [], [0, 0, 0, 0])
 
 
 class Category(NamedTuple):
@@ -110,9 +113,10 @@ def read_file(
                 images[str(parse_id(fields, "image_id"))],
                 categories[str(parse_id(fields, "category_id"))],
             )
+            origin = row_name(path, "annotation", number, fields)
+            fields = _upright(fields, origin)
             if category and (found := _read_object(fields, category, image.picture if image else None)) and image:
                 if masks:
-                    origin = row_name(path, "annotation", number, fields)
                     found = found._replace(mask=_read_mask(fields, found.box, image.picture, origin))
                 image.objects.append(found)
 
@@ -172,6 +176,20 @@ def _read_category(row: dict[str, Any], need: Need) -> Category | None:
     return Category(parse_id(row, "id"), name, skeleton)
 
 
+def _upright(row: dict[str, Any], origin: str) -> dict[str, Any]:
+    """The annotation, with the upright box round one that CVAT's `rotation` turns about its centre, in degrees."""
+    attributes = row.get("attributes")
+    degrees = parse_number(attributes.get("rotation") or 0, "rotation") if isinstance(attributes, dict) else 0
+    if degrees % 180 == 0 or row.get("bbox") in _NO_BOX or not has_area(box := parse_box(row["bbox"])):
+        return row
+    if mask := parse_mask(row.get("segmentation"), box, origin):  # It is drawn as it lies, as an ellipse's is.
+        low, high = mask.extent()
+        return row | {"bbox": [*low.tolist(), *(high - low).tolist()]}
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    centre, sides = np.add(box[:2], box[2:]) / 2, np.array([[cos, sin], [sin, cos]]) @ np.subtract(box[2:], box[:2])
+    return row | {"bbox": [*(centre - sides / 2).tolist(), *sides.tolist()], "area": None, "segmentation": None}
+
+
 def _read_object(row: dict[str, Any], category: Category, picture: Picture | None) -> _Object | None:
     """None for an annotation with no area."""
     crowd = _flag(row, "iscrowd") or _flag(row, "ignore")
@@ -180,8 +198,7 @@ def _read_object(row: dict[str, Any], category: Category, picture: Picture | Non
         joints = np.array(category.skeleton.joints(parse_numbers(row.get("keypoints") or [], "keypoints")), np.float32)
         if row.get("sticks"):
             sticks = parse_numbers(_flatten(row["sticks"]), "sticks", 24)
-    # Tools that must write a bbox, and have none, write zeros.
-    box = _outline(row) if row.get("bbox") in (None, [], [0, 0, 0, 0]) else parse_box(row["bbox"])
+    box = _outline(row) if row.get("bbox") in _NO_BOX else parse_box(row["bbox"])
     if not has_area(box):
         return None
     if picture and (size := picture.size) and (min(box[2:]) <= 0 or box[0] >= size[0] or box[1] >= size[1]):
