@@ -141,6 +141,7 @@ class Decoder:
             )
         if first is None:
             raise self._undecodable()
+        self._check_still(first)
         self.first, self.first_stamp = first, 0 if self.track.counted else self.track.stamp(first)
         self.origin, self.undecoded = self.first_stamp, 0
         if self.first_stamp is not None and not self.track.raw:
@@ -159,6 +160,19 @@ class Decoder:
                 f"{self.name}: this raw stream does not state its frame rate. "
                 "Give the rate at which it was recorded, as in --fps 30."
             )
+
+    def _check_still(self, picture: av.VideoFrame) -> None:
+        """Refuse a photo that FFmpeg alone would give as one tile, uncropped, or nearly black."""
+        container = self._container
+        heif = "mif1" in container.metadata.get("compatible_brands", "") and container.duration is None
+        deep = container.format.name.endswith(("image2", "_pipe")) and picture.format.components[0].bits == 16
+        if heif and (len(container.streams.video) > 1 or self.track.codec.name == "hevc"):
+            kind = "a HEIC photo, or an AVIF in several parts,"
+        elif deep and picture.to_ndarray(format="rgb48le").max() < 1 << 14:
+            kind = "a 16-bit photo that uses only the low bits"
+        else:
+            return
+        raise InputError(f"{self.name}: {kind} cannot be read as video. Use `kinegrove predict`, or save it as a JPEG.")
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
         # The container's duration is that of its longest stream, which may be the sound.

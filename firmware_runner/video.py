@@ -26,7 +26,8 @@ VIDEO_SUFFIXES = frozenset(
     ".m4v .mjpeg .mjpg .mkv .mod .mov .mp4 .mpe .mpeg .mpg .mts .mxf .nut .ogm .ogv .qt .rm .rmvb .tod .ts "
     ".vob .webm .wmv .y4m".split()
 )
-STILL_SUFFIXES = frozenset(
+HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
+STILL_SUFFIXES = HEIC_SUFFIXES | frozenset(
     ".avif .bmp .gif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()  # noqa: SIM905
 )
 

@@ -2,39 +2,82 @@
 
 import io
 import os
+import re
 import threading
 import warnings
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
-from firmware_runner.video import STILL_SUFFIXES, VIDEO_SUFFIXES
+from firmware_runner.video import HEIC_SUFFIXES, STILL_SUFFIXES, VIDEO_SUFFIXES
 from trainer.folders import walk_files
 from trainer.problems import refuse
 
 MAX_BYTES = 1_000_000_000
-_HEIC = frozenset({".heic", ".heif"})
+SENSOR_BITS = (10, 12, 14, 16)
+_PNM_MAXIMUM = re.compile(rb"P[2356](?:(?:\s|#[^\n]*\n)+(\d{1,9})){3}")
 _ADVICE = "Give a folder of JPEG or PNG files."
 _WARNINGS = threading.Lock()  # Their filters belong to the whole process.
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
-def declares_too_much(content: bytes) -> bool:
-    """Whether an image's header states a side past the limit. OpenCV cannot tell a size without decoding."""
+def _header(content: bytes) -> tuple[float, dict[Any, Any]]:
+    """An image's longer side and its metadata, if Pillow can tell. OpenCV cannot, without decoding."""
     with _WARNINGS, warnings.catch_warnings(action="ignore"):
         try:
             with Image.open(io.BytesIO(content)) as header:
-                return max(header.size) > MAX_SIDE
+                return max(header.size), header.info
         except Image.DecompressionBombError:
-            return True
+            return np.inf, {}
         except Exception:  # Pillow's readers raise many kinds. The decoder will name the fault.
-            return False
+            return 0, {}
+
+
+def declares_too_much(content: bytes) -> bool:
+    """Whether an image's header states a side past the limit."""
+    return _header(content)[0] > MAX_SIDE
+
+
+def _decode_heif(content: bytes) -> NDArray[Any] | None:
+    """HEIC and AVIF, whose tiles and turns OpenCV does not know."""
+    try:
+        with Image.open(io.BytesIO(content), formats=["AVIF", "HEIF"]) as file:
+            return np.asarray(ImageOps.exif_transpose(file).convert("RGB"))[..., ::-1]
+    except (OSError, EOFError, RuntimeError, SyntaxError, ValueError):
+        return None
+
+
+def _decode(content: bytes) -> NDArray[Any] | None:
+    if content[4:8] == b"ftyp":
+        return _decode_heif(content)
+    encoded = np.frombuffer(content, np.uint8)
+    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if image is None or image.dtype == np.uint8:
+        return image
+    if image.dtype == np.uint16:
+        return np.minimum(256 * image.astype(np.uint32) // _levels(image, content), 255)
+    return cv2.imdecode(encoded, cv2.IMREAD_COLOR)
+
+
+def _levels(image: NDArray[Any], content: bytes) -> int:
+    """How many of a 16-bit file's levels reach from black to white. A sensor's values are often stored unscaled."""
+    if (pnm := _PNM_MAXIMUM.match(content)) and (maximum := int(pnm[1])) < 0xFFFF:
+        return maximum + 1
+    brightest = int(image.max())
+    bits = next(bits for bits in SENSOR_BITS if brightest < 1 << bits)
+    # A picture is truly dark if it was widened from 8 bits, or has the colour profile that an editor gives.
+    if bits < 16 and _header(content)[1].keys().isdisjoint({"icc_profile", "srgb"}):
+        return 1 << (bits if (image % 257).any() and (image % 256).any() else 16)
+    return 1 << 16
 
 
 def read_image(path: Path) -> NDArray[np.uint8]:
@@ -53,14 +96,13 @@ def read_image(path: Path) -> NDArray[np.uint8]:
     if declares_too_much(content):
         raise InputError(too_large)
     try:
-        image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR)
+        image = _decode(content)
     except cv2.error as error:
         if "CV_IO_MAX_IMAGE" in str(error):
             raise InputError(too_large) from None
         image = None
     if image is None:
-        cause = "HEIC cannot be read" if path.suffix.lower() in _HEIC else "damaged, or not an image"
-        raise InputError(f"{path}: {cause}. Save it as JPEG or PNG, or remove it.")
+        raise InputError(f"{path}: damaged, or not an image. Save it as JPEG or PNG, or remove it.")
     if max(image.shape[:2]) > MAX_SIDE:
         raise InputError(too_large)
     return np.ascontiguousarray(image, np.uint8)
@@ -81,13 +123,12 @@ def find_images(folder: Path, problems: list[str], fix: str = _ADVICE) -> list[P
         return []
     known = len(problems)
     files = list(walk_files(folder, problems))
-    images = sorted(path for path in files if path.suffix.lower() in STILL_SUFFIXES)
-    stems = {path.with_suffix("") for path in images}
-    if heic := [path for path in files if path.suffix.lower() in _HEIC and path.with_suffix("") not in stems]:
-        problems.append(
-            f"{folder}: {len(heic)} photo(s), first {min(heic).name}, are HEIC, which cannot be read. "
-            "Convert them to JPEG or PNG."
-        )
+    stills = [path for path in files if path.suffix.lower() in STILL_SUFFIXES]
+    # A HEIC photo beside its converted copy would count twice.
+    converted = {path.with_suffix("") for path in stills if path.suffix.lower() not in HEIC_SUFFIXES}
+    images = sorted(
+        path for path in stills if path.suffix.lower() not in HEIC_SUFFIXES or path.with_suffix("") not in converted
+    )
     if images or len(problems) > known:
         return images
     if any(path.suffix.lower() in VIDEO_SUFFIXES for path in files):

@@ -82,11 +82,11 @@ def test_faults_in_a_list_of_images_come_with_those_of_the_images(cli, tmp_path)
     assert not unsaid(cli, "image", manifest, words=words)
 
 
-def test_a_photo_that_cannot_be_listed_hides_no_other_in_its_folder(cli, tmp_path):
+def test_a_photo_that_cannot_be_read_hides_no_other_in_its_folder(cli, tmp_path):
     data = write_themes(tmp_path / "data", count=2).parent
     for name in ("phone.heic", "bad.png"):
         (data / "sky" / name).write_text("not an image")
-    assert not unsaid(cli, "image", data, words=("are HEIC", "bad.png: damaged"))
+    assert not unsaid(cli, "image", data, words=("phone.heic: damaged", "bad.png: damaged"))
 
 
 @pytest.mark.parametrize(("classes", "fault"), [("a\nb\nc\nd\ne", "holds the index 9"), ("a\n\nc", "line 2: blank")])
@@ -116,7 +116,14 @@ def test_faults_in_a_coco_file_come_with_those_of_its_photos(cli, tmp_path, task
     (tmp_path / "empty/phone.heic").touch()
     shutil.copy(tmp_path / "2.png", tmp_path / "3.png")
     shutil.copy(tmp_path / "2.png", tmp_path / "empty/labelled.png")
-    words = "no file '0.png'", "bbox is [1, 2, 3]", "1.png: damaged", "are HEIC", "1 photo(s) with labelled", few
+    words = (
+        "no file '0.png'",
+        "bbox is [1, 2, 3]",
+        "1.png: damaged",
+        "phone.heic: the file is empty",
+        "1 photo(s) with labelled",
+        few,
+    )
     copy = (
         f"1 photo(s) are copies, which can flatter the held-out score. Keep one of each. The first is {tmp_path}/3.png"
     )

@@ -1,3 +1,4 @@
+import io
 import struct
 import subprocess
 import sys
@@ -7,9 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
+from firmware_runner.video import read_frames
 from trainer.image_files import list_images, read_image
 
 
@@ -25,6 +28,14 @@ def png(width, height, colour_type, rows, *extra):
     )
 
 
+def saved(bgr, kind, orientation=1, **options):
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[0x112] = orientation
+    Image.fromarray(bgr[..., ::-1].copy()).save(file, kind, exif=exif.tobytes(), quality=95, **options)
+    return file.getvalue()
+
+
+PHOTO = cv2.resize(np.uint8([[[0, 90, 255], [200, 0, 0]], [[0, 255, 0], [9, 9, 9]]]), (150, 101))
 NOISE = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
 
 
@@ -58,6 +69,56 @@ def test_exif_turn_is_applied(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "content", "as_video"),
+    [
+        ("a.heic", saved(PHOTO, "HEIF"), False),
+        ("tiled.HEIC", saved(PHOTO, "HEIF", tile_size=64), False),
+        ("turned-and-misnamed.jpg", saved(np.rot90(PHOTO), "HEIF", 6), False),
+        ("turned.avif", saved(np.rot90(PHOTO), "AVIF", 6), True),
+        ("mirrored.avif", saved(PHOTO[:, ::-1], "AVIF", 2), True),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_phone_photo_is_read_as_it_is_shown(tmp_path, name, content, as_video):
+    (path := tmp_path / name).write_bytes(content)
+    assert list_images(tmp_path) == [path]
+    assert cv2.absdiff(read_image(path), PHOTO).mean() < 3
+    if as_video:
+        assert cv2.absdiff(next(read_frames(path)).image, PHOTO).mean() < 3
+    else:
+        with pytest.raises(InputError, match="kinegrove predict"):
+            next(read_frames(path))
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+@pytest.mark.parametrize("name", ["grey.png", "colour.png", "grey.tif", "colour.tif", "grey.pgm", "colour.ppm"])
+def test_a_sensors_bits_in_a_16_bit_file(tmp_path, name, bits):
+    photo = PHOTO if "colour" in name else PHOTO[..., [2, 2, 2]]
+    deep = np.rint(photo / 255 * (2**bits - 1)).astype(np.uint16)
+    cv2.imwrite(str(path := tmp_path / name), deep if "colour" in name else deep[..., 0])
+    assert np.array_equal(read_image(path), photo)
+    if bits == 16:
+        assert cv2.absdiff(next(read_frames(path)).image, photo).mean() < 2
+    else:
+        with pytest.raises(InputError, match="only the low bits"):
+            next(read_frames(path))
+
+
+def test_a_dark_16_bit_picture_stays_dark(tmp_path):
+    dark, path = NOISE[..., 0] // 32, tmp_path / "a.png"
+    noisy, with_profile = dark * np.uint16(256) + NOISE[..., 1], io.BytesIO()
+    Image.fromarray(noisy).save(with_profile, "PNG", icc_profile=b"any")
+    for content in (
+        encoded(dark * np.uint16(257)),
+        encoded(noisy >> 6),  # A capped lens.
+        with_profile.getvalue(),
+        b"P5 # 12 bits\n64 64\n4095\n" + (noisy >> 4).astype(">u2").tobytes(),
+    ):
+        path.write_bytes(content)
+        assert np.array_equal(read_image(path)[..., 0], dark)
+
+
+@pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
         ("absent.png", None, "No such file"),
@@ -66,7 +127,11 @@ def test_exif_turn_is_applied(tmp_path):
         ("cut.jpg", encoded(NOISE, ".jpg")[:2000], "damaged"),
         ("cut.bmp", encoded(NOISE, ".bmp")[:2000], "damaged"),
         ("cut.tif", encoded(NOISE, ".tif")[:2000], "damaged"),
-        ("phone.HEIC", b"\0\0\0\x18ftypheic", "HEIC cannot"),
+        ("phone.HEIC", b"\0\0\0\x18ftypheic", "damaged"),
+        ("cut.heic", saved(NOISE, "HEIF")[:-500], "damaged"),
+        ("cut.avif", saved(NOISE, "AVIF")[:-500], "damaged"),
+        ("wide.avif", saved(np.zeros((2, MAX_SIDE + 2, 3), np.uint8), "AVIF", speed=10), "longer than"),
+        ("wide.heic", saved(np.zeros((64, MAX_SIDE + 2, 3), np.uint8), "HEIF"), "longer than"),
         ("clip.MP4", b"x", "a video"),
         ("wide.png", encoded(np.zeros((1, MAX_SIDE + 1), np.uint8)), "longer than"),
     ],
@@ -90,7 +155,7 @@ def test_gigantic_size_is_refused_from_the_header(tmp_path):
 
 
 def test_listing_is_sorted_and_passes_over_clutter(tmp_path):
-    wanted = ["a.JPG", "b/c.png", "d.webp"]
+    wanted = ["a.JPG", "b/c.png", "d.webp", "g.HEIC"]
     for name in [*wanted, ".DS_Store", "._a.JPG", ".cache/e.png", "__MACOSX/f.jpg", "Thumbs.db", "d.HEIC"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
@@ -98,14 +163,7 @@ def test_listing_is_sorted_and_passes_over_clutter(tmp_path):
     assert list_images(tmp_path) == [tmp_path / name for name in wanted]
 
 
-def test_a_heic_photo_with_no_converted_twin_is_never_passed_over(tmp_path):
-    for name in ("a.jpg", "b.HEIC"):
-        (tmp_path / name).touch()
-    with pytest.raises(InputError, match=r"first b\.HEIC"):
-        list_images(tmp_path)
-
-
-@pytest.mark.parametrize(("name", "cause"), [("a.HEIC", "are HEIC"), ("a.MOV", "videos"), ("a.txt", "holds no image")])
+@pytest.mark.parametrize(("name", "cause"), [("a.MOV", "videos"), ("a.txt", "holds no image")])
 def test_folder_without_images_says_why(tmp_path, name, cause):
     (tmp_path / name).touch()
     with pytest.raises(InputError, match=cause):

@@ -114,7 +114,6 @@ def test_columns_that_would_be_misread_are_refused(load, text, message):
         (["a.jpg"], ".", "no class folders"),
         (["cow/a.jpg", "sky/notes.txt"], ".", "sky: holds no image. Add some of the class 'sky'"),
         (["cow/a.jpg", "sky/a.mp4"], ".", "sky: holds videos"),
-        (["cow/a.jpg", "cow/b.HEIC"], ".", "are HEIC"),
         (["images/a.jpg", "masks/a.png"], ".", "as the task segment takes them"),
         (["coco.json"], "coco.json", "neither a folder nor a CSV"),
         ([], "absent", "not found"),
