@@ -6,13 +6,15 @@ An entry is named by a hash of all that it depends on, this code included, so no
 import hashlib
 import os
 import pickle
+import re
 import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
-from importlib.metadata import version
+from functools import cache, lru_cache, partial
+from importlib.metadata import distributions
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -22,7 +24,8 @@ R = TypeVar("R")
 
 MOST_BYTES = 4 << 30  # Kept between runs.
 LEAST_FREE = 1 << 30  # On the disk, or nothing is added.
-ROOT = Path(__file__).parents[1]
+OWN_NAMES = r"[0-9a-f]{40}|tmp[a-z0-9_]{8}"  # Entries, and the drafts that 0.1.0 left behind.
+PACKAGES = ("edge", "export", "firmware_runner", "kinegrove", "trainer")
 
 
 def cache_folder() -> Path:
@@ -32,11 +35,20 @@ def cache_folder() -> Path:
 
 
 @cache
+def source_digest() -> str:
+    """Of every module, wherever it lies. A list of those that matter would go out of date."""
+    own = find_spec("kinegrove")
+    assert own and own.origin
+    walks = (os.walk(Path(own.origin).parents[1] / package, followlinks=True) for package in PACKAGES)
+    files = (Path(folder, name) for walk in walks for folder, _, names in walk for name in names)
+    return str(joblib.hash(sorted({file_digest(path) for path in files if path.suffix == ".py"})))
+
+
+@cache
 def code_digest() -> str:
-    """Of the code and libraries that features and fits depend on."""
-    files = [*(ROOT / "edge").rglob("*.py"), *(ROOT / "trainer").rglob("*.py"), ROOT / "firmware_runner/video.py"]
-    sources = sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in files)
-    return str(joblib.hash([sources, [version(name) for name in ("av", "numpy", "scikit-learn")]]))
+    """Of the source and every installed library, since a plug-in can change how a picture is read."""
+    libraries = sorted({f"{each.name} {each.version}" for each in distributions()})
+    return str(joblib.hash([source_digest(), libraries]))
 
 
 @lru_cache(1 << 17)
@@ -84,29 +96,29 @@ class Entry:
 
     @contextmanager
     def writing(self) -> Iterator[IO[bytes]]:
-        """A file for the records, which stays open for reading. With no room in the cache, it is a temporary one."""
-        folder, name = self._path.parent, None
+        """A file for the records, which stays open for reading. With no room in the cache, it is a temporary one.
+
+        It is written in its place, as Windows renames no open file. Until the checksum follows, it counts as damaged.
+        """
+        kept = None
         with suppress(OSError):
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            if shutil.disk_usage(folder).free > LEAST_FREE:
-                descriptor, name = tempfile.mkstemp(dir=folder)
-        file = os.fdopen(descriptor, "w+b") if name else tempfile.TemporaryFile()  # noqa: SIM115
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            if shutil.disk_usage(self._path.parent).free > LEAST_FREE:
+                self.remove()
+                kept = open(self._path, "x+b", opener=partial(os.open, mode=0o600))  # noqa: SIM115
+        file = kept or tempfile.TemporaryFile()  # noqa: SIM115
         try:
             yield file
             checksum = _checksum(file)
             file.seek(0, os.SEEK_END)
             file.write(checksum.to_bytes(4, "little"))
             file.seek(0)
-            if name:
-                with suppress(OSError):
-                    Path(name).replace(self._path)
         except BaseException:
-            file.close()
+            with suppress(OSError):
+                file.close()
+            if kept:
+                self.remove()
             raise
-        finally:
-            if name:
-                with suppress(OSError):
-                    Path(name).unlink()
 
     def value(self, compute: Callable[[], R]) -> tuple[R, bool]:
         """The one record, computed now if need be, and whether it was there already."""
@@ -132,9 +144,10 @@ def records(file: IO[bytes]) -> Iterator[Any]:
 
 
 def prune_cache() -> None:
-    """Remove what was used longest ago, down to `MOST_BYTES`."""
+    """Remove the entries that were used longest ago, down to `MOST_BYTES`. Other files are the user's."""
     with suppress(OSError), os.scandir(cache_folder()) as found:
-        total = 0
-        for _, size, path in sorted(((e.stat().st_mtime, e.stat().st_size, e.path) for e in found), reverse=True):
+        entries, total = (each for each in found if re.fullmatch(OWN_NAMES, each.name)), 0
+        for _, size, path in sorted(((e.stat().st_mtime, e.stat().st_size, e.path) for e in entries), reverse=True):
             if (total := total + size) > MOST_BYTES:
-                Path(path).unlink()
+                with suppress(OSError):  # Windows keeps one that another training has open.
+                    Path(path).unlink()

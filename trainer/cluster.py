@@ -2,8 +2,11 @@
 
 import logging
 import pickle
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import requires, version
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,16 +14,23 @@ import scipy.linalg  # noqa: F401 (it has a BLAS of its own, which must be loade
 from threadpoolctl import threadpool_limits
 
 from edge.errors import InputError
-from trainer.cache import code_digest, prune_cache
+from trainer.cache import prune_cache, source_digest
 
 PATIENCE = 10  # Seconds, for the scheduler to answer.
 BATCHES = 4  # For each of the cluster's threads. More would balance better, but each sends the shared data again.
-SAME_SETUP = "Install the same kinegrove, numpy, av and scikit-learn on every worker."
+SAME_SETUP = "Install the same kinegrove on every worker, with the same versions of the libraries that it requires."
+
+
+@cache
+def setup_digest() -> str:
+    """Of the source and the libraries that it requires. What else is installed may differ between machines."""
+    required = (re.split(r"[^\w.-]", each)[0] for each in requires("kinegrove") or () if ";" not in each)
+    return " ".join([source_digest(), *(version(name) for name in sorted(required))])
 
 
 def _run_batch(digest: str, packed: bytes) -> bytes:
     """Runs on a worker. Jobs and results travel as bytes, so that Dask takes no tuple in them for a task."""
-    if digest != code_digest():
+    if digest != setup_digest():
         raise InputError(f"A worker of --scheduler runs other code than this machine. {SAME_SETUP}")
     threadpool_limits(1)  # Never lifted, since other threads are in their own batches.
     job, arguments = pickle.loads(packed)
@@ -37,7 +47,7 @@ class Cluster:
 
         size = -(-len(arguments) // (BATCHES * max(sum(self._client.nthreads().values()), 1))) or 1
         batches = (cloudpickle.dumps((job, arguments[i : i + size])) for i in range(0, len(arguments), size))
-        waiting = [self._client.submit(_run_batch, code_digest(), batch, pure=False) for batch in batches][::-1]
+        waiting = [self._client.submit(_run_batch, setup_digest(), batch, pure=False) for batch in batches][::-1]
         while waiting:
             yield from pickle.loads(waiting.pop().result())
 

@@ -2,6 +2,10 @@
 
 import os
 import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +14,7 @@ from kinegrove import train
 from tests.landscapes import write_masks, write_themes
 from tests.scenes import scene, write_scenes
 from tests.videos import write_video
+from tests.windows import follow_windows
 from trainer import cache, pictures
 from trainer.action import views
 
@@ -74,3 +79,39 @@ def test_what_was_used_longest_ago_is_pruned(empty_cache, monkeypatch):
     monkeypatch.setattr(cache, "MOST_BYTES", 2500)
     cache.prune_cache()
     assert [entry.value(bytes)[1] for entry in entries] == [True, False, True]
+
+
+def test_pruning_leaves_the_users_own_files(empty_cache, monkeypatch):
+    cache.Entry().value(bytes)
+    (empty_cache / "notes.txt").write_text("mine")
+    monkeypatch.setattr(cache, "MOST_BYTES", 0)
+    cache.prune_cache()
+    assert [path.name for path in empty_cache.iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_an_entry_is_kept_under_windows_rules(empty_cache, monkeypatch):
+    follow_windows(monkeypatch)
+    assert [cache.Entry().value(bytes)[1] for _ in range(2)] == [False, True]
+    assert len(list(empty_cache.iterdir())) == 1
+
+
+def test_the_digest_follows_every_package_and_any_library(tmp_path):
+    root = Path(__file__).parents[2]
+    packages = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    for package in packages["packages"]:
+        shutil.copytree(root / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__", "*.kgb"))
+    changes = [f"{package}/new/module.py" for package in packages["packages"]]
+    changes += ["firmware_runner/decoder.py", "plug_in-1.dist-info/METADATA"]
+    script = """if True:
+        import pathlib, sys
+        from trainer import cache
+        for name in ["notes.txt", *sys.argv[1:]]:
+            pathlib.Path(name).parent.mkdir(exist_ok=True)
+            pathlib.Path(name).write_text(f"Name: plug-in\\nVersion: 1\\n\\n{name}")
+            for each in vars(cache).values():
+                getattr(each, "cache_clear", int)()
+            print(cache.code_digest())
+    """
+    digests = subprocess.check_output([sys.executable, "-c", script, *changes], cwd=tmp_path).split()
+    assert len(set(digests)) == len(changes) + 1

@@ -100,7 +100,7 @@ def test_crossval_equals_the_local_run(cli, dask, clips):
 
 
 def test_workers_with_other_code_are_refused(cli, dask, clips, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "code_digest", lambda: "another release")
+    monkeypatch.setattr(cluster, "setup_digest", lambda: "another release")
     code, _, error = cli("train", "action", clips, "--scheduler", dask.address, "-o", tmp_path)
     assert (code, "runs other code" in error) == (2, True)
 
