@@ -8,6 +8,18 @@ from firmware_runner.sinks.names import as_text, identifier, jinja_string
 from firmware_runner.status import SceneClasses
 
 BIRTH_TOPIC = "homeassistant/status"
+RESERVED = ("None", "unknown", "unavailable")  # As states, each means that a sensor has no value.
+
+
+def _label_state(labels: Sequence[str]) -> str:
+    """The label, but a class with a reserved name gets "(class)" after it."""
+    value = "value_json.label"
+    for label in filter(RESERVED.__contains__, labels):
+        state = label
+        while state in labels:
+            state += " (class)"
+        value = f"{jinja_string(state)} if value_json.label == {jinja_string(label)} else {value}"
+    return value
 
 
 class Discovery:
@@ -44,7 +56,7 @@ class Discovery:
                 value = f"none if value_json.labels is none else ({holds})"
                 yield self._entity("binary_sensor", f"label_{identifier(label)}", label, value)
         elif classes.image:
-            yield self._entity("sensor", "label", "Label", "value_json.label")
+            yield self._entity("sensor", "label", "Label", _label_state([*map(as_text, classes.image)]))
         percentage = {"unit_of_measurement": "%", "state_class": "measurement"}
         for name in map(as_text, classes.segment):
             key = jinja_string(name)

@@ -13,6 +13,7 @@ from edge.errors import InputError
 from edge.results import Detections, Event, ImageResult, Segments
 from firmware_runner.sinks import mqtt_link
 from firmware_runner.sinks.addresses import PASSWORD_VARIABLE
+from firmware_runner.sinks.home_assistant import Discovery
 from firmware_runner.sinks.mqtt import MqttSink
 from firmware_runner.sinks.mqtt_session import QUEUE_EVENTS
 from firmware_runner.status import SceneClasses, Status, iso_time
@@ -257,3 +258,12 @@ def test_a_login_over_tls_and_the_fix_for_each_refusal(tmp_path, said, monkeypat
 def test_a_name_must_fit_in_a_topic(name):
     with pytest.raises(InputError, match="--name"):
         MqttSink("127.0.0.1", name, Status())
+
+
+def test_a_class_with_a_name_that_home_assistant_reserves_is_a_state_like_any_other():
+    jinja = pytest.importorskip("jinja2.sandbox").ImmutableSandboxedEnvironment()
+    labels = ("None", "unknown", "unavailable", "None (class)", "open")
+    configs = map(json.loads, Discovery("door", STATE, AVAILABILITY).messages((), (), SceneClasses(labels)).values())
+    template = jinja.from_string(next(config["value_template"] for config in configs if config["name"] == "Label"))
+    states = [template.render(value_json={"label": label}) for label in (*labels, None)]
+    assert states == ["None (class) (class)", "unknown (class)", "unavailable (class)", "None (class)", "open", "None"]
