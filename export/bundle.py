@@ -7,9 +7,10 @@ from typing import Any
 from edge.bundle import Bundle
 from edge.container import BUNDLE, damaged, unpack_container
 from edge.errors import InputError
-from export.container import check_writable, pack_container, replace_file
+from edge.outputs import check_outputs
+from export.container import holding_only, pack_container, replace_file
 from export.quantise import quantise_task
-from export.run_folder import FILE, load_run
+from export.run_folder import load_run
 
 
 def quantised(checkpoint: dict[str, Any], name: str) -> dict[str, Any]:
@@ -40,18 +41,16 @@ def export_bundle(runs: Sequence[Path], output: Path, onnx: Path | None = None) 
     merged: dict[str, Any] = {"provenance": {}, "tasks": {}}
     for run in runs:
         content = quantised(load_run(run), str(run))
-        if output.resolve() == (run / FILE).resolve():
-            raise InputError(f"{output} is the run's own checkpoint. Choose another output path.")
         if twice := merged["tasks"].keys() & content["tasks"].keys():
             raise InputError(f"{run} is a second {min(twice)} run, and a bundle holds one a task. Leave one out.")
         for key in merged:
             merged[key] |= content[key]
-    packed = pack_container(merged, BUNDLE)
+    packed, bundle = pack_container(merged, BUNDLE), (output, holding_only(BUNDLE, merged["tasks"]))
+    check_outputs([bundle])
     if onnx is None:
         replace_file(output, packed)
         return
     from export.onnx.folder import replacing_graphs
 
-    check_writable(output)
-    with replacing_graphs(merged, onnx, output):
+    with replacing_graphs(merged, onnx, bundle):
         replace_file(output, packed)

@@ -1,16 +1,18 @@
 """Writes the file that bundles and checkpoints share, without ever harming an earlier one."""
 
 import os
-import tempfile
 import zlib
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgpack
 import numpy as np
 
-from edge.container import MAX_BYTES, VERSION
+from edge.container import BUNDLE, MAX_BYTES, VERSION, read_container, signature
 from edge.errors import InputError
+from edge.outputs import Kind, ends, is_stream
 
 
 def _array(array: np.ndarray[Any, Any]) -> dict[str, Any]:
@@ -26,20 +28,31 @@ def pack_container(content: dict[str, Any], kind: str) -> bytes:
     return file
 
 
-def check_writable(path: Path) -> None:
-    """Refuse a path that cannot become a file, without creating anything."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} exists and is not a file. Choose another output path.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    try:
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Choose another output path.") from None
+def holding_only(kind: str, tasks: Collection[str]) -> Kind:
+    """A bundle or checkpoint of no task but `tasks`. One that is damaged is of no use, and is to be made again."""
+
+    def objection(path: Path) -> str | None:
+        start = signature(kind) + msgpack.packb("version")
+        head, _ = ends(path)
+        if not (head.startswith(start) or start.startswith(head)):
+            return f"is not a {kind}"
+        if head[len(start) :][:1] > msgpack.packb(VERSION):
+            return "is from a newer release"
+        with suppress(InputError):
+            if others := read_container(path, kind)["tasks"].keys() - tasks:
+                fix = ". One bundle of several tasks needs all their run folders" if kind == BUNDLE else ""
+                return f"holds the model for {', '.join(sorted(others))}{fix}"
+        return None
+
+    return objection
 
 
 def replace_file(path: Path, content: bytes) -> None:
     """Write beside `path`, then rename: after a kill or a full disk, the earlier file is still whole."""
-    check_writable(path)
+    if is_stream(path):
+        with path.open("ab") as file:
+            file.write(content)
+        return
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".kinegrove-{os.urandom(6).hex()}.partial")

@@ -1,20 +1,23 @@
 """A run folder holds one checkpoint: the content of a bundle, before quantisation."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from edge.container import CHECKPOINT, read_container
 from edge.errors import InputError
-from export.container import check_writable, pack_container, replace_file
+from edge.outputs import check_outputs
+from export.container import holding_only, pack_container, replace_file
 
 FILE = "checkpoint.msgpack"
 
 
-def check_run_writable(folder: Path) -> None:
-    check_writable(folder / FILE)
+def check_run_folder(folder: Path, tasks: Collection[str]) -> None:
+    check_outputs([(folder / FILE, holding_only(CHECKPOINT, tasks))])
 
 
 def save_run(folder: Path, content: dict[str, Any]) -> None:
+    check_run_folder(folder, content["tasks"])  # Again, as another training may have ended meanwhile.
     replace_file(folder / FILE, pack_container(content, CHECKPOINT))
 
 

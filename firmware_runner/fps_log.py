@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from firmware_runner.line_files import LOG
 from firmware_runner.machine import memory_mb, temperature_c
 from firmware_runner.output_files import JsonLinesFile
 from firmware_runner.stages import StageTimer
@@ -49,7 +50,7 @@ class FpsLog:
     def open(self) -> None:
         """Create the file and start the clock."""
         if self._path is not None:
-            self._file = JsonLinesFile(self._path, self._rotate_bytes)
+            self._file = JsonLinesFile(self._path, self._rotate_bytes, LOG)
         self._compute, self._latencies, self._was_empty = 0.0, [0] * BINS, False
         self.timer.restart()
         self._start = self._previous = Totals(perf_counter(), process_time())

@@ -5,14 +5,60 @@ import json
 import os
 import re
 import stat
-import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
+
+from edge.outputs import Kind, is_stream, lock, objection
+from firmware_runner.messages import say
 
 OLDER = 3  # Rotated files that are kept.
 OPENING = b'{"type": "'  # Of every line that a run writes.
 LONGEST_LINE = 1 << 18
+# How a line goes on from there, by the flag that names its file.
+RESULTS, LOG = "-o", "--log"
+SIGNATURES = {RESULTS: rb'[a-z]+", "time": [-+.e\d]+, "(label|detections|people|shares)": ', LOG: rb'fps", "final": '}
+SHORTEST_LINE = 50  # One that was torn sooner may lack its signature.
+
+
+def lines_of(flag: str, live: bool) -> Kind:
+    """The kind of output. A live run adds to what any run wrote, but a run on a file replaces only its like."""
+    signature = re.compile(re.escape(OPENING) + SIGNATURES[flag])
+
+    def judge(path: Path) -> str | None:
+        with path.open("rb") as file:
+            for piece in iter(partial(file.readline, LONGEST_LINE), b""):
+                line = piece.strip(b"\0")  # Left by a power cut, as is a last line with no end.
+                is_stub = len(line) < SHORTEST_LINE and not line.endswith(b"\n") and _is_torn(line)
+                if not (signature.match(line) or is_stub or line.isspace()):
+                    return f"is not from `run {flag}`"
+                if live and line.strip():
+                    break
+                while len(piece) == LONGEST_LINE and not piece.endswith(b"\n") and line:
+                    piece = file.readline(LONGEST_LINE)
+                if b', "timestamp": "' in piece:
+                    return "holds the history of a live run"
+        return None
+
+    return judge
+
+
+def rotated(path: Path) -> list[Path]:
+    """The older files of `path`, newest first. A link, device or pipe has none."""
+    is_plain = not (os.path.islink(path) or is_stream(path))  # noqa: PTH114
+    return [Path(f"{path}.{number}") for number in range(1, OLDER + 1) if is_plain]
+
+
+def open_locked(path: Path) -> BinaryIO:
+    """For unbuffered appending by this run alone. Makes the folders that it lacks."""
+    with suppress(FileExistsError):  # A file stands where a folder should, which `open` says better.
+        path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("ab", buffering=0)
+    if not (is_stream(path) or lock(file)):
+        file.close()
+        raise OSError(errno.EBUSY, "it is being written by another run")
+    return file
 
 
 def write_whole(file: BinaryIO, lines: bytes) -> None:
@@ -33,20 +79,23 @@ def write_whole(file: BinaryIO, lines: bytes) -> None:
 class RotatingFile:
     """Appends to `path`, and moves it to `path`.1 before it would pass `limit` bytes.
 
-    Only a plain file is rotated or mended: a device, pipe or link is just written to.
+    A device, pipe or link is never rotated, and a file that is not of `kind` is neither added to nor moved.
     """
 
-    def __init__(self, path: str | os.PathLike[str], limit: int) -> None:
-        self._path, self._limit = Path(path), limit
+    # logging's RotatingFileHandler loses lines that this keeps: the one after a torn line, and all of them while
+    # Windows refuses a rename because a reader has the file open. The tests show both.
+
+    def __init__(self, path: str | os.PathLike[str], limit: int, kind: Kind) -> None:
+        self._path, self._limit, self._kind = Path(path), limit, kind
         self._file: BinaryIO | None = None
+        self._overdue = False
 
     def open(self) -> BinaryIO:
         self.close()
-        with suppress(FileExistsError):  # A file stands where a folder should, which `open` says better.
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-        if self._path.is_file():
+        if not is_stream(self._path) and self._path.is_file():
+            self._check(self._path)
             _mend(self._path)
-        self._file = self._path.open("ab", buffering=0)
+        self._file = open_locked(self._path)
         return self._file
 
     def write(self, lines: bytes) -> None:
@@ -56,7 +105,13 @@ class RotatingFile:
         if stat.S_ISREG(found.st_mode) and found.st_size and found.st_size + len(lines) > self._limit:
             with suppress(OSError):
                 os.fsync(file.fileno())  # An older file is never mended, so it must outlast a power cut.
-            self._rotate()
+            try:
+                self._rotate()
+                self._overdue = False
+            except OSError as error:
+                if not self._overdue:
+                    say(f"{self._path} grows until it can be rotated ({error.filename}: {error.strerror}).")
+                self._overdue = True
             file = self.open()
         try:
             write_whole(file, lines)
@@ -78,28 +133,23 @@ class RotatingFile:
                 return self._file
         return None
 
+    def _check(self, path: Path) -> None:
+        if reason := objection(path, self._kind):
+            raise OSError(errno.EEXIST, f"it {reason}", str(path))
+
     def _rotate(self) -> None:
         self.close()
-        names = [self._path, *(Path(f"{self._path}.{number}") for number in range(1, OLDER + 1))]
+        names = [self._path, *rotated(self._path)]
         # Stopping at a gap means that a rotation which fails halfway costs no more files when it is tried again.
-        last = next((number for number in range(1, OLDER) if not os.path.lexists(names[number])), OLDER)
-        if os.path.lexists(names[last]) and not _is_ours(names[last]):
-            names[last].rename(f"{self._path}.kept-{time.time_ns()}")
+        last = next((number for number, name in enumerate(names) if not name.exists()), len(names) - 1)
+        for name in filter(Path.exists, names[1 : last + 1]):
+            self._check(name)
         for number in range(last, 0, -1):
             names[number - 1].replace(names[number])
 
 
-def _is_ours(path: Path) -> bool:
-    """Whether it is a plain file that begins as ours do."""
-    if not stat.S_ISREG(path.lstat().st_mode):
-        return False
-    with path.open("rb") as file:
-        start = file.read(LONGEST_LINE).lstrip(b"\0")
-    return not start or re.match(re.escape(OPENING) + rb'[a-z_]+"', start) is not None
-
-
 def _mend(path: Path) -> None:
-    """Make the file end with a whole line: cut off one of ours that is torn, and end any other."""
+    """Make one of our files end with a whole line."""
     with suppress(PermissionError), path.open("r+b", buffering=0) as file:  # It may allow nothing but appending.
         size = end = file.seek(0, os.SEEK_END)
         tail = b""
@@ -111,11 +161,10 @@ def _mend(path: Path) -> None:
         tail = file.read(end - start).rpartition(b"\n")[2]
         if not tail and end == size:
             return
-        ours = _is_ours(path)
-        if _is_torn(tail) and (ours or (tail and not path.is_symlink())):
+        if _is_torn(tail):
             file.truncate(end - len(tail))
         else:
-            file.seek(end if ours else size)
+            file.seek(end)
             file.truncate()
             file.write(b"\n")
 

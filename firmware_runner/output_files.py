@@ -10,18 +10,20 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from edge.errors import InputError
-from firmware_runner.line_files import RotatingFile, write_whole
+from edge.outputs import is_stream
+from firmware_runner.line_files import RESULTS, RotatingFile, lines_of, open_locked, write_whole
 from firmware_runner.messages import say
 
 DISK_FAULTS = frozenset({errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO})  # Not faults of the path.
 
 
-def create(path: str | os.PathLike[str]) -> BinaryIO:
-    """Open `path` for unbuffered writing, emptied if it exists, and make the folders that it lacks."""
+def create(path: str | os.PathLike[str], keep: bool = False) -> BinaryIO:
+    """As `open_locked`, and emptied unless `keep`."""
     try:
-        with suppress(FileExistsError):  # A file stands where a folder should, which `open` says better.
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
-        return Path(path).open("wb", buffering=0)
+        file = open_locked(Path(path))
+        if not (keep or is_stream(Path(path))):
+            file.truncate(file.seek(0))
+        return file
     except OSError as error:
         raise _refusal(path, error) from None
 
@@ -40,9 +42,12 @@ class JsonLinesFile:
 
     Without `rotate_bytes`, the file is replaced and errors are raised. With it, the file is appended to and rotated,
     and lines that cannot be written are counted in `lost`; only the end of standard output's reader is raised.
+    `flag` tells which lines it holds.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None, rotate_bytes: int | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None, rotate_bytes: int | None = None, flag: str = RESULTS
+    ) -> None:
         self.lost = 0
         self._path, self._live = path, rotate_bytes is not None
         self._name = "standard output" if path is None else os.fspath(path)
@@ -54,7 +59,7 @@ class JsonLinesFile:
         elif rotate_bytes is None:
             self._file = create(path)
         else:
-            self._file = RotatingFile(path, rotate_bytes)
+            self._file = RotatingFile(path, rotate_bytes, lines_of(flag, live=True))
             try:
                 self._file.open()
             except OSError as error:

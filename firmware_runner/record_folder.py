@@ -1,5 +1,6 @@
 """Finds the class folder for a label, and checks that training will read it as that label."""
 
+import os
 import tempfile
 import unicodedata
 from pathlib import Path
@@ -26,9 +27,10 @@ def class_folder(output: Path, label: str) -> Path:
                 folder = other
             elif name.casefold() == label.casefold() and other.is_dir():
                 raise InputError(f"--label {label!r} differs only in case from {other}. Spell them alike.")
-        tempfile.TemporaryFile(dir=folder if folder.exists() or folder.is_symlink() else output, prefix=".").close()
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder if os.path.lexists(folder) else output) as trial:
+            Path(trial, folder.name).mkdir()  # Windows and memory cards refuse some names, such as "what?".
     except OSError as error:
-        raise InputError(f"{folder}: cannot be written ({error.strerror}). Choose another folder.") from None
+        raise InputError(f"{folder}: cannot be written ({error.strerror}). Choose another folder or label.") from None
     return folder
 
 

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,13 @@ from numpy.typing import NDArray
 
 from edge.bundle import Bundle
 from edge.errors import InputError
+from edge.outputs import check_outputs, ends
 from edge.pipeline import Pipeline, checked_options
 from export.bundle import load_model
 from export.container import replace_file
 from firmware_runner.drawing import draw_results
 from firmware_runner.output_files import encode
-from kinegrove._outputs import check_outputs
+from kinegrove._output_names import check_name
 from kinegrove._workstation import WHOLE_IMAGE_TASKS, trainer_module
 from trainer.coco.dataset import pictures_to_predict
 from trainer.coco.results import read_boxes
@@ -30,6 +33,12 @@ from trainer.stills.segment.dataset import IMAGES, holds_masks
 from trainer.workers import Workers, start_workers
 
 METHODS = {"pose": "pose", "detector": "detect", "image": "classify", "segment": "segment"}
+_COCO_START, _COCO_END = rb'\[{"image_id": .*?, "category_id": ', rb', "file_name": "([^"\\]|\\.)*"}\]\n\Z'
+SIGNATURES = {  # How each task's file starts and ends. A pose's last list is its keypoints.
+    "detector": (_COCO_START, rb"[^\]]" + _COCO_END),
+    "pose": (_COCO_START, rb"\]" + _COCO_END),
+    "image": (rb'{"path": ".*", "label": ".*", "scores": {', rb"}\n\Z"),
+}
 
 
 def predict(
@@ -54,13 +63,15 @@ def predict(
     bundle = load_model(model)
     chosen = bundle.model(task)
     pictures, root = _find_pictures(source, images, [overlays, output if task == "segment" else None])
+    drawn = ResultImages(overlays, ".jpg", pictures, root) if overlays else None
+    outputs = [*drawn.outputs] if drawn else []
     if task == "segment":
         masks = ResultImages(output, ".png", pictures, root)
-    else:
-        check_outputs([source, model, *filter(None, [boxes]), *(each.path for each in pictures)], [output])
-        if overlays and _lies_in(overlays, output):
-            raise InputError(f"{output} is named both as a file and as a folder. Give --overlays its own path.")
-    drawn = ResultImages(overlays, ".jpg", pictures, root) if overlays else None
+        outputs += masks.outputs
+    elif output != Path("-"):
+        check_name(output, ".json")
+        outputs.append((output, partial(_predictions, task)))
+    check_outputs(outputs, [source, model, *filter(None, [boxes]), *(each.path for each in pictures)])
 
     with start_workers(None) as workers:
         if task == "segment":
@@ -75,6 +86,13 @@ def predict(
         if drawn:
             count = _draw(bundle, task, min_height, pictures, boxes, drawn, workers)
             workers.say(f"Saved {overlays}: {count:,} overlays.")
+
+
+def _predictions(task: str, path: Path) -> str | None:
+    """The kind of output."""
+    (head, tail), (first, last) = ends(path), SIGNATURES[task]
+    ours = (head == b"[]\n" and task != "image") or (re.match(first, head) and re.search(last, tail))
+    return None if ours else f"is not from `predict --task {task}`"
 
 
 def _lies_in(path: Path, folder: Path) -> bool:

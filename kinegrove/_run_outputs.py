@@ -1,21 +1,24 @@
 """The outputs of `run`: its sinks and its FPS log."""
 
 import shlex
-import socket
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 from edge.errors import InputError
+from edge.outputs import Kind, check_outputs
 from edge.processor import IN_KIT
 from firmware_runner.fps_log import FpsLog
+from firmware_runner.line_files import LOG, RESULTS, lines_of, rotated
 from firmware_runner.sinks import Sink
-from firmware_runner.sinks.json_lines import JsonLinesSink
+from firmware_runner.sinks.json_lines import EventHistorySink, JsonLinesSink
+from firmware_runner.sinks.video_parts import saved_video
 from firmware_runner.status import Status
-from kinegrove._outputs import check_outputs
+from kinegrove._output_names import check_name
 from kinegrove._run_options import RunOptions
 
 ROTATE_MB = 16
+VIDEO_PART = 16  # The size of a part of a live video, in files of lines.
 
 
 def _require(flag: str, module: str, package: str) -> None:
@@ -26,8 +29,7 @@ def _require(flag: str, module: str, package: str) -> None:
         raise InputError(f"{flag} needs another package. Run: {command}")
 
 
-def _sinks(options: RunOptions, status: Status, rotate_bytes: int | None) -> list[Sink]:
-    """Servers come first, so that a port that is taken costs no file."""
+def _servers(options: RunOptions, status: Status) -> list[Sink]:
     sinks: list[Sink] = []
     if options.metrics is not None:
         _require("--metrics", "prometheus_client", "prometheus-client")
@@ -42,23 +44,36 @@ def _sinks(options: RunOptions, status: Status, rotate_bytes: int | None) -> lis
         _require("--mqtt", "paho", "paho-mqtt")
         from firmware_runner.sinks.mqtt import MqttSink
 
-        sinks.append(MqttSink(options.mqtt, socket.gethostname() if options.name is None else options.name, status))
-    sinks.append(JsonLinesSink(options.output, status, rotate_bytes=rotate_bytes, events_only=options.events_only))
-    if options.save_video:
-        _require("--save-video", "cv2", "opencv-python-headless")
-        from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
-
-        sinks.append(AnnotatedVideoSink(options.save_video, live=rotate_bytes is not None))
+        setup = options.model.absolute(), status.tasks, options.roi, options.output and options.output.absolute()
+        sinks.append(MqttSink(options.mqtt, options.name, status, options.source, repr(setup)))
     return sinks
+
+
+def _line_files(path: Path | None, flag: str, live: bool) -> list[tuple[Path, Kind]]:
+    check_name(path, ".jsonl", hint=", and use --save-video for a video")
+    return [(each, lines_of(flag, live)) for each in [path, *(rotated(path) if live else ())]] if path else []
 
 
 def plan_outputs(options: RunOptions, tasks: tuple[str, ...], live: bool) -> tuple[list[Sink], FpsLog]:
     """Checks every path, and opens nothing."""
-    inputs = Path("/dev/stdin" if options.source == "-" else options.source), options.model
-    check_outputs(inputs, [options.output, options.log], options.save_video)
     if options.rotate_mb and not live:
         raise InputError("--rotate-mb is for cameras, since a file's results are kept whole. Add --live, or drop it.")
     rotate_bytes = round((options.rotate_mb or ROTATE_MB) * 2**20) if live else None
     log = FpsLog(options.log, rotate_bytes=rotate_bytes)
     log.status.tasks = tasks
-    return _sinks(options, log.status, rotate_bytes), log
+    sinks = _servers(options, log.status)  # They come first, so that a port that is taken costs no file.
+    sinks.append(JsonLinesSink(options.output, log.status, rotate_bytes=rotate_bytes, events_only=options.events_only))
+    files = [*_line_files(options.output, RESULTS, live), *_line_files(options.log, LOG, live)]
+    if rotate_bytes and options.output and rotated(options.output) and "action" in tasks and not options.events_only:
+        sinks.append(history := EventHistorySink(options.output, log.status, rotate_bytes))
+        files += _line_files(history.path, RESULTS, live)
+    if options.save_video:
+        _require("--save-video", "cv2", "opencv-python-headless")
+        from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
+
+        check_name(options.save_video, ".mp4", ".m4v", ".mov")
+        sinks.append(AnnotatedVideoSink(options.save_video, rotate_bytes and VIDEO_PART * rotate_bytes))
+        files.append((options.save_video, saved_video(live)))
+    inputs = Path("/dev/stdin" if options.source == "-" else options.source), options.model
+    check_outputs(files, inputs, in_place=True)
+    return sinks, log

@@ -50,7 +50,7 @@ def train(
 ) -> Path:
     """Fit a model to `data`, as `kinegrove train` does, and return the run folder `output`."""
     check_workstation()
-    from export.run_folder import check_run_writable, save_run
+    from export.run_folder import check_run_folder, save_run
     from trainer.options import Training, refuse_unused
     from trainer.workers import start_workers
 
@@ -59,7 +59,7 @@ def train(
     settings, empty, folder = (None if each is None else place(each, scheduler) for each in (config, negatives, images))
     options = Training(preset, settings, empty, gaps, folder, check_seed(seed))
     refuse_unused(task, options, commands := trainer_module(task, "commands"))
-    check_run_writable(Path(output))
+    check_run_folder(Path(output), [task])
     if os.path.realpath(output) in map(os.path.realpath, _paths(data)):
         raise InputError(f"{output} holds the training data. Give the run a folder of its own, such as runs/{task}.")
     with start_workers(jobs, scheduler) as workers:

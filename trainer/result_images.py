@@ -12,6 +12,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from edge.errors import InputError
+from edge.outputs import Kind
 from export.container import replace_file
 from trainer.pictures import Picture
 from trainer.problems import refuse
@@ -28,37 +29,33 @@ def is_result(path: Path) -> bool:
         return False
 
 
+def _result(path: Path) -> str | None:
+    return None if is_result(path) else "was not written by `predict`"
+
+
 class ResultImages:
     """Files in `folder`, named as the pictures are under `root`, but with `suffix`: .png or .jpg.
 
-    Names that would lose a result or harm a file are refused here, before anything is written.
+    Two pictures that would share a name are refused. `outputs` are for `check_outputs`.
     """
 
     def __init__(self, folder: Path, suffix: str, pictures: Sequence[Picture], root: Path) -> None:
         if folder == Path("-") or folder.suffix.lower() in (".png", ".jpg", ".jpeg", ".json", ".jsonl"):
             raise InputError(f"{folder}: this output is a folder, with a file for each image. Give a folder's name.")
-        nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.exists(each))  # noqa: PTH110
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            raise InputError(f"{nearest} is not a folder that can be written to. Choose another output path.")
         self._suffix = suffix
         self._paths = {
             each.path: folder / Path(os.path.relpath(each.path, root)).with_suffix(suffix) for each in pictures
         }
-        inputs = {os.path.realpath(path) for path in self._paths}
+        self.outputs: list[tuple[Path, Kind]] = []
         owners: dict[str, Path] = {}
-        problems, occupied = [], []
+        problems = []
         for image, path in self._paths.items():
             # Folded, as the folder may be on a disk that ignores case and the composition of accents.
             owner = owners.setdefault(unicodedata.normalize("NFC", str(path)).casefold(), image)
-            if os.path.realpath(owner) != os.path.realpath(image):
+            if owner is image:
+                self.outputs.append((path, _result))
+            elif os.path.realpath(owner) != os.path.realpath(image):
                 problems.append(f"{image} and {owner} would both be saved as {path}. Rename one, or remove it.")
-            if os.path.realpath(path) in inputs or (os.path.lexists(path) and not (path.is_file() and is_result(path))):
-                occupied.append(path)
-        if occupied:
-            raise InputError(
-                f"{len(occupied):,} file(s) would be overwritten, first {occupied[0]}, which is an input or was not "
-                "written by predict. Choose another folder."
-            )
         refuse(problems)
 
     def save(self, picture: Picture, image: NDArray[np.uint8]) -> None:

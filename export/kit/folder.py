@@ -1,42 +1,52 @@
 """Writes the folder that is copied to a board."""
 
+import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from edge.bundle import Bundle
-from edge.errors import InputError
-from export.container import check_writable, replace_file
+from edge.outputs import check_outputs, ends
+from export.container import replace_file
 from export.kit.library import build_library, check_linker, run_module
 from export.kit.wheel import EXTRAS, REQUIRES, build_wheel
 
 TEMPLATES = ("install.sh", "README.txt", "kinegrove.service", "example.toml")
+WHEELS = "kinegrove-*-py3-none-manylinux_*.whl"
+WANTED = (*REQUIRES, *(each for needs in EXTRAS.values() for each in needs))
 OFFLINE_PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 PLATFORMS = ("manylinux_2_28", "manylinux_2_27", "manylinux2014")  # pip does not take one to imply the older.
 
 
 def _dependencies(target: str) -> dict[str, bytes]:
     platforms = [f"--platform={name}_{target}" for name in PLATFORMS]
-    wanted = [*REQUIRES, *(each for needs in EXTRAS.values() for each in needs)]
     with tempfile.TemporaryDirectory() as scratch:
         for python in OFFLINE_PYTHONS:
             options = "--only-binary=:all:", f"--python-version={python}", f"--dest={scratch}", *platforms
-            run_module("The dependencies could not be downloaded:", "pip", "download", *options, *wanted)
+            run_module("The dependencies could not be downloaded:", "pip", "download", *options, *WANTED)
         return {f"dependencies/{path.name}": path.read_bytes() for path in Path(scratch).iterdir()}
+
+
+def _kit_file(path: Path) -> str | None:
+    """The kind of output. A kit's folder has its wheel, and each of its files has our name near the start."""
+    is_kit = any(path.parent.glob(WHEELS))
+    return None if is_kit and b"kinegrove" in ends(path)[0] else "is not part of a kit"
+
+
+def _earlier_wheels(folder: Path) -> list[Path]:
+    """The runtime's, and those of its dependencies, but none that the user has added."""
+    names = (re.split("[<=>]", each)[0].replace("-", "_") for each in WANTED)
+    dependencies = [path for name in names for path in folder.glob(f"dependencies/{name}-*.whl")]
+    return [*runtimes, *dependencies] if (runtimes := [*folder.glob(WHEELS)]) else []
 
 
 def write_kit(model: Path, target: str, folder: Path, offline: bool, version: str, say: Callable[[str], None]) -> None:
     """Nothing is written until all is built, so a failure leaves an earlier kit whole."""
     Bundle.load(model)
-    files = {"model.kgb": model.read_bytes()}
-    check_writable(folder / "model.kgb")
-    earlier = [*folder.glob("kinegrove-*-py3-none-manylinux_*.whl")]
-    if not earlier and (taken := [name for name in TEMPLATES if (folder / name).exists()]):
-        raise InputError(f"{folder} is no kit, but has its own {taken[0]} to lose. Choose another folder.")
-    if not earlier and (folder / "model.kgb").exists() and not (folder / "model.kgb").samefile(model):
-        raise InputError(f"{folder} is no kit, but has a model.kgb to lose. Choose another folder.")
-    if earlier:
-        earlier += folder.glob("dependencies/*.whl")
+    is_there = (folder / "model.kgb").exists() and (folder / "model.kgb").samefile(model)
+    files = {} if is_there else {"model.kgb": model.read_bytes()}
+    check_outputs((folder / name, _kit_file) for name in (*TEMPLATES, *files))
+    earlier = _earlier_wheels(folder)
     check_linker()
     say(f"Compiling kernels for {target}. This takes under a minute.")
     wheel, files[wheel] = build_wheel(build_library(target), target, version)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,8 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from edge.bundle import MODELS, Bundle
-from edge.errors import InputError
-from export.container import check_writable, replace_file
+from edge.outputs import Kind, check_outputs
+from export.container import replace_file
 from export.onnx.action import action_graphs
 from export.onnx.detect import detector_graphs
 from export.onnx.graph import PRODUCER
@@ -33,33 +33,25 @@ def graph_files(content: dict[str, Any]) -> dict[str, bytes]:
     return {f"{graph.name}.onnx": graph.to_bytes() for task in models for graph in builders[task](models[task])}
 
 
-def _is_exported(path: Path) -> bool:
-    """Whether an export wrote this file. One that was renamed since is the user's."""
-    if not path.is_file() or path.stat().st_size > onnx.checker.MAXIMUM_PROTOBUF:
-        return False
-    try:
-        model = onnx.load_model_from_string(path.read_bytes())
-    except (DecodeError, OSError):
-        return False
-    return (model.producer_name, model.graph.name) == (PRODUCER, path.stem)
+def _graph(path: Path) -> str | None:
+    """The kind of output. A graph that was renamed since its export is the user's."""
+    if path.is_file() and path.stat().st_size <= onnx.checker.MAXIMUM_PROTOBUF:
+        with suppress(DecodeError, OSError):
+            model = onnx.load_model_from_string(path.read_bytes())
+            if (model.producer_name, model.graph.name) == (PRODUCER, path.stem):
+                return None
+    return "is not a graph from `export`"
 
 
 @contextmanager
-def replacing_graphs(content: dict[str, Any], folder: Path, bundle: Path) -> Iterator[None]:
+def replacing_graphs(content: dict[str, Any], folder: Path, bundle: tuple[Path, Kind]) -> Iterator[None]:
     """Write the graphs aside, let the caller write `bundle`, then put them in place of an earlier export's.
 
     So a refusal or a full disk leaves the earlier bundle and graphs whole, and in agreement.
     """
     files, target = graph_files(content), folder.resolve()
-    if bundle.resolve() in (target, *target.parents, *(target / name for name in files)):
-        raise InputError(f"{bundle} is needed for the ONNX graphs too. Give the bundle a path of its own.")
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file, and --onnx writes a folder. Choose another path.")
-    earlier = {path.name for task in MODELS for path in target.glob(f"{task}-*.onnx") if _is_exported(path)}
-    for name in files:
-        check_writable(folder / name)
-        if name not in earlier and (folder / name).exists():
-            raise InputError(f"{folder / name} is not from an export, and would be lost. Choose another folder.")
+    check_outputs([bundle, *((folder / name, _graph) for name in files)])
+    earlier = {path.name for task in MODELS for path in target.glob(f"{task}-*.onnx") if not _graph(path)}
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".partial", ".kinegrove-", target) as aside:
         for name, graph in files.items():

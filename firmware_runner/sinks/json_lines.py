@@ -1,10 +1,14 @@
 """Results as JSON lines."""
 
+import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from edge.errors import InputError
 from edge.results import Event, Result
+from firmware_runner.line_files import OPENING, rotated
 from firmware_runner.output_files import JsonLinesFile
 from firmware_runner.status import Status
 from firmware_runner.video import Frame
@@ -37,3 +41,23 @@ class JsonLinesSink:
 
     def close(self) -> None:
         self._file.close()
+
+
+class EventHistorySink(JsonLinesSink):
+    """A live run's events again, in a file beside its `results`, from which no other line can rotate them away."""
+
+    def __init__(self, results: Path, status: Status, rotate_bytes: int) -> None:
+        self.path = results.with_name(f"{results.stem}.events{results.suffix}")
+        self._results = results
+        super().__init__(self.path, status, rotate_bytes=rotate_bytes, events_only=True)
+
+    def open(self) -> None:
+        """A new file starts with the events that the results still hold."""
+        is_new = not self.path.exists()
+        super().open()
+        for earlier in [*reversed(rotated(self._results)), self._results] if is_new else []:
+            with suppress(OSError), earlier.open("rb") as lines:
+                for line in lines:
+                    if line.startswith(OPENING + b'event"'):
+                        with suppress(ValueError):
+                            self._file.write([json.loads(line)])

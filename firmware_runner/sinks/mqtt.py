@@ -14,6 +14,7 @@ from firmware_runner.sinks.home_assistant import BIRTH_TOPIC, Discovery
 from firmware_runner.sinks.mqtt_link import Link
 from firmware_runner.sinks.mqtt_session import Outbox, Topics
 from firmware_runner.sinks.names import as_text, topic_level
+from firmware_runner.sinks.runner_name import RunnerName
 from firmware_runner.sinks.steady_count import SteadyCount
 from firmware_runner.sinks.steady_scene import SteadyScene
 from firmware_runner.status import SceneClasses, Status, iso_time
@@ -25,16 +26,13 @@ COUNTED = {"pose": "people", "detector": "objects"}
 
 
 class MqttSink:
-    """Publishes under kinegrove/`name`/ on the broker at `url`."""
+    """Publishes under kinegrove/`name`/ on the broker at `url`. `source` and `setup` are as in `RunnerName`."""
 
-    def __init__(self, url: str, name: str, status: Status) -> None:
+    def __init__(self, url: str, name: str | None, status: Status, source: str = "", setup: str = "") -> None:
         self._access, self._status = broker_access(url), status
-        if not name.strip() or len(name) > LONGEST_NAME:
+        if name is not None and (not name.strip() or len(name) > LONGEST_NAME):
             raise InputError(f"--name must have 1 to {LONGEST_NAME} characters. Give one such as front-door.")
-        base = f"kinegrove/{topic_level(name)}"
-        self._state_topic, availability = f"{base}/state", f"{base}/availability"
-        self._discovery = Discovery(name, self._state_topic, availability)
-        self._topics = Topics(f"{base}/events", availability, self._discovery.topics, BIRTH_TOPIC)
+        self._name = RunnerName(name, self._access.address.port, source, setup)
 
     def open(self) -> None:
         self._run, self._events = secrets.token_hex(4), 0
@@ -46,8 +44,8 @@ class MqttSink:
         self._state: dict[str, Any] = {}
         self._announced: tuple[tuple[str, ...], SceneClasses] | None = None
         self._outbox = Outbox()
-        self._update()
-        self._link = Link(self._access, f"kinegrove{self._run}", self._topics, self._outbox)
+        self._link: Link | None = None
+        self._connect()
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         for result in results:
@@ -56,10 +54,27 @@ class MqttSink:
             elif isinstance(result, Poses | Detections):
                 self._counts["people" if isinstance(result, Poses) else "objects"].push(len(result.xyxy), result.time)
         self._scene.push(results)
-        self._update()
+        if self._link:
+            self._update()
+        else:
+            self._connect()
 
     def close(self) -> None:
-        self._link.close()
+        if not self._link:
+            self._connect(now=True)
+        if self._link:
+            self._link.close()
+        self._name.release()
+
+    def _connect(self, now: bool = False) -> None:
+        """Until the name is settled, events wait as they do for a broker."""
+        if name := self._name.claim(now):
+            base = f"kinegrove/{topic_level(name)}"
+            self._state_topic, availability = f"{base}/state", f"{base}/availability"
+            self._discovery = Discovery(name, self._state_topic, availability)
+            self._update()
+            topics = Topics(f"{base}/events", availability, self._discovery.topics, BIRTH_TOPIC)
+            self._link = Link(self._access, f"kinegrove{self._run}", topics, self._outbox)
 
     def _announce(self, event: Event) -> None:
         label = as_text(event.label)

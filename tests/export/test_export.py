@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from edge.container import BUNDLE, read_container
 from export.run_folder import FILE, load_run, save_run
 from kinegrove import InputError, export_bundle
+
+PAPER = Path(__file__).parents[1] / "fixtures/format-1/paper"
 
 
 def test_quantised_weights_are_within_half_a_step(run_folder, bundle):
@@ -22,15 +25,14 @@ def test_a_failed_write_leaves_the_earlier_files_alone(run_folder, tmp_path, mon
     def fail(_):
         raise failure
 
-    earlier = [tmp_path / FILE, tmp_path / "model.kgb"]
-    for path in earlier:
-        path.write_bytes(b"earlier")
+    model = export_bundle(shutil.copytree(PAPER, tmp_path, dirs_exist_ok=True), tmp_path / "model.kgb")
+    earlier = {path: path.read_bytes() for path in tmp_path.iterdir()}
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(type(failure)):
-        export_bundle(run_folder, earlier[1])
+        export_bundle(run_folder, model)
     with pytest.raises(type(failure)):
         save_run(tmp_path, load_run(run_folder))
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == dict.fromkeys(earlier, b"earlier")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == earlier
 
 
 def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
@@ -38,7 +40,7 @@ def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
     for runs, output, message in [
         ([tmp_path], model, "not a run folder.*Did you mean .*run"),
         ([run_folder, copy], model, "second action run"),
-        ([copy], copy / FILE, "own checkpoint"),
+        ([copy], copy / FILE, "not a kinegrove bundle"),
         ([copy], copy, "not a file"),
         ([copy], copy / FILE / "model.kgb", "cannot be written"),
     ]:
@@ -52,10 +54,18 @@ def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
     assert not model.exists()
 
 
-def test_export_says_which_tasks_a_replaced_bundle_has_lost(cli, run_folder, stills_bundle, tmp_path):
+def test_export_loses_no_task_of_the_bundle_that_it_replaces(cli, run_folder, stills_runs, stills_bundle, tmp_path):
     model = shutil.copy(stills_bundle, tmp_path / "model.kgb")
-    assert "no longer holds image, segment" in cli("export", run_folder, "-o", model)[2]
-    assert "no longer" not in cli("export", run_folder, "-o", model)[2]
+    code, _, error = cli("export", run_folder, stills_runs[0], "-o", model)
+    assert (code, "the model for segment" in error, model.read_bytes()) == (2, True, stills_bundle.read_bytes())
+    assert cli("export", run_folder, *stills_runs, "-o", model)[0] == 0
+
+
+def test_a_damaged_bundle_is_replaced_but_not_a_newer_one(cli, run_folder, bundle, tmp_path):
+    model, whole = tmp_path / "model.kgb", bundle.read_bytes()
+    for content, code in [(whole[:9], 0), (whole[:999], 0), (whole.replace(b"version\x01", b"version\x7f", 1), 2)]:
+        model.write_bytes(content)
+        assert (cli("export", run_folder, "-o", model)[0], model.read_bytes()) == (code, content if code else whole)
 
 
 def test_a_bundle_is_not_saved_under_a_graphs_name(cli, run_folder, tmp_path):
@@ -67,4 +77,4 @@ def test_a_bundle_is_not_saved_under_a_graphs_name(cli, run_folder, tmp_path):
 def test_pack_leaves_a_folder_that_is_no_kit_alone(cli, bundle, tmp_path, name):
     (tmp_path / name).write_text("mine")
     code, _, error = cli("pack", bundle, "--target", "aarch64", "-o", tmp_path)
-    assert (code, "is no kit" in error, (tmp_path / name).read_text()) == (2, True, "mine")
+    assert (code, "not part of a kit" in error, (tmp_path / name).read_text()) == (2, True, "mine")

@@ -39,6 +39,7 @@ def test_an_export_removes_the_graphs_of_the_last_and_nothing_else(stills_runs, 
     (tmp_path / "pose-elbows.onnx").write_text("not a graph")
     (tmp_path / "detector-old.onnx").mkdir()
     before = contents(tmp_path)
+    model.unlink()
     export_bundle(DEFAULT, model, onnx=tmp_path)
     after = contents(tmp_path)
     assert before.keys() ^ after.keys() == STILLS - {"segment-prior.onnx"}
@@ -61,7 +62,7 @@ def test_class_names_go_into_metadata_and_never_into_file_names(tmp_path):
     ("model", "folder", "message"),
     [
         ("model.kgb", "mine", "would be lost"),
-        ("model.kgb", "notes.txt", "is a file"),
+        ("model.kgb", "notes.txt", "cannot be written"),
         ("model.kgb", "notes.txt/graphs", "cannot be written"),
         ("notes.txt/model.kgb", "graphs", "cannot be written"),
         ("same", "same", "a path of its own"),
@@ -79,7 +80,7 @@ def test_a_refusal_comes_before_anything_is_written(cli, tmp_path, model, folder
 
 
 def test_a_program_cannot_save_the_bundle_over_one_of_its_graphs(tmp_path):
-    with pytest.raises(InputError, match="a path of its own"):
+    with pytest.raises(InputError, match="named twice"):
         export_bundle(DEFAULT, tmp_path / "graphs/action-bag.onnx", onnx=tmp_path / "graphs")
     assert not contents(tmp_path)
 

@@ -1,10 +1,12 @@
 import errno
 import json
+import logging
 import os
 import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ from hypothesis import strategies as st
 
 from edge.errors import InputError
 from firmware_runner.output_files import JsonLinesFile
+from tests.windows import follow_windows
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's devices and limits")
 
@@ -70,14 +73,49 @@ def test_a_file_cut_at_any_byte_is_mended(tmp_path, zeros):
         assert numbers(path) == [*range((cut + 1) // len(line(0))), 9]
 
 
-@pytest.mark.parametrize("text", [b"my notes\nno end", b'{"type": "FeatureCollection"}', b"\x89PNG\n\0\0\0"])
-def test_a_file_that_is_not_ours_is_never_cut_or_rotated_out(tmp_path, text):
-    path = tmp_path / "out.jsonl"
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"my notes\nno end",
+        b'{"type": "FeatureCollection"}',
+        b'{\n  "images": []\n}',
+        b'{"type": "login", "time": 12, "user": "me"}\n',
+        b"\x89PNG\n\0\0\0",
+        bytes(600_000) + b"a disk image",
+    ],
+    ids=range(6),
+)
+def test_a_file_that_is_not_ours_is_never_added_to_or_rotated(tmp_path, capsys, text):
+    path, older = tmp_path / "out.jsonl", tmp_path / "out.jsonl.2"
     path.write_bytes(text)
+    with pytest.raises(InputError, match="not from `run -o`"):
+        append(path, [record(0)])
+    path.rename(older)
     append(path, map(record, range(40)), 200)
-    (kept,) = tmp_path.glob("out.jsonl.kept-*")
-    assert kept.read_bytes().startswith(text + b"\n" + line(0))
-    assert len(list(tmp_path.iterdir())) == 5
+    assert (older.read_bytes(), numbers(tmp_path / "out.jsonl.1", path)) == (text, list(range(40)))
+    assert capsys.readouterr().err.count("grows until") == 1
+
+
+def append_by_logging(path, records, limit=10_000):
+    handler = RotatingFileHandler(path, maxBytes=limit, backupCount=3)
+    for each in records:
+        handler.emit(logging.makeLogRecord({"msg": json.dumps(each)}))
+    handler.close()
+
+
+@linux
+@pytest.mark.parametrize(("write", "loses"), [(append, False), (append_by_logging, True)])
+def test_rotation_keeps_lines_that_the_standard_librarys_would_lose(tmp_path, monkeypatch, write, loses):
+    torn, path = tmp_path / "torn.jsonl", tmp_path / "out.jsonl"
+    torn.write_bytes(line(0)[:20])
+    write(torn, [record(1)])
+    assert (line(1) not in torn.read_bytes().splitlines(keepends=True)) == loses
+    follow_windows(monkeypatch)
+    path.touch()
+    with path.open("rb"):
+        write(path, map(record, range(10)), 200)
+    write(path, map(record, range(10, 12)), 200)
+    assert (numbers(*sorted(tmp_path.glob("out*"), reverse=True)) != list(range(12))) == loses
 
 
 def test_a_file_that_is_moved_or_deleted_is_made_anew(tmp_path):
@@ -156,7 +194,7 @@ def test_links_and_pipes_stay_as_they_are(tmp_path):
     target.write_bytes(line(0)[:20])
     link.symlink_to(target)
     append(link, map(record, range(3)), 10)
-    assert target.read_bytes() == line(0)[:20] + b"\n" + line(0) + line(1) + line(2)
+    assert target.read_bytes() == line(0) + line(1) + line(2)
     os.mkfifo(pipe)
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
     file = JsonLinesFile(pipe, 10)

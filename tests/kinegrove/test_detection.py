@@ -95,8 +95,10 @@ def test_outputs_replace_results_but_no_labels_photo_or_bundle(cli, detector, de
     still = unseen.parent / "100.png"
     predict = "predict", still, "--task", "detector", "--model", detector, "-o"
     run, export = ("run", still, "--model", detector, "-o"), ("export", detector_run, "-o")
-    for command in (predict, run, predict, (*run, "-", "--log"), run):
-        assert cli(*command, tmp_path / "results.json")[0] == 0
+    commands = predict, run, (*run, "-", "--log")
+    for number, first in enumerate(commands):
+        codes = [cli(*command, tmp_path / f"{number}.json")[0] for command in (first, *commands)]
+        assert codes == [0, *(0 if command == first else 2 for command in commands)]
     for original in (unseen, still, detector):
         copy = shutil.copy(original, tmp_path / original.name)
         for command in (predict, run, (*run, "-", "--save-video"), export):

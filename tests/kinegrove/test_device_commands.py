@@ -57,7 +57,9 @@ def test_run_reads_a_pipe(cli, bundle, video):
 
 def test_run_never_overwrites_its_inputs(cli, bundle, video, tmp_path):
     before, new = (video.read_bytes(), bundle.read_bytes()), tmp_path / "new"
-    for options in (["-o", video], ["--save-video", video], ["--log", bundle], ["-o", new, "--log", new]):
+    (link := tmp_path / "link").symlink_to(video)
+    (other := tmp_path / "other").symlink_to(bundle)
+    for options in (["-o", link], ["--save-video", link], ["--log", other], ["-o", new, "--log", new]):
         code, _, error = cli("run", video, "--model", bundle, *options)
         assert (code, "named twice" in error) == (2, True)
     assert (video.read_bytes(), bundle.read_bytes()) == before
@@ -69,7 +71,7 @@ def test_a_slip_in_one_output_costs_no_file(cli, bundle, video, tmp_path):
     for options, message in [
         (["-o", other], "a video's name"),
         (["--save-video", other], "End it in .mp4"),
-        (["-o", results, "--log", results / "fps.jsonl"], "cannot be written"),
+        (["-o", results, "--log", results / "fps.jsonl"], "as a file and as a folder"),
         (["-o", results, "--log", tmp_path], "cannot be written"),
     ]:
         code, _, error = cli("run", video, "--model", bundle, *options)

@@ -136,6 +136,6 @@ def test_a_region_a_cap_and_events_only_work_on_a_file(cli, bundle, tmp_path):
     ],
 )
 def test_an_option_that_cannot_work_costs_no_file(cli, clips, tmp_path, options, message):
-    (tmp_path / "results.jsonl").write_text("earlier")
+    (tmp_path / "results.jsonl").write_text(earlier := '{"type": "event", "time": 1, "label": "wave"}\n')
     code, _, error = cli("run", clips.parent / "sweep/0.mp4", "-o", tmp_path / "results.jsonl", *options)
-    assert (code, message in error, (tmp_path / "results.jsonl").read_text()) == (2, True, "earlier")
+    assert (code, message in error, (tmp_path / "results.jsonl").read_text()) == (2, True, earlier)

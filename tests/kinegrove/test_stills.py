@@ -126,7 +126,7 @@ def test_two_images_never_share_an_output_and_no_photo_becomes_an_overlay(predic
     code, _, error = predict(masked, "segment", tmp_path / "out")
     assert (code, "would both be saved as" in error, (tmp_path / "out").exists()) == (2, True, False)
     code, _, error = predict(masked / "images/0.png", "image", "-", "--overlays", masked / "images")
-    assert (code, f"first {photo}" in error) == (2, True)
+    assert (code, f"{photo} would be lost" in error) == (2, True)
 
 
 def test_overlays_show_labels_and_segments(predict, tmp_path):

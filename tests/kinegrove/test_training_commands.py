@@ -1,13 +1,15 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 from export.run_folder import FILE
-from kinegrove import Pipeline, export_bundle, read_frames, train
+from kinegrove import Pipeline, _demo, export_bundle, read_frames, train
 from kinegrove._cli import main
 from tests.processes import INTERRUPTIBLE
 from tests.scenes import clip_label, play, scene, write_scenes
@@ -118,7 +120,7 @@ def test_ctrl_c_leaves_the_earlier_run_whole(clips, run_folder, tmp_path):
     assert [path.read_bytes() for path in folder.iterdir()] == [(run_folder / FILE).read_bytes()]
 
 
-def test_the_demo_recognises_its_show(cli, tmp_path):
+def test_the_demo_recognises_its_show(cli, tmp_path, monkeypatch):
     assert cli("demo", "-o", tmp_path)[0] == 0
     lines = [json.loads(line) for line in (tmp_path / "results.jsonl").read_text().splitlines()]
     assert [line["label"] for line in lines if line.get("state") == "start"] == ["wave", "jump", "walk", "squat"]
@@ -129,6 +131,25 @@ def test_the_demo_recognises_its_show(cli, tmp_path):
     assert labels == ["idle", "wave", "jump", "walk", "squat", "idle"]
     frames = json.loads((tmp_path / "fps.jsonl").read_text().splitlines()[-1])["frames"]
     assert frames == sum(1 for _ in read_frames(tmp_path / "annotated.mp4")) == 550
+    check_that_a_second_demo_replaces_only_its_own(cli, tmp_path, monkeypatch)
+
+
+def check_that_a_second_demo_replaces_only_its_own(cli, folder, monkeypatch):
+    """It shares the first one's training, which is slow."""
+    made = shutil.copytree(folder, folder / "copy")
+    monkeypatch.setattr(_demo, "_make", lambda aside: shutil.copytree(made, aside, dirs_exist_ok=True))
+    (mine := folder / "clips/wave/mine.mp4").write_text("mine")
+    for has_record in (True, False):
+        for name in ("run/checkpoint.msgpack", "model.kgb", "clips/wave/person1.mp4", "results.jsonl"):
+            if not has_record:
+                (folder / _demo.RECORD).unlink()
+            (folder / name).write_bytes(changed := (made / name).read_bytes()[:-1])
+            os.utime(folder / name, (time.time() + 60,) * 2)
+            assert (cli("demo", "-o", folder)[0], (folder / name).read_bytes()) == (2, changed)
+            for each in _demo.FILES:
+                shutil.copy2(made / each, folder / each)
+            assert cli("demo", "-o", folder)[0] == 0
+    assert mine.read_text() == "mine"
 
 
 def test_a_run_is_not_saved_among_its_data(cli, clips):

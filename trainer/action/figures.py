@@ -16,6 +16,8 @@ from edge.results import IDLE
 ACTIONS = ("wave", "jump", "walk", "squat")
 SIZE = (320, 240)
 RATE = 25
+PEOPLE = 5
+SHOW_FRAMES = 22 * RATE
 
 _CYCLES_A_SECOND = {"wave": 1.3, "jump": 1.25, "walk": 0.85, "squat": 0.7, IDLE: 0.0}
 _GUEST = 1000  # The person in the show; a data set numbers its people from 0.
@@ -49,14 +51,17 @@ def draw_clip(
     return _film([(action, seconds)], person, size, rate)
 
 
-def write_data_set(folder: Path, people: int = 5, seconds: float = 2.4) -> Path:
+def data_set_rows(people: int = PEOPLE) -> list[tuple[str, str, str]]:
+    """Those of clips.csv, with its header."""
+    groups = [f"person{person + 1}" for person in range(people)]
+    return [("path", "label", "group"), *((f"{each}/{group}.mp4", each, group) for each in ACTIONS for group in groups)]
+
+
+def write_data_set(folder: Path, people: int = PEOPLE, seconds: float = 2.4) -> Path:
     """Write a folder of MP4 clips per action, and return the clips.csv that groups them by person."""
-    rows = [("path", "label", "group")]
-    for action in ACTIONS:
-        for person in range(people):
-            group = f"person{person + 1}"
-            rows.append((f"{action}/{group}.mp4", action, group))
-            _encode(folder / rows[-1][0], draw_clip(action, person, seconds))
+    rows = data_set_rows(people)
+    for number, (path, action, _) in enumerate(rows[1:]):
+        _encode(folder / path, draw_clip(action, number % people, seconds))
     manifest = folder / "clips.csv"
     with manifest.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(rows)

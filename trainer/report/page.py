@@ -1,25 +1,32 @@
 """One page that needs no other file: suggestions, headline figures, and then sections."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 
+from edge.outputs import ends
 from export.container import replace_file
 from trainer.report.markup import Content, Markup, tag
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+TITLE = "kinegrove report: "
+
+
+def report_page(path: Path) -> str | None:
+    """The kind of output."""
+    head, _ = ends(path)
+    return None if head.startswith(b"<!doctype html>") and f"<title>{TITLE}".encode() in head else "is not a report"
 
 
 @dataclass
 class Report:
-    """`facts` name what was scored. `check` refuses inputs that saving the page would overwrite."""
+    """`facts` name what was scored."""
 
     task: str
     path: Path
     facts: dict[str, str]
-    check: Callable[[Sequence[Path]], None]
     provenance: object = None  # The model's, as its bundle has it.
     figures: dict[str, str] = field(default_factory=dict)
     _advice: list[Markup] = field(default_factory=list)
@@ -28,7 +35,6 @@ class Report:
 
     def reads(self, paths: Sequence[Path]) -> None:
         """Name the data's files, before any is scored."""
-        self.check(paths)
         try:
             self._root = os.path.commonpath({os.path.abspath(path.parent) for path in paths})  # noqa: PTH100
         except ValueError:  # No file, or several drives.
@@ -54,7 +60,7 @@ class Report:
     def save(self) -> None:
         if not self._advice:
             self.advise("Nothing stands out.", "Record harder cases: other places, cameras, light and distances.")
-        title = f"kinegrove report: {self.task}"
+        title = TITLE + self.task
         head = (
             tag("meta", charset="utf-8"),
             tag("meta", http_equiv="Content-Security-Policy", content=POLICY),

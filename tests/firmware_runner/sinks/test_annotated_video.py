@@ -7,7 +7,10 @@ import pytest
 from edge.results import ActionResult, ImageResult, Segments
 from firmware_runner.drawing import COLOURS, Captions
 from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
+from firmware_runner.sinks.video_parts import saved_video
 from firmware_runner.video import Frame, read_frames
+from tests.videos import write_video
+from tests.windows import follow_windows
 
 WAVE = ActionResult(0.0, "wave", 0.93, {"wave": 0.93})
 
@@ -77,7 +80,7 @@ def test_labels_outside_ascii_look_different_and_long_ones_fit():
 
 def test_a_camera_that_never_comes_costs_no_earlier_video(tmp_path):
     (path := tmp_path / "out.mp4").write_text("earlier")
-    sink = AnnotatedVideoSink(path, live=True)
+    sink = AnnotatedVideoSink(path, part_bytes=1 << 20)
     sink.open()
     sink.write(None, [])
     sink.close()
@@ -85,7 +88,7 @@ def test_a_camera_that_never_comes_costs_no_earlier_video(tmp_path):
 
 
 def test_a_live_video_plays_before_it_is_closed_and_across_long_gaps(tmp_path):
-    sink, copy = AnnotatedVideoSink(path := tmp_path / "out.mp4", live=True), tmp_path / "killed.mp4"
+    sink, copy = AnnotatedVideoSink(path := tmp_path / "out.mp4", part_bytes=1 << 20), tmp_path / "killed.mp4"
     sink.open()
     for start in (0, 3600, 1e7):
         for index in range(60):
@@ -102,7 +105,7 @@ def test_a_live_video_plays_before_it_is_closed_and_across_long_gaps(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_ends_a_live_video_but_not_the_run(capsys):
     frames = [Frame(np.zeros((64, 160), np.uint8), index / 25) for index in range(60)]
-    sink = AnnotatedVideoSink("/dev/full", live=True)
+    sink = AnnotatedVideoSink("/dev/full", part_bytes=1 << 20)
     sink.open()
     for frame in frames:
         sink.write(frame, [])
@@ -110,3 +113,74 @@ def test_a_full_disk_ends_a_live_video_but_not_the_run(capsys):
     assert capsys.readouterr().err.count("No space left") == 1
     with pytest.raises(OSError, match="No space left"):
         annotate("/dev/full", frames)
+
+
+def film(path, count, part_bytes, start=0):
+    """Frames of noise, each with its number as the brightness of its top half."""
+    sink, rng = AnnotatedVideoSink(path, part_bytes), np.random.default_rng(0)
+    sink.open()
+    for index in range(start, start + count):
+        image = rng.integers(0, 256, (64, 160), np.uint8)
+        image[:32] = 8 * index % 256
+        sink.write(Frame(image, index), [])
+    sink.close()
+
+
+def shown(folder):
+    files = [*sorted(folder.glob("out.part-*")), folder / "out.mp4"]
+    return [round(frame.image[:16].mean() / 8) for file in files for frame in read_frames(file)]
+
+
+def test_parts_keep_the_newest_frames_within_the_bound_and_restarts_cost_none(tmp_path):
+    for start in range(8):
+        film(tmp_path / "out.mp4", 1, 30_000, start)
+    assert shown(tmp_path) == list(range(8))
+    (mine := tmp_path / "out.part-000000.mp4").write_text("mine")
+    film(tmp_path / "out.mp4", 56, 30_000, 8)
+    assert mine.read_text() == "mine"
+    mine.unlink()
+    assert 70_000 < sum(file.stat().st_size for file in tmp_path.iterdir()) < 4 * 30_000 + 15_000
+    kept = shown(tmp_path)
+    assert kept == [index % 32 for index in range(64 - len(kept), 64)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_on_windows_a_player_that_has_the_video_open_costs_no_frame(tmp_path, monkeypatch):
+    follow_windows(monkeypatch)
+    for start in (0, 2):
+        film(tmp_path / "out.mp4", 2, 1 << 20, start)
+    with (tmp_path / "out.mp4").open("rb"):
+        film(tmp_path / "out.mp4", 2, 1 << 20, 4)
+    assert shown(tmp_path) == [0, 1, 4, 5, 2, 3]
+
+
+def test_a_live_video_starts_again_once_its_disk_is_back(tmp_path, capsys):
+    sink = AnnotatedVideoSink(path := tmp_path / "disk/out.mp4", 1 << 20)
+    sink.open()
+    path.parent.rename(tmp_path / "away")
+    for time in range(0, 200, 10):
+        if time == 100:
+            (tmp_path / "away").rename(path.parent)
+        sink.write(Frame(np.zeros((64, 160), np.uint8), time), [])
+    sink.close()
+    with av.open(path) as video:
+        assert [frame.time for frame in video.decode(video=0)] == list(range(0, 80, 10))
+    assert capsys.readouterr().err.count("breaks off") == 1
+
+
+@pytest.mark.parametrize("codecs", [av.codecs_available, {"mpeg4"}], ids=["h264", "mpeg4"])
+@pytest.mark.parametrize("part_bytes", [None, 1 << 20])
+def test_a_saved_video_is_known_again(tmp_path, monkeypatch, codecs, part_bytes):
+    monkeypatch.setattr(av, "codecs_available", codecs)
+    film(path := tmp_path / "out.mp4", 3, part_bytes)
+    assert (saved_video(live=True)(path), bool(saved_video(live=False)(path))) == (None, bool(part_bytes))
+
+
+def test_so_is_one_without_the_mark_or_an_index_but_not_one_from_a_like_encoder(tmp_path):
+    film(path := tmp_path / "out.mp4", 3, None)
+    whole = path.read_bytes()
+    for content in (whole.replace(b"kinegrove run", b"Lavf62.12.103"), whole[: len(whole) // 2]):
+        path.write_bytes(content)
+        assert saved_video(live=False)(path) is None
+    write_video(path, [np.zeros((64, 160), np.uint8)], 24, options={"crf": "23", "tune": "zerolatency"})
+    assert saved_video(live=False)(path)
