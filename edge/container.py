@@ -12,7 +12,7 @@ import numpy as np
 from edge.errors import InputError
 from edge.fields import Fields
 
-VERSION = 1
+VERSION = 2
 BUNDLE, CHECKPOINT = "kinegrove bundle", "kinegrove checkpoint"
 DTYPES = ("|i1", "|u1", "<i2", "<i4", "<f4")
 MAX_BYTES = 128 << 20

@@ -130,12 +130,17 @@ class Poses:
 class ImageResult:
     """What the frame at `time` shows. `scores` holds a probability per class, and `label` is the likeliest.
 
-    The scores add up to 1, unless the model was trained with several labels an image.
+    The scores add up to 1, unless the model was trained with several labels an image. For a frame unlike all that
+    the model learned from, `label` is "unknown", and the scores are all equal: 0 with several labels.
     """
 
     time: float
     label: str
     scores: dict[str, float]
+
+    @property
+    def _unknown(self) -> bool:
+        return self.label not in self.scores  # A bundle of format 1 may have a class of that name.
 
     def to_dict(self) -> dict[str, Any]:
         """The line that `kinegrove run` writes."""

@@ -8,6 +8,8 @@ MOST_LABELS, MOST_CLASSES = 4, 8
 
 def image_caption(result: ImageResult) -> str:
     """The likeliest label, and any others that hold, with their scores."""
+    if result._unknown:
+        return result.label
     scores = result.scores
     others = sorted(
         (name for name in scores if name != result.label and scores[name] >= HOLDS), key=lambda n: -scores[n]

@@ -7,7 +7,7 @@ from edge.errors import InputError
 from kinegrove import _install
 
 __all__ = ["InputError", "Pipeline", "export_bundle", "read_frames", "train"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {"Pipeline": "_runtime", "read_frames": "_runtime", "export_bundle": "_workstation", "train": "_workstation"}
 

@@ -15,6 +15,7 @@ class Training:
     gaps: bool = False
     images: Path | None = None
     seed: int = 0
+    fps: float | None = None
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Scoring:
     min_height: float | None = None
     threshold: float | None = None
     min_duration: float | None = None
+    fps: float | None = None
 
 
 def refuse_unused(task: str, options: Training | Scoring, commands: Any) -> None:

@@ -35,11 +35,18 @@ class Picture:
     sticks: NDArray[np.float32] | None = None  # (n, 6, 2, 2), if every person has them.
     source: int = 0  # The number of its COCO file, among those read together.
     masks: tuple[Mask | None, ...] = ()  # For each object, if masks were asked for.
+    named_group: str = ""
+    hash: bytes = b""  # Its `picture_hash`, once training has read it.
 
     @classmethod
-    def unlabelled(cls, path: Path, id: int | str) -> "Picture":
+    def unlabelled(cls, path: Path, id: int | str, group: str = "") -> "Picture":
         boxes, areas = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
-        return cls(path, id, None, boxes, np.zeros(0, np.intp), np.zeros(0, bool), areas)
+        return cls(path, id, None, boxes, np.zeros(0, np.intp), np.zeros(0, bool), areas, named_group=group)
+
+    @property
+    def group(self) -> str:
+        """It never stands on both sides of a split."""
+        return self.named_group or str(self.path)
 
     @property
     def masked(self) -> NDArray[np.bool_]:

@@ -1,13 +1,10 @@
 """Splits in which no group stands on both sides."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-
-from trainer.cache import file_digest
 
 
 def assign_folds(labels: Sequence[str], groups: Sequence[str], folds: int) -> NDArray[np.intp]:
@@ -28,16 +25,14 @@ def assign_folds(labels: Sequence[str], groups: Sequence[str], folds: int) -> ND
     return np.array([fold_of[group] for group in groups])
 
 
-def join_copies(paths: Sequence[Path], groups: Sequence[str], say: Callable[[str], None]) -> list[str]:
-    """The groups, with each copy of a file in the group of the first, so that no split can part them."""
-    firsts: dict[str, int] = {}
-    originals = [firsts.setdefault(file_digest(path), number) for number, path in enumerate(paths)]
-    if moved := [(own, first) for own, first in enumerate(originals) if groups[own] != groups[first]]:
-        say(
-            f"Warning: {len(moved):,} file(s) are copies, and could have been tested on themselves. Each now shares "
-            f"its original's group. The first is {paths[moved[0][0]]}, a copy of {paths[moved[0][1]]}."
-        )
-    return [groups[first] for first in originals]
+def testable(labels: NDArray[np.intp], folds: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """The examples whose class, and one other, are still known without their fold."""
+    chosen = np.zeros(len(labels), bool)
+    for fold in np.unique(folds):
+        if len(known := np.unique(labels[folds != fold])) > 1:
+            chosen |= (folds == fold) & np.isin(labels, known)
+    # Answers for one class alone would teach a calibration to favour it.
+    return chosen & (len(np.unique(labels[chosen])) > 1)
 
 
 def balancing_weights(labels: NDArray[np.intp]) -> NDArray[np.float64]:

@@ -17,6 +17,7 @@ from edge.fields import Fields
 from edge.linear_head import LinearHead
 from edge.results import IDLE, UNKNOWN
 from edge.timing import Lap, no_lap
+from edge.training_set import TrainingSet
 
 MAX_CLASSES = 256
 
@@ -44,6 +45,7 @@ class ActionModel:
         self.novelty = (
             Novelty.read(fields.section("novelty"), len(self.classes)) if "novelty" in fields.content else None
         )
+        self.training_set = TrainingSet.read(fields)
         Classifier(self)  # Checks the heads.
 
     def snippets(self, lap: Lap = no_lap) -> Snippets:

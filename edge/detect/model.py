@@ -11,6 +11,7 @@ from edge.channels import Grid
 from edge.detect.masks import MaskModel
 from edge.detect.windows import Cascade
 from edge.fields import Fields
+from edge.training_set import TrainingSet
 
 MAX_CLASSES = 100
 MAX_SHAPES = 3  # Finders for one class.
@@ -69,6 +70,7 @@ class DetectorModel:
         self.threshold = fields.number("threshold", 0, 1)
         finders = fields.sections("finders", 1, MAX_SHAPES * len(self.classes))
         self.finders = [Finder.read(each, len(self.classes)) for each in finders]
+        self.training_set = TrainingSet.read(fields)
         self.masks: dict[str, MaskModel] = {}
         for each in fields.sections("masks", 1, len(self.classes)) if "masks" in fields.content else ():
             name = self.classes[each.integer("label", 0, len(self.classes) - 1)]

@@ -9,6 +9,7 @@ from edge.fields import Fields
 from edge.pose.body import PARTS
 from edge.pose.search import Search
 from edge.results import KEYPOINTS
+from edge.training_set import TrainingSet
 
 
 class PoseModel:
@@ -21,6 +22,7 @@ class PoseModel:
         fields.within(self.mean_pose, -4, 4, "a joint")
         self.presence = fields.array("presence", np.float32, PARTS + 1).astype(float)
         self.search = Search(fields)
+        self.training_set = TrainingSet.read(fields)
 
     def describe(self) -> dict[str, Any]:
         """What `kinegrove inspect` shows."""

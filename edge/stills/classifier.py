@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.pyramid import Pyramid
-from edge.results import ImageResult
+from edge.results import UNKNOWN, ImageResult
 from edge.stills.model import ImageModel
 from edge.stills.textons import TextonMap
 from edge.timing import Lap, no_lap
@@ -23,10 +23,14 @@ class Classifier:
 
     def __call__(self, pyramid: Pyramid, time: float = 0.0) -> ImageResult:
         model, scores, bag = self._model, self._scores, self.reserve(pyramid.size).load(pyramid).bag
-        if model.several:
+        unknown = model.novelty is not None and model.novelty(bag) > 1
+        if unknown:
+            scores[:] = model.unknown_score
+        elif model.several:
             model.head.logits(bag, scores)
             scores = np.exp(-np.logaddexp(0, -scores))
         else:
             model.head(bag, scores)
         self._lap("image")
-        return ImageResult(time, model.classes[scores.argmax()], dict(zip(model.classes, scores.tolist(), strict=True)))
+        label = UNKNOWN if unknown else model.classes[scores.argmax()]
+        return ImageResult(time, label, dict(zip(model.classes, scores.tolist(), strict=True)))

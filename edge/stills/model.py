@@ -6,7 +6,9 @@ import numpy as np
 
 from edge.fields import Fields
 from edge.linear_head import LinearHead
+from edge.stills.novelty import Novelty
 from edge.stills.textons import Textons
+from edge.training_set import TrainingSet
 
 MAX_CLASSES = 255
 
@@ -18,7 +20,15 @@ class ImageModel:
         self.classes = fields.names("classes", 2, MAX_CLASSES)
         self.several = fields.choice("labels", ("one", "several")) == "several"
         self.textons = Textons.read(fields.section("textons"))
-        self.head = LinearHead(fields.section("head"), self.textons.forest.leaves, len(self.classes))
+        leaves, trees = self.textons.forest.leaves, self.textons.forest.trees
+        self.head = LinearHead(fields.section("head"), leaves, len(self.classes))
+        self.novelty = Novelty.read(fields.section("novelty"), leaves, trees) if "novelty" in fields.content else None
+        self.training_set = TrainingSet.read(fields)
+
+    @property
+    def unknown_score(self) -> float:
+        """Every class's score for an unknown picture, so that a reader of scores alone is not misled either."""
+        return 0.0 if self.several else 1 / len(self.classes)
 
     def describe(self) -> dict[str, Any]:
         """What `kinegrove inspect` shows."""
@@ -33,6 +43,7 @@ class SegmentModel:
         self.textons = Textons.read(fields.section("textons"))
         self.prior = LinearHead(fields.section("prior"), self.textons.forest.leaves, len(self.classes))
         self.votes = fields.array("votes", np.int8, self.textons.forest.leaves, len(self.classes))
+        self.training_set = TrainingSet.read(fields)
 
     def describe(self) -> dict[str, Any]:
         """What `kinegrove inspect` shows."""

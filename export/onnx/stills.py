@@ -38,6 +38,15 @@ def image_graphs(model: ImageModel, head: Mapping[str, Any]) -> Iterator[Graph]:
     yield _textons("image", model)[0]
     graph = Graph("image-head", "Labels pictures.", **model.describe())
     scores = graph.op("Sigmoid" if model.several else "Softmax", _logits(graph, head))
+    if novelty := model.novelty:
+        squares = graph.op("Sub", graph.op("Pow", graph.cast("bag"), 2.0), novelty.ceilings.astype(np.float32) ** 2)
+        excess = graph.op(
+            "Div", graph.sum(graph.op("Relu", squares), 1, keep=True), 255.0**2 * novelty.trees * novelty.limit
+        )
+        graph.output(
+            "novelty", excess, np.float32, (1,), "Over 1, the picture is unknown, and its scores are all equal."
+        )
+        scores = graph.op("Where", graph.op("Greater", excess, 1.0), model.unknown_score, scores)
     graph.output("scores", scores, np.float32, (len(model.classes),), "Each class's probability.")
     yield graph
 

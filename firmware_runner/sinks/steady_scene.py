@@ -8,12 +8,14 @@ from firmware_runner.sinks.steady_labels import SteadyLabels
 from firmware_runner.status import Status
 
 SHARE_SECONDS, SHARE_STEP = 10.0, 0.02
+UNKNOWN_SECONDS = 1.0  # For which labels outlast unknown pictures, as when someone passes close to the lens.
 
 
 class SteadyScene:
     """`labels` tells whether each image label holds, and `shares` what part each segment class takes.
 
-    Each is empty before its first result and while the camera is away, and is replaced whole.
+    Each is empty before its first result and while the camera is away, and is replaced whole. `labels` is also
+    empty while the picture is unknown.
     """
 
     labels: dict[str, bool]
@@ -36,13 +38,17 @@ class SteadyScene:
         self._classes = self._status.classes
         self.labels, self.shares = {}, {}
         self._steady: SteadyLabels | None = None
+        self._known_at = 0.0
         self._sums: dict[str, float] = defaultdict(float)
         self._summed, self._since = 0, 0.0
 
     def _judge(self, result: ImageResult) -> None:
-        self._steady = self._steady or SteadyLabels(self._classes.image, self._classes.several, result)
-        self._steady.push(result)
-        self.labels = self._steady.holding
+        if not result._unknown:
+            self._steady = self._steady or SteadyLabels(self._classes.image, self._classes.several, result)
+            self._steady.push(result)
+            self.labels, self._known_at = self._steady.holding, result.time
+        elif result.time - self._known_at > UNKNOWN_SECONDS:
+            self.labels, self._steady = {}, None
 
     def _average(self, result: Segments) -> None:
         self._summed += 1

@@ -330,7 +330,11 @@ def views(data):
 @pytest.mark.parametrize("labels", ["one", "several"])
 def test_image_labels(stills_bundle, views, labels):
     graphs = Exported(stills_bundle, "image", lambda section: section.update(labels=labels))
+    views = [*views, np.zeros_like(views[0])]
     bags = [check_textons(graphs, "image", image)["bag"][0] for image in views]
+    novelty = graphs("image-head", bag=bags)["novelty"][:, 0]
+    assert_allclose(novelty, [graphs.model.novelty(bag) for bag in bags], atol=1e-4)
+    assert novelty.min() < 1 < novelty[-1]
     ours = [list(Pipeline(graphs.bundle).classify(image).scores.values()) for image in views]
     assert_allclose(graphs("image-head", bag=bags)["scores"], ours, atol=1e-4)
     assert not graphs.unused

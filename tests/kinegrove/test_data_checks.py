@@ -55,7 +55,7 @@ def test_a_copied_image_is_named(cli, tmp_path):
     data = write_themes(tmp_path / "data", count=4).parent
     shutil.copy(data / "sky/0.png", data / "sky/again.png")
     code, _, error = cli("train", "image", data, "-o", tmp_path / "run")
-    assert (code, "again.png, a copy of" in error) == (0, True)
+    assert (code, f"again.png, which joins {data}/sky/0.png" in error) == (0, True)
 
 
 @pytest.mark.parametrize(("classes", "message"), [(257, "257 classes"), (1, "only the class 'class0'")])
@@ -114,7 +114,6 @@ def test_faults_in_a_coco_file_come_with_those_of_its_photos(cli, tmp_path, task
     (tmp_path / "0.png").unlink()
     (tmp_path / "1.png").write_text("not an image")
     (tmp_path / "empty/phone.heic").touch()
-    shutil.copy(tmp_path / "2.png", tmp_path / "3.png")
     shutil.copy(tmp_path / "2.png", tmp_path / "empty/labelled.png")
     words = (
         "no file '0.png'",
@@ -124,10 +123,7 @@ def test_faults_in_a_coco_file_come_with_those_of_its_photos(cli, tmp_path, task
         "1 photo(s) with labelled",
         few,
     )
-    copy = (
-        f"1 photo(s) are copies, which can flatter the held-out score. Keep one of each. The first is {tmp_path}/3.png"
-    )
-    assert not unsaid(cli, task, path, "--negatives", tmp_path / "empty", words=(*words, copy))
+    assert not unsaid(cli, task, path, "--negatives", tmp_path / "empty", words=words)
 
 
 @pytest.mark.parametrize(

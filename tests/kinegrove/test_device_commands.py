@@ -132,7 +132,7 @@ def test_the_bench_figure_gives_the_model_work_to_do():
 
 def test_inspect_shows_the_classes_and_how_they_were_learned(cli, bundle):
     record = json.loads(cli("inspect", bundle, "--json")[1])
-    assert (record["format_version"], record["bytes"]) == (1, bundle.stat().st_size)
+    assert (record["format_version"], record["bytes"]) == (2, bundle.stat().st_size)
     assert record["tasks"]["action"]["classes"] == ["bounce", "slant", "sweep"]
     assert record["provenance"]["action"]["clips"] == {"bounce": 3, "slant": 3, "sweep": 3}
     assert '"bounce", "slant", "sweep"' in cli("inspect", bundle)[1]

@@ -10,7 +10,7 @@ from tests.scenes import scene
 from tests.videos import write_video
 from trainer.action.dataset import Clip
 from trainer.action.recipe import DEFAULT, PAPER, load_recipe
-from trainer.action.views import View, draw_views, play
+from trainer.action.views import View, draw_views, play, read_clip
 
 
 @pytest.fixture
@@ -60,20 +60,20 @@ def test_a_bad_setting_is_named(load, text, message):
 
 def test_views_cover_the_zoom_range_and_mirror_only_if_asked(load):
     rng = np.random.default_rng(0)
-    plain, *views = draw_views(DEFAULT, rng)
+    plain, *views = draw_views(DEFAULT, "wave", rng)
     assert plain == View()
     zooms = [view.zoom for view in views]
     assert DEFAULT.zoom[0] <= min(zooms) < 0.7 < 1.4 < max(zooms) <= DEFAULT.zoom[1]
     assert max(zooms[:2]) > 1.35 * min(zooms[:2])
     assert views[0].mirrored != views[1].mirrored
     assert 2 <= sum(view.busy > 0 for view in views) <= 3
-    assert not any(view.mirrored for view in draw_views(load("mirror = false"), rng))
-    assert draw_views(PAPER, rng) == [View()]
+    assert not any(view.mirrored for view in draw_views(load("mirror = false"), "wave", rng))
+    assert draw_views(PAPER, "wave", rng) == [View()]
 
 
 def test_a_busy_view_loses_frames_unevenly_and_keeps_their_times(tmp_path):
     clip = Clip(write_video(tmp_path / "a.mkv", scene("sweep")), "sweep", "a")
-    shown = list(play(clip, [View(), View(busy=0.16)]))
+    shown = list(play(read_clip(clip), [View(), View(busy=0.16)]))
     every, some = ([round(25 * time) for number, _, time in shown if number == view] for view in (0, 1))
     assert every == list(range(50))
     assert set(np.diff(some)) == {1, 2, 3, 4}

@@ -1,6 +1,5 @@
 """Looks at a whole data set before anything is fitted, and names all that is wrong with it at once."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
@@ -13,11 +12,12 @@ from trainer.action.recipe import Recipe
 from trainer.action.survey import Survey, Surveyed, survey_clips
 from trainer.cache import file_digest
 from trainer.labels import check_class_count
+from trainer.near_copies import SAME_MOVEMENT, join_near_copies, joined_note
+from trainer.perceptual_hash import Fingerprint, as_hashes
 from trainer.problems import MAX_PROBLEMS, refuse, refuse_if_full
 from trainer.workers import Workers
 
 FEW_CLIPS = 5
-SIDES = re.compile(r"(?<![a-z])(left|right|clockwise|anticlockwise|counterclockwise)(?![a-z])", re.IGNORECASE)
 
 
 def still_classes(classes: Set[str], moving: Set[str]) -> list[str]:
@@ -37,8 +37,8 @@ def _lone_class(labels: Set[str]) -> list[str]:
     return [f"The data has {found}, and training needs two classes. {fix}"]
 
 
-def _join_copies(clips: Sequence[Clip], problems: list[str], warnings: list[str]) -> list[Clip]:
-    """The clips, with those that share footage in one group, so that no split can part them."""
+def _join_overlaps(clips: Sequence[Clip], problems: list[str], warnings: list[str]) -> list[Clip]:
+    """The clips, with those that share time in one recording in one group, so that no split can part them."""
     joined, by_content = list(clips), defaultdict(list)
     for number, clip in enumerate(clips):
         by_content[file_digest(clip.path)].append(number)
@@ -60,15 +60,21 @@ def _join_copies(clips: Sequence[Clip], problems: list[str], warnings: list[str]
     return joined
 
 
+def _join_near_copies(read: Sequence[Surveyed], recipe: Recipe, workers: Workers) -> list[Surveyed]:
+    """Those that were cut or saved anew. Clips in which nothing moves are much alike, and teach too little to leak."""
+    clips, nothing = [each.clip for each in read], Fingerprint(as_hashes(b""), as_hashes(b""))
+    fingerprints = [
+        each.fingerprint if each.moving_frames >= recipe.features.least_frames else nothing for each in read
+    ]
+    before = [clip.group for clip in clips]
+    after = join_near_copies(fingerprints, before, [SAME_MOVEMENT] * len(clips))
+    if note := joined_note(clips, before, after, "clips"):
+        workers.say(note)
+    return [replace(each, clip=replace(each.clip, group=group)) for each, group in zip(read, after, strict=True)]
+
+
 def _doubts(read: Sequence[Surveyed], recipe: Recipe) -> Iterator[str]:
     counts = Counter(each.clip.label for each in read)
-    if {"train", "test"} <= {name.lower() for name in counts}:
-        yield "`train` and `test` are being learned as classes. Give the folder of the class folders."
-    if recipe.mirror and (sided := [name for name in counts if SIDES.search(name)]):
-        yield (
-            f"clips are also shown mirrored, which may confuse {sided[0]!r} with its opposite. "
-            "Put `mirror = false` in a --config file."
-        )
     for name, count in counts.items():
         if count < FEW_CLIPS and name != BACKGROUND:
             yield f"the class {name!r} has only {count} clip(s). Five or more, of different people, work better."
@@ -84,7 +90,7 @@ def checked_survey(clips: Sequence[Clip], found: Sequence[str], recipe: Recipe, 
     check_class_count(len(labels), MAX_CLASSES)
     survey, unreadable = survey_clips(clips, recipe, seed, workers)
     problems, warnings = [*found, *unreadable], list[str]()
-    grouped = _join_copies([each.clip for each in survey.clips], problems, warnings)
+    grouped = _join_overlaps([each.clip for each in survey.clips], problems, warnings)
     read = [replace(each, clip=clip) for each, clip in zip(survey.clips, grouped, strict=True)]
     readable = {clip.label for clip in grouped}
     if not found:  # A refused row may hold the missing class. Background may be nothing but empty gaps.
@@ -96,4 +102,4 @@ def checked_survey(clips: Sequence[Clip], found: Sequence[str], recipe: Recipe, 
     if len(warnings) > MAX_PROBLEMS:
         workers.say(f"... and {len(warnings) - MAX_PROBLEMS:,} more warnings.")
     refuse(problems)
-    return replace(survey, clips=read)
+    return replace(survey, clips=_join_near_copies(read, recipe, workers))

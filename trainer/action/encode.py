@@ -21,12 +21,13 @@ from trainer.workers import Workers
 
 @dataclass(frozen=True)
 class Examples:
-    """A row for each snippet: its features, the number of its clip, and whether it is free of augmentation."""
+    """A row for each snippet: its features, its clip's number, and whether it is free of augmentation, or mirrored."""
 
     bost: NDArray[np.uint8]
     hsrm: NDArray[np.uint8]
     clips: NDArray[np.intp]
     plain: NDArray[np.bool_]
+    mirrored: NDArray[np.bool_]
 
 
 def replayed(windows: Iterable[tuple[Window, Iterable[Found]]]) -> Iterator[Features | None]:
@@ -40,7 +41,7 @@ def replayed(windows: Iterable[tuple[Window, Iterable[Found]]]) -> Iterator[Feat
 def _encode_clip(
     clip: Clip, recipe: Recipe, seed: int, textons: Textons, quota: int, width: int, rng: np.random.Generator
 ) -> NDArray[np.uint8]:
-    """Rows of the view's number, the BOST features and the HSRM features."""
+    """Rows of the view's number, whether it is mirrored, the BOST features and the HSRM features."""
     rows = []
     with Tapes(clip, recipe, seed, count_views(quota)) as tapes:
         for number, (settings, stretches) in enumerate(tapes.views):
@@ -48,7 +49,7 @@ def _encode_clip(
             windows = ((Window(settings, textons, recipe.linear_heads, size), frames) for size, frames in stretches)
             for features in replayed(windows):
                 if features is not None and sample.admit(1).size:
-                    sample.add(np.concatenate([np.array([number], np.uint8), *features])[None])
+                    sample.add(np.concatenate([np.array([number, tapes.mirrored[number]], np.uint8), *features])[None])
             rows.append(sample.rows(width))
     return np.concatenate(rows)
 
@@ -62,7 +63,7 @@ def encode_clips(
     workers: Workers,
 ) -> Examples:
     features, clips = recipe.features, survey.clips
-    split = 1 + 2 * len(textons.forest.nodes)
+    split = 2 + 2 * len(textons.forest.nodes)
     width = split + len(pair_bins(features, distinct=recipe.linear_heads))
     # Snippets one hop apart are nearly the same, so half of them teach as much as all.
     wanted = np.array([(clip.moving_frames / features.hop / 2 + 1) * VIEWS for clip in clips])
@@ -74,4 +75,4 @@ def encode_clips(
     encoded = workers.map("Encoding snippets", _encode_clip, jobs)
     numbers = np.repeat(np.arange(len(clips)), [len(rows) for rows in encoded])
     rows = np.concatenate(encoded)
-    return Examples(rows[:, 1:split], rows[:, split:], numbers, rows[:, 0] == 0)
+    return Examples(rows[:, 2:split], rows[:, split:], numbers, rows[:, 0] == 0, rows[:, 1] == 1)

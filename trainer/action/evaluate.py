@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from edge.action.model import ActionModel, Classifier
 from edge.action.snippets import Features
 from edge.errors import InputError
@@ -10,6 +13,8 @@ from trainer.action.accuracy import ClipTally, Trace
 from trainer.action.dataset import Clip
 from trainer.action.footage import empty_range
 from trainer.action.views import read_clip
+from trainer.near_copies import SAME_MOVEMENT, find_learned
+from trainer.perceptual_hash import Fingerprint, MotionHasher
 from trainer.problems import refuse
 from trainer.workers import Workers
 
@@ -43,14 +48,35 @@ def _score_clip(model: ActionModel, clip: Clip, read: Reader, traced: bool) -> C
     return None if clip.optional else empty_range(clip)
 
 
-def score_clips(
-    model: ActionModel, clips: Sequence[Clip], workers: Workers, read: Reader = read_clip, traced: bool = False
-) -> list[ClipTally]:
+def _fingerprint(clip: Clip) -> Fingerprint:
+    hasher = MotionHasher()
+    for frame in read_clip(clip):
+        hasher.push(frame.image, frame.time)
+    return hasher.fingerprint()
+
+
+def learned_clips(
+    model: ActionModel, clips: Sequence[Clip], workers: Workers
+) -> tuple[list[Clip], NDArray[np.bool_] | None]:
+    """The clips, and which of them the model learned from, if it can tell. Gaps that prove empty are then left out."""
+    if model.training_set is None:
+        return list(clips), None
+    found = zip(clips, workers.map_checked("Looking for training clips", _fingerprint, clips), strict=True)
+    kept = [(clip, own) for clip, own in found if len(own.keys) or not clip.optional]
+    return [clip for clip, _ in kept], find_learned(model.training_set, [own for _, own in kept], SAME_MOVEMENT)
+
+
+def check_classes(model: ActionModel, clips: Sequence[Clip]) -> None:
     if foreign := sorted({clip.label for clip in clips} - set(model.classes)):
         raise InputError(
             f"The data has classes that the model lacks: {', '.join(foreign[:20])}. "
             f"Rename or remove them; the model knows {', '.join(model.classes)}."
         )
+
+
+def score_clips(
+    model: ActionModel, clips: Sequence[Clip], workers: Workers, read: Reader = read_clip, traced: bool = False
+) -> list[ClipTally]:
     outcomes = workers.map("Scoring clips", _score_clip, [(model, clip, read, traced) for clip in clips])
     refuse(list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str))))
     return [outcome for outcome in outcomes if isinstance(outcome, ClipTally)]

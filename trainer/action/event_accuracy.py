@@ -95,10 +95,29 @@ def _run_recording(model: ActionModel, clip: Clip, min_duration: float) -> tuple
     return *event_starts(model, read_clip(clip, losses, span=(0, math.inf)), min_duration), losses
 
 
+def _during(clips: Iterable[Clip], event: Event, grace: float, own: bool = False) -> bool:
+    """Whether one of `clips` could have set off `event`; with `own`, one of its class."""
+    return any(
+        clip.start <= event.time <= clip.end + grace and (not own or clip.label == event.label) for clip in clips
+    )
+
+
+def _covered(clips: Iterable[Clip], start: float, end: float) -> float:
+    """The seconds from `start` to `end` that lie in any of `clips`."""
+    total = 0.0
+    for clip in sorted(clips, key=lambda clip: clip.start):
+        total += max(min(clip.end, end) - max(clip.start, start), 0)
+        start = max(start, clip.end)
+    return total
+
+
 def score_events(
-    model: ActionModel, clips: Sequence[Clip], min_duration: float | None, workers: Workers
+    model: ActionModel, clips: Sequence[Clip], min_duration: float | None, workers: Workers, apart: Sequence[Clip] = ()
 ) -> dict[str, Any]:
-    """The `events` record; docs/events.md gives its fields. Says what the recordings lack."""
+    """The `events` record; docs/events.md gives its fields. Says what the recordings lack.
+
+    The time of the clips that are scored `apart` counts neither way, nor do the events that it sets off.
+    """
     least = MIN_DURATION if min_duration is None else min_duration
     recordings: dict[Path, list[Clip]] = defaultdict(list)
     for clip in clips:
@@ -111,7 +130,14 @@ def score_events(
     grace = model.settings.snippet / model.settings.rate + least
     tallies = {name: EventTally() for name in model.classes if name != BACKGROUND}
     seconds = 0.0
-    for (starts, last, losses), ranges in zip(outcomes, recordings.values(), strict=True):
+    others: dict[Path, list[Clip]] = defaultdict(list)
+    for clip in apart:
+        others[clip.path].append(clip)
+    for (starts, last, losses), (path, ranges) in zip(outcomes, recordings.items(), strict=True):
+        starts = [
+            each for each in starts if not _during(others[path], each, grace) or _during(ranges, each, grace, own=True)
+        ]
+        seconds -= _covered(others[path], losses.begins, last)
         match_events(starts, [replace(clip, start=max(clip.start, losses.begins)) for clip in ranges], grace, tallies)
         holes = [loss for loss in losses.within(losses.begins) if loss.kind == "hole"]
         seconds += last - losses.begins - sum(hole.end - hole.start for hole in holes)

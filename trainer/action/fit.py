@@ -1,7 +1,9 @@
 """Surveyed clips to a checkpoint."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,8 +17,10 @@ from trainer.action.checks import still_classes
 from trainer.action.encode import Examples, encode_clips
 from trainer.action.heads import Heads, fit_heads
 from trainer.action.recipe import Recipe
-from trainer.action.survey import Survey
+from trainer.action.survey import Survey, survey_again
 from trainer.action.textons import grow_textons
+from trainer.mirroring import Trial, choose_mirrored, provenance_of
+from trainer.near_copies import training_set
 from trainer.problems import refuse
 from trainer.splits import assign_folds
 from trainer.workers import Workers
@@ -40,33 +44,53 @@ def _held_out_summary(
     return summarise(list(tallies.values()), classes) if tallies else None
 
 
+def _encode(
+    survey: Survey,
+    labels: NDArray[np.intp],
+    classes: Sequence[str],
+    recipe: Recipe,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> tuple[dict[str, Any], Examples]:
+    """The `textons` section, and the snippets as it reads them."""
+    cuboids = [surveyed.cuboids for surveyed in survey.clips]
+    _refuse_still(labels, labels[[len(each) > 0 for each in cuboids]], classes)
+    forest = grow_textons(cuboids, labels, survey.voxels, recipe, rng, workers)
+    textons = Textons.read(Fields(forest, "textons"), recipe.features)
+    examples = encode_clips(survey, labels, recipe, textons, rng, workers)
+    _refuse_still(labels, labels[examples.clips], classes)
+    return forest, examples
+
+
 def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Nothing in it depends on the time, the machine or where the data lies."""
     rng = np.random.default_rng([survey.seed, 1])
     clips = [surveyed.clip for surveyed in survey.clips]
     numbers = {name: number for number, name in enumerate(classes)}
-    labels = np.array([numbers[clip.label] for clip in clips])
-    cuboids = [surveyed.cuboids for surveyed in survey.clips]
-    _refuse_still(labels, labels[[len(each) > 0 for each in cuboids]], classes)
+    labels, groups = np.array([numbers[clip.label] for clip in clips]), [clip.group for clip in clips]
+    forest, examples = _encode(survey, labels, classes, recipe, rng, workers)
 
-    forest = grow_textons(cuboids, labels, survey.voxels, recipe, rng, workers)
-    textons = Textons.read(Fields(forest, "textons"), recipe.features)
-    examples = encode_clips(survey, labels, recipe, textons, rng, workers)
-    _refuse_still(labels, labels[examples.clips], classes)
+    targets = np.eye(len(classes), dtype=bool)[labels[examples.clips]]
+    trial = partial(Trial, examples.bost, targets, examples.mirrored, examples.clips, groups)
+    mirrored = choose_mirrored(
+        recipe.mirror, classes, trial, survey.seed, lambda text: workers.say(workers.prefix + text)
+    )
+    if recipe.mirror is None and not mirrored.all():
+        recipe = replace(recipe, directional=frozenset(compress(classes, ~mirrored)))
+        forest, examples = _encode(survey_again(survey, recipe, workers), labels, classes, recipe, rng, workers)
     if BACKGROUND in numbers and numbers[BACKGROUND] not in labels[examples.clips]:
         workers.say(
             f"Warning: nothing moves in the {BACKGROUND} clips, so any movement will be taken for an action. "
             "A still scene is idle anyway: record ordinary comings and goings instead."
         )
 
-    groups = [clip.group for clip in clips]
     folds = assign_folds([clip.label for clip in clips], groups, FOLDS)
     heads = fit_heads(examples, labels[examples.clips], folds[examples.clips], len(classes), recipe, rng, workers)
     provenance = {
         "preset": recipe.preset,
         "seed": survey.seed,
         "augmentation": {
-            "mirror": recipe.mirror,
+            **provenance_of(classes, mirrored),
             "zoom": list(recipe.zoom),
             "tempo": recipe.tempo,
             "contrast": list(recipe.contrast),
@@ -81,5 +105,6 @@ def fit_action(survey: Survey, classes: Sequence[str], recipe: Recipe, workers: 
         "settings": asdict(recipe.features),
         "textons": forest,
         **heads.sections,
+        "training_set": training_set([each.fingerprint for each in survey.clips]),
     }
     return {"provenance": {"action": provenance}, "tasks": {"action": section}}

@@ -15,6 +15,7 @@ from trainer.action.forest_head import fit_forest_head
 from trainer.action.kmeans_head import fit_kmeans_head
 from trainer.action.recipe import Recipe
 from trainer.linear_head import fit_linear_head
+from trainer.splits import testable
 from trainer.workers import Workers
 
 UNFITTED_SHARPENING = 6.0  # For a linear head when nothing can be held out. Fits on real data give more.
@@ -54,16 +55,6 @@ def _fit_and_score(
     return {"kind": kind, **section}, scores
 
 
-def _testable(labels: NDArray[np.intp], folds: NDArray[np.intp]) -> NDArray[np.bool_]:
-    """The rows whose class, and one other, are still known without their fold."""
-    testable = np.zeros(len(labels), bool)
-    for fold in np.unique(folds):
-        if len(known := np.unique(labels[folds != fold])) > 1:
-            testable |= (folds == fold) & np.isin(labels, known)
-    # Answers for one class alone would teach the fusion to favour it.
-    return testable & (len(np.unique(labels[testable])) > 1)
-
-
 def fit_heads(
     examples: Examples,
     labels: NDArray[np.intp],
@@ -75,8 +66,8 @@ def fit_heads(
 ) -> Heads:
     """`labels` and `folds` have an entry for each example."""
     kinds = ("linear", "linear") if recipe.linear_heads else ("forest", "kmeans")
-    testable = _testable(labels, folds)
-    splits = [np.zeros(len(labels), bool), *(folds == fold for fold in np.unique(folds[testable]))]
+    tested = testable(labels, folds)
+    splits = [np.zeros(len(labels), bool), *(folds == fold for fold in np.unique(folds[tested]))]
     jobs = [
         (kind, recipe, features, labels, classes, held_out, rng.spawn(1)[0])
         for held_out in splits
@@ -84,7 +75,7 @@ def fit_heads(
     ]
     fitted = workers.map("Fitting heads", _fit_and_score, jobs)
 
-    rows = np.flatnonzero(testable)
+    rows = np.flatnonzero(tested)
     truth = Truth(labels[rows], len(np.unique(examples.clips[rows])))
     sections, scores = {}, np.zeros((len(rows), 3, classes))
     for head, name in enumerate(("bost", "hsrm")):

@@ -15,11 +15,12 @@ class Recipe:
     trees: int
     depth: int  # Tests on the way to a leaf.
     linear_heads: bool
-    mirror: bool
+    mirror: bool | None  # None leaves it to the data.
     zoom: tuple[float, float]  # The sizes at which people are shown, against their size in the clips.
     tempo: float  # Clips are played up to this many times faster or slower.
     contrast: tuple[float, float]  # Factors on every grey level's distance from mid-grey.
     slow_share: float  # Of the changed views, those that lose frames as on a slow device.
+    directional: frozenset[str] = frozenset()  # The classes that the data has shown must not be mirrored.
 
 
 DEFAULT = Recipe(
@@ -51,7 +52,7 @@ DEFAULT = Recipe(
     trees=15,
     depth=7,
     linear_heads=True,
-    mirror=True,
+    mirror=None,
     zoom=(0.55, 1.7),
     tempo=1.15,
     contrast=(0.5, 1.5),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ from trainer.action.footage import empty_range, missing_frames, name_losses
 from trainer.action.recipe import Recipe
 from trainer.action.tapes import Tapes
 from trainer.action.views import VIEWS
+from trainer.perceptual_hash import Fingerprint
+from trainer.problems import refuse
 from trainer.sampling import Reservoir
 from trainer.workers import Workers
 
@@ -38,6 +40,7 @@ class Surveyed:
     seconds: float
     cached: bool
     losses: list[Loss]
+    fingerprint: Fingerprint
 
 
 @dataclass(frozen=True)
@@ -92,11 +95,14 @@ def _survey_clip(
     if not (frames or clip.optional):
         return empty_range(clip)
     seconds, losses = frames / recipe.features.rate, tapes.losses.within(clip.start, clip.end)
-    return Surveyed(clip, moving_frames, sample.rows(voxels.size // 4), seconds, tapes.cached, losses)
+    return Surveyed(
+        clip, moving_frames, sample.rows(voxels.size // 4), seconds, tapes.cached, losses, tapes.fingerprint
+    )
 
 
-def survey_clips(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers) -> tuple[Survey, list[str]]:
-    """The survey of the clips that can be read, and what is wrong with the others. Says what was lost."""
+def _survey_all(
+    clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers
+) -> tuple[NDArray[np.int8], list[Surveyed | str]]:
     rng = np.random.default_rng([seed, 0])
     voxels = choose_voxels(recipe.features, rng)
     sizes = Counter(clip.label for clip in clips)
@@ -104,7 +110,19 @@ def survey_clips(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Work
         (clip, recipe, seed, voxels, len(sizes) * sizes[clip.label], own)
         for clip, own in zip(clips, rng.spawn(len(clips)), strict=True)
     ]
-    outcomes = workers.map("Reading clips", _survey_clip, jobs)
+    return voxels, workers.map("Reading clips", _survey_clip, jobs)
+
+
+def survey_again(survey: Survey, recipe: Recipe, workers: Workers) -> Survey:
+    """The same clips, in the views of another recipe."""
+    _, outcomes = _survey_all([each.clip for each in survey.clips], recipe, survey.seed, workers)
+    refuse([each for each in outcomes if isinstance(each, str)])
+    return replace(survey, clips=[each for each in outcomes if isinstance(each, Surveyed)])
+
+
+def survey_clips(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers) -> tuple[Survey, list[str]]:
+    """The survey of the clips that can be read, and what is wrong with the others. Says what was lost."""
+    voxels, outcomes = _survey_all(clips, recipe, seed, workers)
     read = [outcome for outcome in outcomes if isinstance(outcome, Surveyed)]
     name_losses(((each.clip.path, loss) for each in read for loss in each.losses), workers)
     read = [each for each in read if each.seconds]

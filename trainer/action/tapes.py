@@ -20,18 +20,21 @@ from trainer.action.dataset import Clip
 from trainer.action.recipe import Recipe
 from trainer.action.views import View, draw_views, play, read_clip
 from trainer.cache import Entry, file_digest, records
+from trainer.perceptual_hash import Fingerprint, MotionHasher
 
 Stretch = tuple[tuple[int, int], Iterator[Found]]  # The size of its small frames, and what was found in each.
 
 
-def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]) -> Losses:
+def _record(
+    clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]
+) -> tuple[Losses, Fingerprint]:
     """A record is its stretch's number and size, the packed planes, and the rest of `Found`.
 
-    Returns what the clip lacks.
+    Returns what the clip lacks, and its fingerprint.
     """
-    losses = Losses()
+    losses, hasher = Losses(), MotionHasher()
     streams: dict[int, tuple[int, Resampler, PointStream]] = {}
-    for index, (number, image, time) in enumerate(play(read_clip(clip, losses), views)):
+    for index, (number, image, time) in enumerate(play(hasher.watch(read_clip(clip, losses)), views)):
         if number not in streams or not streams[number][1].continues(image.shape, time):
             settings = views[number].settings(features)
             resampler = Resampler(settings.rate, settings.rows, image.shape, time)
@@ -42,7 +45,7 @@ def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files:
             planes, *rest = stream.record()
             packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
             pickle.dump((stretch, resampler.size, packer.compress(planes) + packer.flush(), *rest), files[number])
-    return losses
+    return losses, hasher.fingerprint()
 
 
 def _stretches(file: IO[bytes]) -> Iterator[Stretch]:
@@ -63,14 +66,16 @@ class Tapes(ExitStack):
         first, _ = Entry("first frame", key).value(
             lambda: [zlib.crc32(frame.image.tobytes()) for frame in islice(read_clip(clip), 1)]
         )
-        views = draw_views(recipe, np.random.default_rng([seed, *first]))[:count]
+        views = draw_views(recipe, clip.label, np.random.default_rng([seed, *first]))[:count]
         entries = {view: Entry("tape", key, view, recipe.features) for view in views}
         files = {view: self.enter_context(file) for view, entry in entries.items() if (file := entry.open())}
-        losses = None
+        facts = None
         if missing := [view for view in views if view not in files]:
             with ExitStack() as writing:
                 files |= {view: self.enter_context(writing.enter_context(entries[view].writing())) for view in missing}
-                losses = _record(clip, recipe.features, missing, [files[view] for view in missing])
-        self.losses, _ = Entry("losses", key).value(lambda: losses or _record(clip, recipe.features, [], []))
-        self.cached = not missing
+                facts = _record(clip, recipe.features, missing, [files[view] for view in missing])
+        (self.losses, self.fingerprint), _ = Entry("facts", key).value(
+            lambda: facts or _record(clip, recipe.features, [], [])
+        )
+        self.cached, self.mirrored = not missing, [view.mirrored for view in views]
         self.views = [(view.settings(recipe.features), _stretches(files[view])) for view in views]

@@ -37,17 +37,18 @@ class View:
         return np.asarray(shown, np.uint8)
 
 
-def draw_views(recipe: Recipe, rng: np.random.Generator) -> list[View]:
+def draw_views(recipe: Recipe, label: str, rng: np.random.Generator) -> list[View]:
     """The clip as it is, then zooms over the recipe's range, in an order that spreads any first few of them too.
 
     Where only a mirror may change, there are at most two.
     """
+    mirror = recipe.mirror is not False and label not in recipe.directional
     if recipe.zoom == recipe.contrast == (1, 1) and recipe.tempo == 1:
-        return [View(), View(mirrored=True)][: 1 + recipe.mirror]
+        return [View(), View(mirrored=True)][: 1 + mirror]
     (low, high), count = recipe.zoom, VIEWS - 1
     turns = np.arange(count) + rng.integers(2 * count)
     shares = (turns * (count // 2) % count + rng.random(count)) / count
-    mirrored = recipe.mirror & (turns % 2 == 0)
+    mirrored = mirror & (turns % 2 == 0)
     tempos = recipe.tempo ** rng.uniform(-1, 1, count)
     zooms, contrasts = (
         low * (high / low) ** shares,

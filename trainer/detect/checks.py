@@ -23,7 +23,7 @@ def checked_objects(
     data, problems = find_coco(paths, images, "boxes", with_masks)
     if len(data.classes) > MAX_CLASSES:
         raise InputError(f"The labels use {len(data.classes)} categories. Keep at most {MAX_CLASSES}.")
-    empty = check_pictures(data.pictures, negatives, problems, workers)
+    data, empty = check_pictures(data, negatives, problems, workers)
     counts = Counter(data.classes[label] for each in data.pictures for label in each.labels[~each.crowd])
     masks = Counter(data.classes[label] for each in data.pictures for label in each.labels[each.masked])
     for name, count in counts.items():

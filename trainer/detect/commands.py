@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -26,9 +27,11 @@ from trainer.detect.fit import Recipe, fit_detector
 from trainer.detect.report import describe
 from trainer.labels import check_known
 from trainer.options import Scoring, Training
+from trainer.picture_copies import learned_pictures
 from trainer.pictures import Picture, map_pictures
 from trainer.report.page import Report
 from trainer.shares import percent
+from trainer.training_overlap import score_apart
 from trainer.workers import Workers
 
 OPTIONS = "negatives", "images", "min_height", "threshold"
@@ -50,7 +53,7 @@ def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[st
     checkpoint = fit_detector(data, empty, recipe, options.seed, workers)
     for name, score in checkpoint["provenance"]["detector"]["held_out"].items():
         figures = ", ".join(f"{key} {percent(share, '%')}" for key, share in (score or {}).items())
-        workers.say(f"On held-out photos of {name!r}: {figures or 'too few for a score'}.")
+        workers.say(f"On held-out photos of {name!r}: {figures or 'too few differ from the rest for a score'}.")
     workers.say("These were held out from the last trees alone. `kinegrove eval` on other photos is the stricter test.")
     return checkpoint
 
@@ -123,9 +126,15 @@ def evaluate(
         return found, Outlines(truth, list(compress(_rles(each.xyxy, each._masks), labels >= 0)), overlaps)
 
     found, outlines = zip(*map_pictures("Detecting", examine, data.pictures, workers), strict=True)
-    summary = summarise(data, found, model.threshold if options.threshold is None else options.threshold)
-    if masked:
-        summary["masks"] = summarise_masks(data, found, outlines)
-    if report:
-        describe(report, summary, data, found, model.classes, options.min_height or model.min_height)
-    return summary
+
+    def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
+        part, own = replace(data, pictures=[data.pictures[n] for n in numbers]), [found[n] for n in numbers]
+        summary = summarise(part, own, model.threshold if options.threshold is None else options.threshold)
+        if masked:
+            summary["masks"] = summarise_masks(part, own, [outlines[n] for n in numbers])
+        if report:
+            describe(report, summary, part, own, model.classes, options.min_height or model.min_height)
+        return summary
+
+    learned = learned_pictures(model.training_set, data.pictures, workers)
+    return score_apart(learned, len(found), "images", score, report)

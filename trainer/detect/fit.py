@@ -13,9 +13,12 @@ from edge.detect.model import MIN_HEIGHTS
 from trainer.boosting import Boosting
 from trainer.detect import cascade, judge
 from trainer.detect.masks import fit_masks
+from trainer.detect.mirroring import mirror_trial
 from trainer.detect.refiners import fit_refiner
 from trainer.detect.scenes import Scene, Tour
 from trainer.detect.shapes import Shape, choose_shapes, nearest_shapes
+from trainer.mirroring import choose_mirrored, provenance_of
+from trainer.picture_copies import learned_from
 from trainer.pictures import Dataset, Picture, fingerprint
 from trainer.workers import Workers
 
@@ -26,7 +29,7 @@ THRESHOLD = 0.5
 @dataclass(frozen=True)
 class Recipe:
     search: str = "cascade"
-    mirror: bool = True
+    mirror: bool | None = None  # None leaves it to the data.
     masks: bool = True
     min_height: int | None = None  # None leaves it to `default_min_height`.
 
@@ -76,6 +79,9 @@ def fit_detector(
     min_height = recipe.min_height or default_min_height(boxes[:, 3] - boxes[:, 1])
     if recipe.min_height is None and min_height != MIN_HEIGHT:
         workers.say(f"Many objects are small, so this model searches from {min_height} pixels tall, not {MIN_HEIGHT}.")
+    mirrored = choose_mirrored(
+        recipe.mirror, data.classes, partial(mirror_trial, data, seed, workers), seed, workers.say
+    )
     workers.journal.begin(fingerprint([*data.pictures, *empty]), recipe, seed)
     rng, finders, tallies = np.random.default_rng(seed), [], np.zeros((len(data.classes), 4), np.intp)
     for label, name in enumerate(data.classes):
@@ -83,14 +89,14 @@ def fit_detector(
         for number, shape in enumerate(shapes):
             scenes = [_scene(each, label, shapes, number) for each in (*data.pictures, *empty)]
             prefix = f"{name}, shape {number + 1} of {len(shapes)}: " if len(shapes) > 1 else f"{name}: "
-            tour = Tour(scenes, min_height, recipe.mirror, rng, workers.within(prefix))
+            tour = Tour(scenes, min_height, bool(mirrored[label]), rng, workers.within(prefix))
             finder, tally = fit_finder(tour, shape, recipe.search)
             finders.append({**finder, "label": label})
             tallies[label] += tally
     provenance = {
         "seed": seed,
         "search": recipe.search,
-        "augmentation": {"mirror": recipe.mirror},
+        "augmentation": provenance_of(data.classes, mirrored),
         "images": len(data.pictures),
         "negative_images": len(empty),
         "objects": dict(zip(data.classes, np.bincount(labels).tolist(), strict=True)),
@@ -102,10 +108,11 @@ def fit_detector(
         "min_height": min_height,
         "threshold": THRESHOLD,
         "finders": finders,
+        **learned_from([*data.pictures, *empty]),
     }
     # Masks come last, so that the finders are the same with them and without.
     masks = [
-        own.once("Masks", rng, partial(fit_masks, data.pictures, label, recipe.mirror, rng, own))
+        own.once("Masks", rng, partial(fit_masks, data.pictures, label, bool(mirrored[label]), rng, own))
         for label, own in enumerate(workers.within(f"{name}: ") for name in data.classes)
     ]
     if any(masks):

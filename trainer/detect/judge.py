@@ -19,13 +19,14 @@ from trainer.detect import cascade
 from trainer.detect.samples import cell_pairs, jittered, read_cells
 from trainer.detect.scenes import Showing, Tour, from_rows, overlaps
 from trainer.shares import ratio
+from trainer.splits import assign_folds
 
 PLAN = Boosting(trees=256, depth=4, rate=0.15, unit=256, features=128, prior=10)
 VISITS = 1000, 400  # To scenes with objects, and without.
 PROPOSALS, COPIES = 32, 6  # From a visit: the cascade's best, and boxes drawn round the objects.
 LOOSER = 2  # Logits. The cascade has learned these very scenes, so it must be made to err on them.
 WRONG, RIGHT = 0.4, 0.7  # Between these overlaps with an object, a box's target rises from 0 to 1.
-HELD_OUT = 4  # One scene in this many calibrates.
+HELD_OUT = 4  # One fold in this many calibrates.
 LEAST_HELD_OUT = 3  # Scenes with objects.
 
 
@@ -73,7 +74,8 @@ def fit_judge(tour: Tour, finder: dict[str, Any], plan: Boosting = PLAN) -> tupl
     cells, targets = np.ascontiguousarray(patches.T), ((overlap - WRONG) / (RIGHT - WRONG)).clip(0, 1)
     del patches
     occupied = np.array([scene.sought.any() for scene in tour.scenes])
-    held_out = np.where(occupied, occupied.cumsum(), (~occupied).cumsum()) % HELD_OUT == 0
+    folds = assign_folds(list(map(str, occupied)), [scene.picture.group for scene in tour.scenes], HELD_OUT)
+    held_out = folds == max(folds[occupied].max(), 1)  # Of the folds with objects, the last is the smallest.
     weights = [np.ones(len(scenes))] + [~held_out[scenes]] * bool((held_out & occupied).sum() >= LEAST_HELD_OUT)
     pairs = cell_pairs(patch.shape, 1, tour.rng)
     jobs = [(cells, targets, own, pairs, plan, rng) for own, rng in zip(weights, tour.rng.spawn(2), strict=False)]

@@ -31,7 +31,8 @@ def checked_people(
     data, problems = find_coco(paths, images, "keypoints")
     source = ", ".join(map(str, paths)) + (", faults aside" if problems else "")
     warn_of_unnamed(data, workers)
-    empty, people = check_pictures(data.pictures, negatives, problems, workers), find_people(data.pictures)
+    data, empty = check_pictures(data, negatives, problems, workers)
+    people = find_people(data.pictures)
     if count_people(data.pictures):
         problems += _check_people(source, data.pictures, people, workers)
     refuse(problems)

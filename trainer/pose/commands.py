@@ -17,6 +17,7 @@ from trainer.coco.dataset import read_coco
 from trainer.coco.results import box_results, read_boxes
 from trainer.detect.scenes import overlaps
 from trainer.options import Scoring, Training
+from trainer.picture_copies import MORE_VARIED, NO_TEST, learned_pictures
 from trainer.pictures import Picture, map_pyramids
 from trainer.pose.accuracy import placed, scores
 from trainer.pose.checks import (
@@ -31,6 +32,7 @@ from trainer.pose.recipe import load_recipe
 from trainer.pose.report import describe
 from trainer.report.page import Report
 from trainer.shares import percent, ratio
+from trainer.training_overlap import score_apart
 from trainer.workers import Workers
 
 OPTIONS = "preset", "negatives", "images", "boxes", "min_height", "threshold"
@@ -44,8 +46,10 @@ def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[st
     recipe = load_recipe(options.preset, options.config)
     data, people, empty = checked_people(paths, options.images, options.negatives, workers)
     checkpoint = fit_pose(data, people, empty, recipe, options.seed, workers)
-    pcp = checkpoint["provenance"]["pose"]["held_out"].items()
-    figures = ", ".join(f"{name.replace('_', ' ')} {percent(share, '%')}" for name, share in pcp)
+    if not (pcp := checkpoint["provenance"]["pose"]["held_out"]):
+        workers.say(f"{NO_TEST} {MORE_VARIED}")
+        return checkpoint
+    figures = ", ".join(f"{name.replace('_', ' ')} {percent(share, '%')}" for name, share in pcp.items())
     workers.say(f"Parts strictly right, on held-out people in rough boxes: {figures}.")
     workers.say("These were held out from the trees alone. `kinegrove eval` on other photos is the stricter test.")
     return checkpoint
@@ -145,17 +149,23 @@ def evaluate(
         return [(*own, hit) for own, hit in zip(choices, found, strict=True)]
 
     measured = _map_stills(measure, lambda: PoseTracker(model, min_height, threshold), list(by_picture), workers)
-    xyxy, poses, means, hits = zip(*(row for own in measured for row in own), strict=True)
-    summary = {
-        "task": "pose",
-        "images": len(by_picture),
-        "people": len(people),
-        **scores(people, poses),
-        "mean_pose": scores(people, means),
-        "threshold": float(model.detector.threshold if threshold is None else threshold),
-        "recall": ratio(sum(hits), len(people)),
-    }
-    if report:
-        offers, least = list(zip(xyxy, poses, strict=True)), min_height or model.detector.min_height
-        describe(report, summary, model, people, offers, hits, least, workers)
-    return summary
+    pictures = list(by_picture)
+
+    def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
+        people = [person for number in numbers for person in by_picture[pictures[number]]]
+        xyxy, poses, means, hits = zip(*(row for number in numbers for row in measured[number]), strict=True)
+        summary = {
+            "task": "pose",
+            "images": len(numbers),
+            "people": len(people),
+            **scores(people, poses),
+            "mean_pose": scores(people, means),
+            "threshold": float(model.detector.threshold if threshold is None else threshold),
+            "recall": ratio(sum(hits), len(people)),
+        }
+        if report:
+            offers, least = list(zip(xyxy, poses, strict=True)), min_height or model.detector.min_height
+            describe(report, summary, model, people, offers, hits, least, workers)
+        return summary
+
+    return score_apart(learned_pictures(model.training_set, pictures, workers), len(pictures), "images", score, report)

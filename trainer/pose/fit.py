@@ -14,6 +14,7 @@ from edge.pose.level import starting_states
 from edge.pose.search import Level, Search
 from edge.pose.states import SPAN, Space
 from edge.results import KEYPOINTS
+from trainer.picture_copies import learned_from
 from trainer.pictures import Dataset, Picture, fingerprint
 from trainer.pose.accuracy import strict_pcp
 from trainer.pose.last_model import fit_confidence, fit_elbows, held_out_poses
@@ -22,7 +23,7 @@ from trainer.pose.people import Person
 from trainer.pose.presence import fit_presence
 from trainer.pose.recipe import Recipe, Stage
 from trainer.pose.upper_bodies import fit_upper_bodies, make_tour
-from trainer.pose.views import View, make_views
+from trainer.pose.views import View, group_numbers, make_views
 from trainer.pose.weights import SCORE
 from trainer.workers import Workers
 
@@ -102,6 +103,6 @@ def fit_pose(
         "augmentation": {"mirror": recipe.mirror},
         "people": len(usable),
         "negative_images": len(empty),
-        "held_out": pcp,
+        "held_out": None if group_numbers(usable) is None else pcp,
     }
-    return {"provenance": {"pose": provenance}, "tasks": {"pose": section}}
+    return {"provenance": {"pose": provenance}, "tasks": {"pose": section | learned_from([*data.pictures, *empty])}}

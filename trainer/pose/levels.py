@@ -26,7 +26,7 @@ from trainer.workers import Workers
 
 R = TypeVar("R")
 BATCH = 128  # Views in a job.
-HELD_OUT = 3  # One person in this many sets alpha, and is kept from the weights.
+HELD_OUT = 3  # One group in this many sets alpha, and is kept from the weights.
 MOST_HELD_OUT = 1200  # Views.
 
 
@@ -104,9 +104,9 @@ def fit_level(
     forests = fit_detectors(stage, patches, recipe.colour, views, rng, workers)
     _score_held_out(space, patches, forests, views, workers)
     workers.say(f"{workers.prefix}Learning the weights")
-    teaching = [view for view in views if view.person % HELD_OUT] or views
+    teaching = [view for view in views if view.group % HELD_OUT] or views
     weights = fit_weights(ruler, teaching, 0.0, Room(MAX_STATES, 1), rng)
-    held_out = [views[number] for number in rng.permutation(len(views)) if not views[number].person % HELD_OUT]
+    held_out = [views[number] for number in rng.permutation(len(views)) if not views[number].group % HELD_OUT]
     alphas = set_alphas(weights, ruler, held_out[:MOST_HELD_OUT], recipe.keep, workers)
     links, limits = weights.tables(), [np.array(each, np.int32)[list(KIND)] for each in (alphas, stage.caps)]
 

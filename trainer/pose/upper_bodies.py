@@ -60,7 +60,7 @@ class Cutting(Picture):
         bare = Picture.unlabelled(picture.path, picture.id)
         labels = bare.boxes, bare.labels, bare.crowd, bare.areas
         own: dict[str, Any] = {"zoom": zoom, "window": window, "inverted": inverted, "seed": int(rng.integers(1 << 32))}
-        return cls(picture.path, picture.id, picture.size, *labels, **own)
+        return cls(picture.path, picture.id, picture.size, *labels, named_group=picture.named_group, **own)
 
     def read(self) -> NDArray[np.uint8]:
         image: NDArray[Any] = Picture.read(self)

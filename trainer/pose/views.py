@@ -15,6 +15,7 @@ from edge.pyramid import Pyramid
 from trainer.augment import recolour
 from trainer.pose.people import OTHER_SIDE, Person
 from trainer.pose.recipe import Recipe
+from trainer.splits import assign_folds
 from trainer.workers import Workers
 
 WIDTH = 72  # Pixels across a box, at most: a little more than a window samples.
@@ -25,14 +26,14 @@ WIDE_SHARE = 0.5
 RARE = 0.5  # An arm's pose that is n times as common is shown n ** -RARE times as often.
 SMALL_FILE = 200  # People. A file with fewer gets fewer views than the others.
 MOST_VIEWS = 24  # Of one person.
-RUN = 60  # People in a row who share a fold, as neighbours in a file are often frames of one shot.
+LEAST_FOLD = 0.2  # The share of people that each of the two folds needs.
 
 
 @dataclass(eq=False)
 class View:
     """`joints` are in body coordinates. `states` lists each part's, at the level that is being fitted."""
 
-    person: int
+    group: int
     fold: int
     planes: Planes
     joints: Floats
@@ -77,7 +78,7 @@ def _rarity(people: Sequence[Person]) -> Floats:
     return np.asarray(np.mean(np.bincount(bins.ravel())[bins] ** -RARE, axis=0))
 
 
-def _views_of(person: Person, number: int, fold: int, count: int, recipe: Recipe, rng: np.random.Generator) -> Any:
+def _views_of(person: Person, group: int, fold: int, count: int, recipe: Recipe, rng: np.random.Generator) -> Any:
     image: NDArray[Any] = person.picture.read()
     reach, size = 1.25 * (SPAN / 2 + MARGIN) * person.width, np.array(image.shape[1::-1])
     start = (person.joints[NECK] - reach).clip(0, size - 1).astype(int)
@@ -91,8 +92,15 @@ def _views_of(person: Person, number: int, fold: int, count: int, recipe: Recipe
         scene, placed = (wide, joints + shift) if rng.random() < WIDE_SHARE else (image, joints)
         shown, moved, neck, width = _shown(scene, placed, min(person.width, WIDTH), recipe.mirror, rng)
         planes = window(Pyramid(shown.shape).load(shown), neck, width)
-        views.append(View(number, fold, {grid: own.flatten() for grid, own in planes.items()}, (moved - neck) / width))
+        views.append(View(group, fold, {grid: own.flatten() for grid, own in planes.items()}, (moved - neck) / width))
     return views
+
+
+def group_numbers(people: Sequence[Person]) -> NDArray[np.intp] | None:
+    """A number for each person's group, or None if one group is so large that the rest would make no fold."""
+    numbers: dict[str, int] = {}
+    groups = np.array([numbers.setdefault(each.picture.group, len(numbers)) for each in people])
+    return groups if np.bincount(groups).max() <= (1 - LEAST_FOLD) * len(people) else None
 
 
 def make_views(people: Sequence[Person], recipe: Recipe, rng: np.random.Generator, workers: Workers) -> list[View]:
@@ -103,9 +111,11 @@ def make_views(people: Sequence[Person], recipe: Recipe, rng: np.random.Generato
     ).cumsum()
     counts = np.diff((shares * (recipe.views / shares[-1]) + rng.random()).astype(int), prepend=0).clip(0, MOST_VIEWS)
     chosen = np.flatnonzero(counts)
-    folds = np.arange(len(chosen)) // min(RUN, len(chosen) // 4) % 2
+    if (groups := group_numbers(people)) is None:  # The cascade needs two folds, so near copies must be parted.
+        groups = 6 * np.arange(len(people)) // len(people)
+    folds = assign_folds([""] * len(people), list(map(str, groups)), 2)[chosen]
     jobs = [
-        (people[number], number, fold, counts[number], recipe, own)
+        (people[number], int(groups[number]), fold, counts[number], recipe, own)
         for number, fold, own in zip(chosen.tolist(), folds, rng.spawn(len(chosen)), strict=True)
     ]
     return [view for views in workers.map("Reading people", _views_of, jobs) for view in views]

@@ -20,6 +20,12 @@ def folds_of(targets: NDArray[np.bool_], groups: Sequence[str]) -> NDArray[np.in
     return assign_folds(list(map(str, rarest)), groups, FOLDS)
 
 
+def shown_bags(bags: NDArray[np.uint8], mirrored: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """`bags` (pictures, 2, leaves) as they are learned: a picture that is not `mirrored` is shown twice as it is."""
+    bags[~mirrored, 1] = bags[~mirrored, 0]
+    return bags if mirrored.any() else bags[:, :1]
+
+
 def fit_bags(
     bags: NDArray[np.uint8],
     targets: NDArray[np.bool_],

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from edge.pyramid import Pyramid
 from edge.stills.planes import CHANNELS, Planes
 from trainer.cache import Entry, file_digest
+from trainer.perceptual_hash import picture_hash
 from trainer.pictures import Picture
 from trainer.workers import Workers
 
@@ -20,13 +21,15 @@ class Stored(NamedTuple):
 
     size: tuple[int, int]
     views: list[NDArray[np.uint8]]
+    hash: bytes
     cached: bool
 
 
-def _read(picture: Picture) -> tuple[tuple[int, int], list[NDArray[np.uint8]]]:
+def _read(picture: Picture) -> tuple[tuple[int, int], list[NDArray[np.uint8]], bytes]:
     image = picture.read()
     pyramid, planes = Pyramid(image.shape), Planes(image.shape)
-    return pyramid.size, [planes.load(pyramid.load(view)).data[:CHANNELS].copy() for view in (image, image[:, ::-1])]
+    views = [planes.load(pyramid.load(view)).data[:CHANNELS].copy() for view in (image, image[:, ::-1])]
+    return pyramid.size, views, picture_hash(image)
 
 
 def map_planes(

@@ -68,9 +68,9 @@ def read_textons(section: dict[str, Any]) -> Textons:
     return Textons.read(Fields(section, "textons"))
 
 
-def views(textons: Textons, stored: Stored, mirror: bool) -> Iterator[TextonMap]:
-    """The picture, and then its mirror image if that is wanted. Each is valid until the next is asked for."""
+def views(textons: Textons, stored: Stored) -> Iterator[TextonMap]:
+    """The picture, and then its mirror image. Each is valid until the next is asked for."""
     found = TextonMap(textons, stored.size)
-    for sharp in stored.views[: 1 + mirror]:
+    for sharp in stored.views:
         found.planes.restore(sharp)
         yield found.encode()

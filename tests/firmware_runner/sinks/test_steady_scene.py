@@ -64,6 +64,17 @@ def test_many_restless_labels_change_once_a_second_at_most_and_end_right(several
     assert [name for name, holds in states[-1].items() if holds] == ["h"]
 
 
+@pytest.mark.parametrize("several", [False, True])
+def test_an_unknown_picture_that_lasts_has_no_label(several):
+    def make(time, score):
+        return ImageResult(time, "unknown", dict.fromkeys(DOOR, 0.5)) if score is None else door(time, score)
+
+    states = changes(
+        SceneClasses(DOOR, several), make, [None] * 10 + [0.9] * 10 + [None] * 5 + [0.9] * 5 + [None] * 30, 10
+    )
+    assert states == [(0, {}), (1, {"shut": False, "open": True}), (pytest.approx(4, abs=0.11), {})]
+
+
 def test_shares_ignore_noise_follow_a_drift_and_change_seldom():
     classes = SceneClasses(segment=("floor", "rest"))
     assert changes(classes, floor, [0.404] + [0.35, 0.47] * 500, 25) == [(0, {"floor": 0.4, "rest": 0.6})]

@@ -13,7 +13,7 @@ from trainer.stills.segment import accuracy as by_pixel
 def labelled(classes, labels, several=False):
     pictures = [Picture.unlabelled(Path(f"{n}.png"), n) for n in range(len(labels))]
     targets = np.array([[name in own for name in classes] for own in labels])
-    return LabelledImages(list(classes), pictures, targets, [""] * len(labels), several)
+    return LabelledImages(list(classes), pictures, targets, several)
 
 
 def test_one_label_is_ranked_by_name_and_an_unknown_class_is_missed():

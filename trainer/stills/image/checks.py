@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from edge.results import BACKGROUND, UNKNOWN
 from trainer.labels import listed
+from trainer.picture_copies import group_copies
 from trainer.problems import refuse, refuse_if_full
-from trainer.splits import join_copies
 from trainer.stills.image.dataset import LabelledImages, find_labelled
 from trainer.stills.planes import map_planes, say_cached
 from trainer.workers import Workers
@@ -21,10 +22,12 @@ def checked_images(paths: Sequence[Path], negatives: Path | None, workers: Worke
     data, problems = find_labelled(paths, negatives)
     refuse_if_full(problems, len(data.classes))
     problems += _check_classes(", ".join(map(str, paths)) + (", faults aside" if problems else ""), data, workers)
-    say_cached(map_planes("Reading images", lambda _, stored: stored.cached, data.pictures, workers, problems), workers)
-    groups = join_copies([each.path for each in data.pictures], data.groups, workers.say)
+    read = map_planes(
+        "Reading images", lambda _, stored: (stored.hash, stored.cached), data.pictures, workers, problems
+    )
+    say_cached([cached for _, cached in read], workers)
     refuse(problems)
-    return replace(data, groups=groups)
+    return replace(data, pictures=group_copies(data.pictures, [own for own, _ in read], workers))
 
 
 def _check_classes(source: str, data: LabelledImages, workers: Workers) -> list[str]:
@@ -38,6 +41,8 @@ def _check_classes(source: str, data: LabelledImages, workers: Workers) -> list[
         )
     if few := [name for name, count in counts.items() if count < FEW_IMAGES]:
         workers.say(f"Warning: under {FEW_IMAGES} images show {listed(few)}. Some dozens of each work far better.")
+    if reserved := [name for name in data.classes if name.casefold() == UNKNOWN]:
+        return [f"{source}: the label {listed(reserved)} is reserved for results. Use {BACKGROUND!r} instead."]
     if len(data.classes) < 2:
         return [
             f"{source}: the only class is {listed(data.classes)}. Add another, or photos without it by --negatives."

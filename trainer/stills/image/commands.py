@@ -14,6 +14,7 @@ from edge.stills.model import ImageModel
 from firmware_runner.settings_file import SWITCH, read_settings
 from trainer.labels import check_known
 from trainer.options import Scoring, Training
+from trainer.picture_copies import learned_pictures
 from trainer.pictures import Picture, map_pyramids
 from trainer.report.page import Report
 from trainer.stills.image.accuracy import summarise
@@ -21,6 +22,7 @@ from trainer.stills.image.checks import checked_images
 from trainer.stills.image.dataset import load_images
 from trainer.stills.image.fit import fit_image
 from trainer.stills.image.report import describe
+from trainer.training_overlap import score_apart
 from trainer.workers import Workers
 
 OPTIONS = ("negatives",)
@@ -29,7 +31,7 @@ SETTINGS = {"mirror": SWITCH}
 
 def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
-    mirror = read_settings(options.config, SETTINGS).get("mirror", True)
+    mirror = read_settings(options.config, SETTINGS).get("mirror")
     return fit_image(checked_images(paths, options.negatives, workers), mirror, options.seed, workers)
 
 
@@ -60,11 +62,19 @@ def evaluate(
     if report:
         report.reads([each.path for each in data.pictures])
 
-    def job(_: Picture, pyramid: Pyramid, classify: Classifier) -> NDArray[np.float64]:
-        return np.fromiter(classify(pyramid).scores.values(), np.float64)  # An eighth of the size of a result.
+    def job(_: Picture, pyramid: Pyramid, classify: Classifier) -> tuple[NDArray[np.float64], bool]:
+        result = classify(pyramid)
+        return np.fromiter(result.scores.values(), np.float64), result._unknown  # An eighth of the size of a result.
 
-    scores = np.array(map_pyramids("Classifying", job, lambda: Classifier(model), data.pictures, workers))
-    summary = summarise(data, model.classes, scores)
-    if report:
-        describe(report, summary, data, model.classes, scores)
-    return summary
+    answers = map_pyramids("Classifying", job, lambda: Classifier(model), data.pictures, workers)
+    scores, unknown = map(np.array, zip(*answers, strict=True))
+
+    def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
+        part = data.part(numbers)
+        summary = summarise(part, model.classes, scores[numbers], unknown[numbers])
+        if report:
+            describe(report, summary, part, model.classes, scores[numbers], unknown[numbers])
+        return summary
+
+    learned = learned_pictures(model.training_set, data.pictures, workers)
+    return score_apart(learned, len(scores), "images", score, report)

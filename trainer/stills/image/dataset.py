@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,16 +33,22 @@ _LAYOUTS = "Give a folder with a folder per class, or a CSV file with path,label
 
 @dataclass(frozen=True, slots=True, eq=False)
 class LabelledImages:
-    """`targets` is (pictures, classes). A picture has exactly one class, or with `several` any number, even none.
-
-    A group never stands on both sides of a split.
-    """
+    """`targets` is (pictures, classes). A picture has exactly one class, or with `several` any number, even none."""
 
     classes: list[str]
     pictures: list[Picture]
     targets: NDArray[np.bool_]
-    groups: list[str]
     several: bool
+
+    @property
+    def groups(self) -> list[str]:
+        return [each.group for each in self.pictures]
+
+    def part(self, numbers: NDArray[np.intp]) -> "LabelledImages":
+        """Those pictures, and the classes that they show."""
+        shown = np.asarray(self.targets[numbers].any(axis=0))
+        pictures, classes = [self.pictures[number] for number in numbers], list(compress(self.classes, shown))
+        return LabelledImages(classes, pictures, self.targets[np.ix_(numbers, shown)], self.several)
 
 
 class _Entry(NamedTuple):
@@ -106,13 +113,11 @@ def find_labelled(
     )
     for row, own in zip(targets, labels, strict=True):
         row[[columns[name] for name in own]] = True
-    return LabelledImages(
-        classes,
-        [Picture.unlabelled(own[0].path, number) for number, own in enumerate(images.values(), 1)],
-        targets,
-        [max(entry.group for entry in own) or real for real, own in images.items()],
-        several,
-    ), problems
+    pictures = [
+        Picture.unlabelled(own[0].path, number, max(entry.group for entry in own))
+        for number, own in enumerate(images.values(), 1)
+    ]
+    return LabelledImages(classes, pictures, targets, several), problems
 
 
 def _contradictions(entries: Sequence[_Entry], blanks_pass: bool) -> Iterator[str]:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edge.results import UNKNOWN
 from trainer.report import findings
 from trainer.report.charts import RECALLS, Bar, binned, precisions, table
-from trainer.report.confusion import Confusion
+from trainer.report.confusion import Confusion, Pair
 from trainer.report.markup import Content
 from trainer.report.page import Report
 from trainer.report.pictures import Photo, add_mistakes
@@ -24,14 +25,27 @@ Scores = NDArray[np.floating[Any]]
 
 
 def describe(
-    report: Report, summary: dict[str, Any], data: LabelledImages, known: Sequence[str], scores: Scores
+    report: Report,
+    summary: dict[str, Any],
+    data: LabelledImages,
+    known: Sequence[str],
+    scores: Scores,
+    unknown: NDArray[np.bool_],
 ) -> None:
-    """`scores` are (pictures, known)."""
+    """`scores` are (pictures, known), and `unknown` marks the pictures that got no label."""
     columns = dict(zip(known, scores.T, strict=True))
     targets = dict(zip(data.classes, data.targets.T, strict=True))
     tested = {name: int(np.sum(targets.get(name, 0))) for name in {**columns, **targets}}
     report.figures = {"Images": f"{summary['images']:,}"}
-    order = (_several if data.several else _one)(report, summary, data, known, scores)
+    if unknown.any():
+        first = report.file_name(data.pictures[unknown.argmax()].path)
+        finding = f"{unknown.sum():,} image(s) are unlike any that the model learned from, first {first}."
+        report.advise(finding, "They get no label. Add photos from such places and light.")
+    order = (
+        _several(report, summary, data, known, scores)
+        if data.several
+        else _one(report, summary, data, known, scores, unknown)
+    )
     findings.advise_few(report, tested, report.learned("labelled"), "images", FEW_IMAGES)
 
     def curve(name: str) -> tuple[str, list[float]]:
@@ -42,16 +56,22 @@ def describe(
 
 
 def _one(
-    report: Report, summary: dict[str, Any], data: LabelledImages, known: Sequence[str], scores: Scores
+    report: Report,
+    summary: dict[str, Any],
+    data: LabelledImages,
+    known: Sequence[str],
+    scores: Scores,
+    unknown: NDArray[np.bool_],
 ) -> list[str]:
     """Returns the classes, the weakest first."""
     names = summary["confusion"]["rows"]
     counts = zip(names, summary["confusion"]["counts"], strict=True)
-    confusion = Confusion({(a, b): n for a, row in counts for b, n in zip(known, row, strict=True) if n}, "images")
+    cells: dict[Pair, int] = {(a, b): n for a, row in counts for b, n in zip([*known, None], row, strict=False) if n}
+    confusion = Confusion(cells, "images", UNKNOWN)
     report.figures |= {f"Top-{best} accuracy": percent(summary[f"top{best}"], "%") for best in (1, 5)}
     truth = np.array([names.index(name) for name in data.classes])[data.targets.argmax(axis=1)]
     answers, confidence = scores.argmax(axis=1), scores.max(axis=1)
-    right = answers == truth
+    right = (answers == truth) & ~unknown
 
     order = findings.add_recalls(report, confusion, names, known, MORE)
     findings.add_groups(report, data.groups, right, "images")
@@ -61,8 +81,8 @@ def _one(
         words = f"Labelled {findings.quoted(true)}, taken for {findings.quoted(given)} ({confidence[number]:.0%})."
         return picture.path, words, Photo(picture.read()).markup("")
 
-    add_mistakes(report, "The surest wrong answers.", ~right * confidence, show)
-    findings.add_calibration(report, binned(confidence, right), "answers")
+    add_mistakes(report, "The surest wrong answers.", (~right & ~unknown) * confidence, show)
+    findings.add_calibration(report, binned(confidence[~unknown], right[~unknown]), "answers")
     return order
 
 

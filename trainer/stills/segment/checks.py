@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from edge.results import UNLABELLED
 from trainer.labels import listed
+from trainer.picture_copies import group_copies
 from trainer.pictures import Picture
 from trainer.problems import refuse, refuse_if_full
-from trainer.splits import join_copies
 from trainer.stills.planes import Stored, map_planes, say_cached
 from trainer.stills.segment.dataset import MaskedImages, find_masked
 from trainer.workers import Workers
@@ -19,21 +19,20 @@ FEW_IMAGES = 20
 BLACK_AND_WHITE = f"{UNLABELLED} is unlabelled, so in a black and white mask, make the white pixels 1."
 
 
-def checked_masks(paths: Sequence[Path], workers: Workers) -> tuple[MaskedImages, list[str]]:
-    """The data and each picture's group. Says what is doubtful, and raises one InputError for all that is wrong."""
+def checked_masks(paths: Sequence[Path], workers: Workers) -> tuple[MaskedImages, list[Picture]]:
+    """The data, and its pictures in groups. Says what is doubtful, and raises one InputError for all that is wrong."""
     data, problems = find_masked(paths)
     refuse_if_full(problems, len(data.pictures))
     masked = data.by_picture()
 
-    def count(picture: Picture, stored: Stored) -> tuple[NDArray[np.intp], bool]:
-        return np.bincount(masked[picture].read_mask(stored.size).ravel(), minlength=UNLABELLED + 1), stored.cached
+    def count(picture: Picture, stored: Stored) -> tuple[NDArray[np.intp], bytes, bool]:
+        mask = masked[picture].read_mask(stored.size)
+        return np.bincount(mask.ravel(), minlength=UNLABELLED + 1), stored.hash, stored.cached
 
     read = map_planes("Reading images and masks", count, list(masked), workers, problems)
-    say_cached([cached for _, cached in read], workers)
-    files = [each.path for each in masked]
-    groups = join_copies(files, list(map(str, files)), workers.say)
+    say_cached([cached for *_, cached in read], workers)
     if read and all(each.indices for each in data.pictures):
-        pixels = np.sum([own for own, _ in read], axis=0)
+        pixels = np.sum([own for own, *_ in read], axis=0)
         shown = [name for name, own in zip(data.classes, pixels, strict=False) if own]
         sound = " that can be read" if problems else ""
         if len(shown) < 2:
@@ -47,4 +46,4 @@ def checked_masks(paths: Sequence[Path], workers: Workers) -> tuple[MaskedImages
     if len(masked) < FEW_IMAGES:
         workers.say(f"Warning: only {len(masked)} image(s) to learn from. Some dozens work far better.")
     refuse(problems)
-    return data, groups
+    return data, group_copies(list(masked), [own for _, own, _ in read], workers)

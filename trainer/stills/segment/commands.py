@@ -15,13 +15,15 @@ from edge.stills.segmenter import Segmenter
 from firmware_runner.settings_file import SWITCH, Setting, is_number, read_settings
 from trainer.labels import check_known, listed
 from trainer.options import Scoring, Training
+from trainer.picture_copies import learned_pictures
 from trainer.pictures import Picture, map_pyramids
 from trainer.report.page import Report
 from trainer.stills.segment.accuracy import summarise, tally
 from trainer.stills.segment.checks import BLACK_AND_WHITE, checked_masks
-from trainer.stills.segment.dataset import load_masked
+from trainer.stills.segment.dataset import MaskedImages, load_masked
 from trainer.stills.segment.fit import BALANCE, fit_segment
 from trainer.stills.segment.report import Mixups, describe
+from trainer.training_overlap import score_apart
 from trainer.workers import Workers
 
 OPTIONS = ()
@@ -34,9 +36,9 @@ SETTINGS: dict[str, Setting] = {
 def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. Warnings go to standard error."""
     settings = read_settings(options.config, SETTINGS)
-    data, groups = checked_masks(paths, workers)
+    data, pictures = checked_masks(paths, workers)
     return fit_segment(
-        data, groups, settings.get("mirror", True), float(settings.get("balance", BALANCE)), options.seed, workers
+        data, pictures, settings.get("mirror"), float(settings.get("balance", BALANCE)), options.seed, workers
     )
 
 
@@ -59,9 +61,24 @@ def evaluate(
 ) -> dict[str, Any]:
     """The record that `--json` prints, at the size of the masks. Classes are matched by name."""
     data = load_masked([path])
-    masked = data.by_picture()
     if report:
         report.reads([file for each in data.pictures for file in (each.path, each.mask_path)])
+
+    def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
+        return _score(model, MaskedImages(data.classes, [data.pictures[each] for each in numbers]), workers, report)
+
+    learned = learned_pictures(model.training_set, list(data.by_picture()), workers)
+    summary = score_apart(learned, len(data.pictures), "images", score, report)
+    if not (shown := list(summary["classes"] | summary.get("training", summary)["classes"])):
+        raise InputError(f"{path}: the masks show no class, so nothing can be scored. {BLACK_AND_WHITE}")
+    check_known(path, shown, model.classes, workers)
+    if len(shown) == 1:
+        workers.say(f"Warning: the masks of {path} show only {listed(shown)}. {BLACK_AND_WHITE}")
+    return summary
+
+
+def _score(model: SegmentModel, data: MaskedImages, workers: Workers, report: Report | None) -> dict[str, Any]:
+    masked = data.by_picture()
     # Running sums, as a tally for each image would take 6 KB with 255 classes.
     total, lock = np.zeros((3, len(data.classes)), np.int64), threading.Lock()
     mixups = Mixups(data.classes, model.classes)
@@ -79,11 +96,6 @@ def evaluate(
     wrong = map_pyramids("Segmenting", job, lambda: Segmenter(model), list(masked), workers)
     summary = summarise([total], data.classes)
     summary["images"] = len(masked)
-    if not (shown := list(summary["classes"])):
-        raise InputError(f"{path}: the masks show no class, so nothing can be scored. {BLACK_AND_WHITE}")
-    check_known(path, shown, model.classes, workers)
-    if len(shown) == 1:
-        workers.say(f"Warning: the masks of {path} show only {listed(shown)}. {BLACK_AND_WHITE}")
-    if report:
+    if report and summary["classes"]:
         describe(report, summary, data, model, mixups, wrong)
     return summary

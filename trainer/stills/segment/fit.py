@@ -1,6 +1,7 @@
 """Fits a class for each pixel: a texton forest, the votes of its leaves, and a prior from the whole image."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,11 @@ from edge.results import UNLABELLED
 from edge.stills.planes import MOST_PLACES
 from edge.stills.textons import TextonMap
 from edge.stills.votes import VOTE, Ballot
+from trainer.mirroring import Trial, choose_mirrored, mirrored_examples, provenance_of
+from trainer.picture_copies import MORE_VARIED, NO_TEST, learned_from
 from trainer.pictures import Picture
 from trainer.shares import percent
-from trainer.stills.bags import fit_bags, folds_of, rescaled
+from trainer.stills.bags import fit_bags, folds_of, rescaled, shown_bags
 from trainer.stills.planes import Stored, map_planes
 from trainer.stills.segment.accuracy import summarise, tally
 from trainer.stills.segment.dataset import MaskedImages
@@ -24,6 +27,7 @@ TREES = 32
 BALANCE = 0.8
 PRESENT = 0.45  # A class is voted against by as much as the prior's ridge output falls short of this.
 STRENGTHS = (0, 3, 7, 12, 18)  # In nats for a whole unit of that. Held-out pictures choose one.
+TRIAL_REGIONS = 5000
 
 
 class View(NamedTuple):
@@ -55,21 +59,39 @@ def _tallies(
     return tallies
 
 
+def _trial(seen: Sequence[Sequence[View]], groups: Sequence[str], classes: int, leaves: int, seed: int) -> Trial:
+    """An example is the bag of one class's places in one picture."""
+    regions = [(number, label) for number, own in enumerate(seen) for label in np.unique(own[0].labels)]
+    regions = [(number, label) for number, label in regions if label != UNLABELLED]
+    regions = [regions[each] for each in np.sort(np.random.default_rng(seed).permutation(len(regions))[:TRIAL_REGIONS])]
+    bags = np.zeros((len(regions), 2, leaves), np.uint8)
+    for pair, (number, label) in zip(bags, regions, strict=True):
+        for bag, view in zip(pair, seen[number], strict=True):
+            inside = view.leaves[view.labels.ravel() == label]
+            bag[:] = 255 * np.sqrt(np.bincount(inside.ravel(), minlength=leaves) / max(len(inside), 1))
+    targets = np.eye(classes, dtype=bool)[[label for _, label in regions]]
+    return Trial.of_pairs(bags, targets, [groups[number] for number, _ in regions])
+
+
 def fit_segment(
-    data: MaskedImages, groups: Sequence[str], mirror: bool, balance: float, seed: int, workers: Workers
+    data: MaskedImages, pictures: Sequence[Picture], mirror: bool | None, balance: float, seed: int, workers: Workers
 ) -> dict[str, Any]:
-    """The content of a checkpoint."""
-    rng, masked, classes = np.random.default_rng(seed), data.by_picture(), data.classes
-    section = grow_textons(list(masked), TREES, rng, workers)
-    textons, count = read_textons(section), len(masked)
+    """The content of a checkpoint. `pictures` are those of `data`, in groups. If `mirror` is None, the data decides."""
+    rng, masked, classes = np.random.default_rng(seed), dict(zip(pictures, data.pictures, strict=True)), data.classes
+    section = grow_textons(pictures, TREES, rng, workers)
+    textons, count, groups = read_textons(section), len(masked), [each.group for each in pictures]
 
     def read(picture: Picture, stored: Stored) -> list[View]:
         mask = masked[picture].read_mask(stored.size)
-        return list(map(View.of, views(textons, stored, mirror), (mask, mask[:, ::-1])))
+        return list(map(View.of, views(textons, stored), (mask, mask[:, ::-1])))
 
-    seen = map_planes("Reading textons", read, list(masked), workers)
+    seen = map_planes("Reading textons", read, pictures, workers)
     present = np.array([np.isin(np.arange(len(classes)), own[0].labels) for own in seen])
-    folds, bags = folds_of(present, groups), np.array([[v.bag for v in own] for own in seen])
+    trial = partial(_trial, seen, groups, len(classes), textons.forest.leaves, seed)
+    mirrored = choose_mirrored(mirror, classes, trial, seed, workers.say)
+    both = mirrored_examples(present, mirrored)
+    folds, bags = folds_of(present, groups), shown_bags(np.array([[v.bag for v in own] for own in seen]), both)
+    seen = [own if twice else own[:1] for own, twice in zip(seen, both, strict=True)]
     prior, outputs = fit_bags(bags, present, np.ones(count), folds, workers)
 
     leaves = np.concatenate([view.leaves for own in seen for view in own])
@@ -91,6 +113,8 @@ def fit_segment(
         best = int(np.argmax([score or 0 for score in scores]))
         strength = STRENGTHS[best]
         workers.say(f"On held-out images: mean IoU about {percent(scores[best], '%')}.")
-    provenance = {"seed": seed, "augmentation": {"mirror": mirror}, "balance": balance, "images": count}
+    else:
+        workers.say(f"{NO_TEST} {MORE_VARIED}")
+    provenance = {"seed": seed, "augmentation": provenance_of(classes, mirrored), "balance": balance, "images": count}
     task = {"classes": classes, "textons": section, "votes": votes, "prior": rescaled(prior, VOTE * strength, PRESENT)}
-    return {"provenance": {"segment": provenance}, "tasks": {"segment": task}}
+    return {"provenance": {"segment": provenance}, "tasks": {"segment": task | learned_from(pictures)}}
