@@ -16,7 +16,6 @@ from av.container import InputContainer
 from edge.errors import InputError
 from edge.pipeline import MAX_SIDE
 from firmware_runner.address import is_address, shown_address
-from firmware_runner.track import NO_TIMESTAMPS as NO_TIMESTAMPS
 from firmware_runner.track import TIMESTAMPS_MAY_JUMP, Track
 
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.

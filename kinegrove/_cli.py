@@ -85,6 +85,7 @@ def _add_training(parser: argparse.ArgumentParser, tasks: Sequence[str], data_he
         help="videos of nothing of interest, for the class background; or photos with no object, person or label",
     )
     _add_gaps(parser)
+    add_options(parser, "fps")
     add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model (default: 0)")
     add("--jobs", type=int, metavar="N", help="cores to use (default: all)")
     add("--scheduler", metavar="ADDRESS", help="a Dask cluster whose workers see DATA at the same paths")
@@ -127,7 +128,7 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--task", choices=TASKS, help="default: the model's first that suits DATA")
     for add_option in (_add_gaps, _add_images, _add_boxes, _add_json, _add_report):
         add_option(evaluate)
-    add_options(evaluate, "min_height", "threshold", "min_duration")
+    add_options(evaluate, "min_height", "threshold", "min_duration", "fps")
 
     predict = command("predict", "_predict.predict", "write a model's results for still images")
     predict.add_argument("source", type=Path, metavar="IMAGES", help="an image, a folder of them, or COCO JSON")
@@ -177,12 +178,12 @@ def build_parser() -> argparse.ArgumentParser:
     record.add_argument("--takes", type=int, default=5, metavar="N", help="default: 5")
     record.add_argument("--seconds", type=float, default=3.0, metavar="S", help="the length of a take (3)")
     record.add_argument("--countdown", type=float, default=3.0, metavar="S", help="the wait before each (3)")
-    add_options(record, "size", "fingerprint", "roi")
+    add_options(record, "size", "fps", "fingerprint", "roi")
 
     bench = command("bench", "_device_commands.bench", "measure speed and memory on this machine")
     bench.add_argument("source", nargs="?", metavar="SOURCE", help="a video (default: a drawn figure at 640x480)")
     bench.add_argument("--model", type=Path, default=STARTER, help=OPTIONS["model"].help)
-    add_options(bench, "tasks", "min_height")
+    add_options(bench, "tasks", "min_height", "fps")
     _add_json(bench)
     return parser
 

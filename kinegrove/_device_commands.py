@@ -17,17 +17,21 @@ from firmware_runner.video import read_frames
 from kinegrove._runtime import load_bundle
 
 
-def bench(source: str | None, model: Path, tasks: list[str] | None, min_height: float | None, as_json: bool) -> None:
+def bench(
+    source: str | None, model: Path, tasks: list[str] | None, min_height: float | None, fps: float | None, as_json: bool
+) -> None:
     log = FpsLog(silent=True)
     pipeline = Pipeline(load_bundle(model), tasks, log.timer.lap, min_height).bind()
     if min_height is not None and not pipeline.detects:
         raise InputError("--min-height is for detection. Add --tasks detector or pose, or drop it.")
+    if source is None and fps:
+        raise InputError("--fps is the rate of a SOURCE. Give one, or drop it.")
     if source is None and "pose" in pipeline.tasks:
         say("the drawn figure is no person, so this times only the search for people. Give a SOURCE with some.")
     if source is None:
         frames = looped(star_jumps().copy)
     else:
-        play = partial(read_frames, source, grey=not pipeline.uses_colour)
+        play = partial(read_frames, source, grey=not pipeline.uses_colour, fps=fps)
         frames = looped(play) if Path(source).is_file() else play()  # A pipe can be read only once.
     record = loop.run(frames, pipeline, [], log)
     print(json.dumps(record) if as_json else readable(record).replace(" | ", "\n"))

@@ -24,6 +24,7 @@ def record(
     seconds: float,
     countdown: float,
     size: tuple[int, int] | None,
+    fps: float | None,
     fingerprint: str | None,
     roi: tuple[int, int, int, int] | None,
 ) -> None:
@@ -33,7 +34,7 @@ def record(
         raise InputError(f"--seconds {seconds:g} is no length for a take. Give {SHORTEST_TAKE:g} or more.")
     if not 0 <= countdown < math.inf:
         raise InputError(f"--countdown {countdown:g} is no time to wait. Give 0 or more seconds.")
-    camera = live_source(source, grey=False, patience=PATIENCE, live=True, size=size, fingerprint=fingerprint)
+    camera = live_source(source, grey=False, patience=PATIENCE, live=True, size=size, fps=fps, fingerprint=fingerprint)
     assert camera
     folder = class_folder(output, label)
     recorder = Recorder(camera, shown(source), os.path.isfile(source), folder, Region(roi))  # noqa: PTH113

@@ -18,7 +18,7 @@ from firmware_runner.sinks import Sink
 from firmware_runner.sources import LiveSource
 from firmware_runner.sources.opening import live_source
 from firmware_runner.status import SceneClasses
-from firmware_runner.video import read_frames
+from firmware_runner.video import read_and_report
 from kinegrove._run_options import RunOptions, gather
 from kinegrove._run_outputs import plan_outputs
 from kinegrove._runtime import load_bundle
@@ -65,6 +65,7 @@ def run_with(options: RunOptions) -> None:
         live=options.live,
         loop=options.loop,
         size=options.size,
+        fps=options.fps,
         fingerprint=options.fingerprint,
         persists=_persists(options),
     )
@@ -79,7 +80,8 @@ def run_with(options: RunOptions) -> None:
 def _run_on_recording(options: RunOptions, bundle: Bundle, grey: bool, sinks: list[Sink], log: FpsLog) -> None:
     pipeline = Pipeline(bundle, log.status.tasks, log.timer.lap, **_task_options(options)).bind()
     log.status.labels, log.status.classes = pipeline.event_labels, SceneClasses.of(bundle, pipeline)
-    frames = loop.paced(read_frames(options.source, grey=grey), Pace(options.max_fps), log.status)
+    recording = read_and_report(options.source, grey=grey, fps=options.fps, actions="action" in pipeline.tasks)
+    frames = loop.paced(recording, Pace(options.max_fps), log.status)
     with ends_on_sigterm():
         loop.run(frames, pipeline, sinks, log, Region(options.roi))
 

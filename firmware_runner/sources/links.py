@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import av
 from av.container import InputContainer
 
-from firmware_runner.decoder import NO_TIMESTAMPS
 from firmware_runner.track import Track
 
 Packet: TypeAlias = "av.Packet[Any]"
@@ -39,8 +38,7 @@ class Connection:
 
     def __init__(self, container: InputContainer, name: str) -> None:
         self.track = Track(container, name)
-        form = container.format
-        self.stamped = not (form.flags & NO_TIMESTAMPS or form.name.endswith(("_pipe", "2pipe")))
+        self.stamped = not self.track.raw
         self.intra_only = self.track.codec.codec.intra_only
         self.interval = 1 / 25  # Between frames, until their arrival shows better.
         self.abandoned = False  # Set by the decoding side, to ask for a new connection.

@@ -24,6 +24,7 @@ def live_source(
     live: bool = False,
     loop: bool = False,
     size: tuple[int, int] | None = None,
+    fps: float | None = None,
     fingerprint: str | None = None,
     persists: bool = False,
 ) -> LiveSource | None:
@@ -31,7 +32,8 @@ def live_source(
 
     Cameras are always live. `live` makes a file or pipe so, and `loop` also plays a file for ever. Frames that
     have waited more than `patience` seconds are dropped, unless there is none newer. `size` is for USB cameras,
-    and `fingerprint` for those with TLS. One that `persists` waits out every fault, even before its first frame.
+    `fingerprint` for those with TLS, and `fps` for raw files. A source that `persists` waits out every fault, even
+    before its first frame.
     """
     mode = stat.S_IFIFO if source == "-" else _mode(source)
     usb = stat.S_ISCHR(mode) or (not os.path.isfile(source) and re.fullmatch(r"[0-9]{1,4}", source))  # noqa: PTH113
@@ -48,9 +50,11 @@ def live_source(
     elif is_address(source):
         link = NetworkCamera(source)
     elif live or loop:
-        link = Pipe(source) if stat.S_ISFIFO(mode) else Playback(source, loop)
+        link = Pipe(source) if stat.S_ISFIFO(mode) else Playback(source, loop, fps)
     if loop and not isinstance(link, Playback):
         raise InputError(f"{shown(source)}: only a file can be played in a loop. Leave out --loop.")
+    if fps and link and not isinstance(link, Playback):
+        raise InputError(f"{shown(source)}: --fps is for recordings; live frames are timed as they come. Drop it.")
     if fingerprint and not encrypted:
         raise InputError(f"{shown(source)}: --fingerprint is for an rtsps or https address. Give one, or drop it.")
     return Feed(link, grey, patience, persists) if link else None

@@ -70,3 +70,13 @@ def test_outages_and_stalls_take_their_true_time():
     assert clock.advance(None, 53.04) == pytest.approx(3.04)
     assert clock.resume(0.0, 3650.0, 0.04) == pytest.approx(3600)
     assert clock.advance(0.1, 3650.0) == pytest.approx(3600.1)
+
+
+@pytest.mark.parametrize("within", [0, 0.001])
+@pytest.mark.parametrize("rate", [10, 25])
+def test_timestamps_in_bunches_are_evened_out(rate, within):
+    numbers = np.arange(400)
+    bunched = numbers // 5 * 5 / rate + numbers % 5 * within
+    found = times(50 + bunched, bunched)
+    assert np.diff(found)[100:] == pytest.approx(1 / rate, rel=0.3)
+    assert found[-1] == pytest.approx(399 / rate, abs=5 / rate)
