@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edge.bundle import Bundle
+from edge.bundle import MODELS, Bundle
 from edge.container import BUNDLE, damaged, unpack_container
 from edge.errors import InputError
 from edge.outputs import check_outputs
@@ -45,7 +45,7 @@ def export_bundle(runs: Sequence[Path], output: Path, onnx: Path | None = None) 
             raise InputError(f"{run} is a second {min(twice)} run, and a bundle holds one a task. Leave one out.")
         for key in merged:
             merged[key] |= content[key]
-    packed, bundle = pack_container(merged, BUNDLE), (output, holding_only(BUNDLE, merged["tasks"]))
+    packed, bundle = pack_container(merged, BUNDLE), (output, holding_only(BUNDLE, MODELS))
     check_outputs([bundle])
     if onnx is None:
         replace_file(output, packed)

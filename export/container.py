@@ -10,7 +10,7 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from edge.container import BUNDLE, MAX_BYTES, VERSION, read_container, signature
+from edge.container import MAX_BYTES, VERSION, read_container, signature
 from edge.errors import InputError
 from edge.outputs import Kind, ends, is_stream
 
@@ -40,8 +40,7 @@ def holding_only(kind: str, tasks: Collection[str]) -> Kind:
             return "is from a newer release"
         with suppress(InputError):
             if others := read_container(path, kind)["tasks"].keys() - tasks:
-                fix = ". One bundle of several tasks needs all their run folders" if kind == BUNDLE else ""
-                return f"holds the model for {', '.join(sorted(others))}{fix}"
+                return f"holds the model for {', '.join(sorted(others))}"
         return None
 
     return objection

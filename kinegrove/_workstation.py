@@ -44,6 +44,7 @@ def train(
     negatives: PathLike | None = None,
     gaps: bool = False,
     images: PathLike | None = None,
+    fps: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -52,18 +53,20 @@ def train(
     check_workstation()
     from export.run_folder import check_run_folder, save_run
     from trainer.options import Training, refuse_unused
+    from trainer.split_folders import training_split
     from trainer.workers import start_workers
 
     if task not in TASKS:
         raise InputError(f"There is no task {task!r}. Choose from: {', '.join(TASKS)}.")
     settings, empty, folder = (None if each is None else place(each, scheduler) for each in (config, negatives, images))
-    options = Training(preset, settings, empty, gaps, folder, check_seed(seed))
+    options = Training(preset, settings, empty, gaps, folder, check_seed(seed), fps)
     refuse_unused(task, options, commands := trainer_module(task, "commands"))
     check_run_folder(Path(output), [task])
     if os.path.realpath(output) in map(os.path.realpath, _paths(data)):
         raise InputError(f"{output} holds the training data. Give the run a folder of its own, such as runs/{task}.")
     with start_workers(jobs, scheduler) as workers:
-        save_run(Path(output), commands.train([place(each, scheduler) for each in _paths(data)], options, workers))
+        sources = [training_split(place(each, scheduler), workers.say) for each in _paths(data)]
+        save_run(Path(output), commands.train(sources, options, workers))
     return Path(output)
 
 

@@ -18,9 +18,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def shared_cache(tmp_path_factory):
-    """Keeps the tests out of the user's own cache."""
+    """Keeps the tests out of the user's own cache and state."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KINEGROVE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.delenv("STATE_DIRECTORY", raising=False)
         yield
 
 

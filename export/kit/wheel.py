@@ -9,7 +9,7 @@ from edge.processor import LIBRARY
 from export.kit.library import ROOT
 
 PACKAGES = ("edge", "firmware_runner", "kinegrove")
-LEFT_OUT = ("edge/jit.py", "kinegrove/_predict.py", "kinegrove/_workstation_commands.py")
+LEFT_OUT = ("edge/jit.py", "kinegrove/_demo.py", "kinegrove/_predict.py", "kinegrove/_workstation_commands.py")
 REQUIRES = ("av>=18.1,<20", "msgpack>=1.0", "numpy>=1.24")
 EXTRAS = {"mqtt": ("paho-mqtt>=2",), "metrics": ("prometheus-client>=0.20",), "preview": ()}
 

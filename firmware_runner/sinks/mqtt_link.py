@@ -16,6 +16,7 @@ from firmware_runner.sinks.mqtt_session import QUEUE_EVENTS, Outbox, Session, To
 # All in seconds. A silent broker is given up after two keep-alives, which leaves time to be back within ten.
 KEEP_ALIVE, CONNECT_TIMEOUT = 4, 4.0
 FIRST_RETRY, LONGEST_RETRY = 0.25, 2.0
+REFUSED_RETRY = 60.0  # A broker may ban an address that keeps failing to log in.
 TURN, CLOSING = 0.05, 2.0
 
 DOWN = f"cannot be reached. Trying again, with up to {QUEUE_EVENTS} events kept."
@@ -55,7 +56,7 @@ class Link:
             if session.finished or was_closing or monotonic() >= self._deadline:
                 return
             delay = FIRST_RETRY if session.working else min(2 * delay, LONGEST_RETRY)
-            self._closing.wait(delay)
+            self._closing.wait(REFUSED_RETRY if self._said == REFUSED else delay)
 
     def _converse(self, session: Session) -> None:
         access = self._access

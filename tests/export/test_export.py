@@ -54,16 +54,15 @@ def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
     assert not model.exists()
 
 
-def test_export_loses_no_task_of_the_bundle_that_it_replaces(cli, run_folder, stills_runs, stills_bundle, tmp_path):
+def test_export_says_which_tasks_a_replaced_bundle_has_lost(cli, run_folder, stills_bundle, tmp_path):
     model = shutil.copy(stills_bundle, tmp_path / "model.kgb")
-    code, _, error = cli("export", run_folder, stills_runs[0], "-o", model)
-    assert (code, "the model for segment" in error, model.read_bytes()) == (2, True, stills_bundle.read_bytes())
-    assert cli("export", run_folder, *stills_runs, "-o", model)[0] == 0
+    assert "no longer holds image, segment" in cli("export", run_folder, "-o", model)[2]
+    assert "no longer" not in cli("export", run_folder, "-o", model)[2]
 
 
 def test_a_damaged_bundle_is_replaced_but_not_a_newer_one(cli, run_folder, bundle, tmp_path):
     model, whole = tmp_path / "model.kgb", bundle.read_bytes()
-    for content, code in [(whole[:9], 0), (whole[:999], 0), (whole.replace(b"version\x01", b"version\x7f", 1), 2)]:
+    for content, code in [(whole[:9], 0), (whole[:999], 0), (whole.replace(b"version\x02", b"version\x7f", 1), 2)]:
         model.write_bytes(content)
         assert (cli("export", run_folder, "-o", model)[0], model.read_bytes()) == (code, content if code else whole)
 

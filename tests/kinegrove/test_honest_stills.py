@@ -178,3 +178,14 @@ def test_objects_that_differ_by_direction_are_not_mirrored(tmp_path, rng, photos
             data = read_coco([path])
             trial = mirror_trial(data, 0, workers)
             assert choose_mirrored(None, data.classes, lambda: trial, 0, print).tolist() == wanted  # noqa: B023
+
+
+def test_split_folders_are_no_classes(cli, tmp_path, rng):
+    for split, count in (("Train", 4), ("valid", 1), ("test", 2)):
+        save(
+            tmp_path / "data" / split,
+            {name: [hatched(way, rng) for _ in range(count)] for name, way in (("a", 0), ("b", 1))},
+        )
+    assert "and not test/, valid/" in cli("train", "image", tmp_path / "data", "-o", tmp_path / "run")[2]
+    summary = json.loads(cli("eval", tmp_path / "run", tmp_path / "data", "--json")[1])
+    assert (summary["images"], summary["confusion"]["rows"], "training" in summary) == (4, ["a", "b"], False)

@@ -87,3 +87,26 @@ def test_a_rate_goes_only_to_the_clips_that_state_none(folder, tmp_path):
     assert steps == pytest.approx([0.1, 0.05, 0.04])
     with pytest.raises(InputError, match="the data has none"):
         with_fps(clips[1:], 10)
+
+
+def test_a_raw_stream_that_states_no_rate_takes_the_flag_in_every_command(cli, bundle, tmp_path):
+    for move in ("sweep", "bounce"):
+        raw = write_video(
+            tmp_path / f"data/train/{move}/a.mjpeg", scene(move, 24, 5, 12), codec="mjpeg", pix_fmt="yuvj420p"
+        )
+    commands = (
+        ("run", raw, "--model", bundle),
+        ("eval", bundle, tmp_path / "data", "--json"),
+        ("train", "action", tmp_path / "data", "-o", tmp_path / "run"),
+    )
+    assert [(code, "--fps" in error) for code, _, error in (cli(*each) for each in commands)] == [(2, True)] * 3
+    ran, scored, trained = (cli(*each, "--fps", 12) for each in commands)
+    assert json.loads(ran[1].splitlines()[-1])["time"] == pytest.approx(23 / 12, abs=0.05)
+    assert (json.loads(scored[1])["events"]["seconds"], trained[0]) == (pytest.approx(46 / 12, abs=0.01), 0)
+    assert cli("run", "-", "--live", "--fps", 12)[0] == 2
+
+
+def test_run_says_what_a_recording_lacked(cli, bundle, tmp_path):
+    path = write_video(tmp_path / "hole.mkv", scene("sweep"), times=[n / 25 + 2 * (n >= 25) for n in range(50)])
+    code, _, error = cli("run", path, "--model", bundle)
+    assert (code, f"{path}" in error, "3.0 s" in error) == (0, True, True)
