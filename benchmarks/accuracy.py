@@ -10,17 +10,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edge.action.model import ActionModel
-from firmware_runner.video import Frame
-from trainer.action.accuracy import ClipTally, summarise
-from trainer.action.checks import checked_survey
-from trainer.action.crossval import count_folds, fold_models
-from trainer.action.dataset import Clip, load_clips
-from trainer.action.evaluate import Reader, score_clips
-from trainer.action.event_accuracy import event_starts
-from trainer.action.recipe import PRESETS
-from trainer.action.views import read_clip
-from trainer.workers import start_workers
+from kinegrove.edge.action.model import ActionModel
+from kinegrove.firmware_runner.video.reading import Frame
+from kinegrove.trainer.jobs.workers import start_workers
+from kinegrove.trainer.tasks.action.accuracy import ClipTally, summarise
+from kinegrove.trainer.tasks.action.checks import checked_features
+from kinegrove.trainer.tasks.action.crossval import count_folds, fold_models
+from kinegrove.trainer.tasks.action.dataset import Clip, load_clips
+from kinegrove.trainer.tasks.action.evaluate import Reader, score_clips
+from kinegrove.trainer.tasks.action.event_accuracy import event_starts
+from kinegrove.trainer.tasks.action.recipe import PRESETS
+from kinegrove.trainer.tasks.action.views import read_clip
 
 
 def resized(size: float, clip: Clip) -> Iterator[Frame]:
@@ -82,8 +82,8 @@ def main() -> None:
         failed: dict[str, Counter[str]] = {name: Counter() for name in CONDITIONS}
         with start_workers(options.jobs) as workers:
             recipe = PRESETS[options.preset]
-            survey = checked_survey(clips, [], recipe, options.seed, workers)
-            for model, held_out in fold_models(survey, count_folds(clips, None), recipe, workers):
+            extracted = checked_features(clips, [], recipe, options.seed, workers)
+            for model, held_out in fold_models(extracted, count_folds(clips, None), recipe, workers):
                 for name, read in CONDITIONS.items():
                     tallies[name] += score_clips(model, held_out, workers, read)
                     failed[name].update(clip.label for clip in held_out if not gives_one_right_event(model, clip, read))

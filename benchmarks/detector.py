@@ -14,19 +14,20 @@ import numpy as np
 
 from benchmarks.peers import hog_detector
 from benchmarks.timing import time_rounds, use_one_core
-from edge.bundle import Bundle
-from edge.detect.masks import Masker
-from edge.detect.model import DetectorModel
-from edge.pyramid import Pyramid
-from export.run_folder import load_run, save_run
 from kinegrove import Pipeline, export_bundle, train
-from trainer.coco.dataset import read_coco
-from trainer.detect.accuracy import summarise
-from trainer.detect.cascade import SEARCHES, stages_of
-from trainer.detect.commands import evaluate
-from trainer.options import Scoring
-from trainer.pictures import folder_pictures
-from trainer.workers import start_workers
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.detect.masks import Masker
+from kinegrove.edge.detect.model import DetectorModel
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.tasks import DETECTOR
+from kinegrove.export.run_folder import load_run, save_run
+from kinegrove.trainer.data.coco.dataset import read_coco
+from kinegrove.trainer.data.pictures import folder_pictures
+from kinegrove.trainer.jobs.workers import start_workers
+from kinegrove.trainer.tasks.detect.accuracy import summarise
+from kinegrove.trainer.tasks.detect.cascade import SEARCHES, stages_of
+from kinegrove.trainer.tasks.detect.commands import evaluate
+from kinegrove.trainer.tasks.trainer import Scoring
 
 HELD_OUT = 100
 
@@ -72,12 +73,12 @@ def main() -> None:
         print(f"training: {perf_counter() - began:.0f} s")
         whole = export_bundle(run, run / "masks.kgb")
         print(f"with masks: {whole.stat().st_size / 1024:.0f} KB")
-        model = Bundle.load(whole).model("detector")
+        model = Bundle.load(whole).model(DETECTOR)
         for search in SEARCHES:
             checkpoint = load_run(run)
             del checkpoint["tasks"]["detector"]["masks"]
-            for finder in checkpoint["tasks"]["detector"]["finders"]:
-                finder["cascade"]["stages"] = stages_of(search, finder["cascade"]["stages"])
+            for component in checkpoint["tasks"]["detector"]["components"]:
+                component["cascade"]["stages"] = stages_of(search, component["cascade"]["stages"])
             save_run(run / search, checkpoint)
             bundle = export_bundle(run / search, run / f"{search}.kgb")
             pipeline, every = Pipeline(bundle), Pipeline(bundle, threshold=0)

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.results import IDLE, ActionResult, Event
-from firmware_runner.video import Frame
 from kinegrove import Pipeline, read_frames
+from kinegrove.edge.results import IDLE, ActionResult, Event
+from kinegrove.firmware_runner.video.reading import Frame
 
 RATE = 25
 WIDTH, HEIGHT = 320, 240

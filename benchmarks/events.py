@@ -9,19 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.action.model import ActionModel
-from edge.bundle import Bundle
-from edge.results import BACKGROUND
-from export.bundle import as_shipped
 from kinegrove._install import STARTER
-from trainer.action.checks import checked_survey
-from trainer.action.crossval import count_folds, fold_models
-from trainer.action.dataset import Clip, load_clips
-from trainer.action.event_accuracy import event_starts
-from trainer.action.fit import fit_action
-from trainer.action.recipe import DEFAULT
-from trainer.action.views import read_clip
-from trainer.workers import Workers, start_workers
+from kinegrove.edge.action.model import ActionModel
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.results import BACKGROUND
+from kinegrove.edge.tasks import ACTION
+from kinegrove.export.bundle import as_shipped
+from kinegrove.trainer.jobs.workers import Workers, start_workers
+from kinegrove.trainer.tasks.action.checks import checked_features
+from kinegrove.trainer.tasks.action.crossval import count_folds, fold_models
+from kinegrove.trainer.tasks.action.dataset import Clip, load_clips
+from kinegrove.trainer.tasks.action.event_accuracy import event_starts
+from kinegrove.trainer.tasks.action.fit import fit_action
+from kinegrove.trainer.tasks.action.recipe import DEFAULT
+from kinegrove.trainer.tasks.action.views import read_clip
 
 ROLES = ("gesture", "background", "untaught")
 HEADER = "| Gesture clips with one right event | Background clips with any | Untaught clips with any |"
@@ -34,7 +35,7 @@ def labels_of_events(model: ActionModel, clip: Clip) -> list[str]:
     return [event.label for event in event_starts(model, read_clip(clip))[0]]
 
 
-def judge(model: ActionModel, clips: Iterable[Clip], background: Sequence[str], outcomes: Outcomes) -> None:
+def count_events(model: ActionModel, clips: Iterable[Clip], background: Sequence[str], outcomes: Outcomes) -> None:
     for clip in clips:
         labels = labels_of_events(model, clip)
         if clip.label in model.classes:
@@ -63,11 +64,11 @@ def never_taught(clips: Sequence[Clip], seeds: Sequence[int], workers: Workers) 
         names = np.random.default_rng(seed).permutation(sorted({clip.label for clip in clips})).tolist()
         gestures, background, untaught = names[:3], names[3:7], names[7:]
         known = taught(clips, gestures, background)
-        survey = checked_survey(known, [], DEFAULT, seed, workers)
+        extracted = checked_features(known, [], DEFAULT, seed, workers)
         tables.append(defaultdict(list))
-        for model, held_out in fold_models(survey, count_folds(known, None), DEFAULT, workers):
+        for model, held_out in fold_models(extracted, count_folds(known, None), DEFAULT, workers):
             people = {clip.group for clip in held_out}
-            judge(model, (clip for clip in clips if clip.group in people), background, tables[-1])
+            count_events(model, (clip for clip in clips if clip.group in people), background, tables[-1])
         print_row(f"{seed}: {', '.join(gestures)}; {', '.join(untaught)}", tables[-1])
     print_row("mean", *tables)
 
@@ -86,18 +87,18 @@ def few_takes(clips: Sequence[Clip], workers: Workers) -> None:
                 replace(clip, group=str(clip), end=min(clip.end, clip.start + TAKE_SECONDS))
                 for clip in taught((clip for clip in own if clip not in last), [gesture], background)
             ]
-            survey = checked_survey(takes, [], DEFAULT, 0, workers)
-            checkpoint = fit_action(survey, sorted([gesture, BACKGROUND]), DEFAULT, workers)
-            model = as_shipped(checkpoint, gesture).model("action")
-            judge(model, last, background, same)
-            judge(model, (clip for clip in clips if clip.group != person), background, other)
+            extracted = checked_features(takes, [], DEFAULT, 0, workers)
+            checkpoint = fit_action(extracted, sorted([gesture, BACKGROUND]), DEFAULT, workers)
+            model = as_shipped(checkpoint, gesture).model(ACTION)
+            count_events(model, last, background, same)
+            count_events(model, (clip for clip in clips if clip.group != person), background, other)
     print(f"| A few takes, tried on {HEADER}")
     print_row("the same person", same)
     print_row("the other person", other)
 
 
 def other_camera(clips: Sequence[Clip]) -> None:
-    model = Bundle.load(STARTER).model("action")
+    model = Bundle.load(STARTER).model(ACTION)
     outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     for clip in clips:
         outcomes[clip.label][" then ".join(labels_of_events(model, clip)) or "none"] += 1

@@ -4,10 +4,10 @@ import argparse
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from edge.results import ActionResult
 from kinegrove import Pipeline
-from trainer.action.dataset import load_clips
-from trainer.action.views import read_clip
+from kinegrove.edge.results import ActionResult
+from kinegrove.trainer.tasks.action.dataset import load_clips
+from kinegrove.trainer.tasks.action.views import read_clip
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
-from edge.pose.body import Floats, box_frame
+from kinegrove.edge.pose.body import Floats, box_frame
 
 SIDE = 192  # Of MoveNet's input.
 # The side of the square that MoveNet sees, and how far its middle lies below the neck, in box widths.

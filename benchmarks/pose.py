@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from benchmarks.peers import BUFFY_SQUARE, LSP_SQUARE, MoveNet
 from benchmarks.pose_sets import arms, buffy_cases, lsp_cases
-from edge.bundle import Bundle
 from kinegrove import Pipeline
 from kinegrove._install import STARTER
-from trainer.coco.dataset import read_coco
-from trainer.detect.scenes import overlaps
-from trainer.pose.accuracy import placed
-from trainer.pose.people import find_people
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.tasks import POSE
+from kinegrove.trainer.data.coco.dataset import read_coco
+from kinegrove.trainer.tasks.detect.scenes import overlaps
+from kinegrove.trainer.tasks.pose.accuracy import placed
+from kinegrove.trainer.tasks.pose.people import find_people
 
 
 def grey(image: NDArray[Any]) -> NDArray[np.uint8]:
@@ -30,7 +31,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=STARTER, help="a bundle (default: the starter bundle)")
     options = parser.parse_args()
     pipeline, peer, buffy = Pipeline(options.model, ["pose"]), MoveNet(options.movenet), buffy_cases(options.data)
-    mean_pose = Bundle.load(options.model).model("pose").mean_pose
+    mean_pose = Bundle.load(options.model).model(POSE).mean_pose
     for name, cases, square in (("Buffy", buffy, BUFFY_SQUARE), ("LSP", lsp_cases(options.data), LSP_SQUARE)):
         for method, poses in {
             "kinegrove": [pipeline.pose(each.image, each.box).keypoints[0] for each in cases],

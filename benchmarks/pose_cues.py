@@ -12,18 +12,18 @@ import numpy as np
 
 from benchmarks.pose_sets import Case, arms, buffy_cases, lsp_cases, training_files
 from benchmarks.timing import time_rounds, use_one_core
-from edge.fields import Fields
-from edge.pose.body import Floats
-from edge.pose.cascade import PoseSearch
-from edge.pose.cues import CUES
-from edge.pose.links import LINKS, NEVER
-from edge.pose.search import Search
-from edge.pyramid import Pyramid
-from trainer.coco.dataset import read_coco
-from trainer.pose.fit import fit_search
-from trainer.pose.people import find_people
-from trainer.pose.recipe import PRESETS
-from trainer.workers import start_workers
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.pose.body import Floats
+from kinegrove.edge.pose.cascade import PoseSearch
+from kinegrove.edge.pose.cues import CUES
+from kinegrove.edge.pose.links import LINKS, NEVER
+from kinegrove.edge.pose.search import Search
+from kinegrove.trainer.data.coco.dataset import read_coco
+from kinegrove.trainer.jobs.workers import start_workers
+from kinegrove.trainer.tasks.pose.fit import fit_search
+from kinegrove.trainer.tasks.pose.people import find_people
+from kinegrove.trainer.tasks.pose.recipe import PRESETS
 
 
 def unlinked(section: dict[str, Any]) -> dict[str, Any]:

@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.pose_sets import Case, arms, buffy_cases
-from edge.bundle import Bundle
-from edge.pose.body import PARTS, Floats, box_frame
-from edge.pose.cascade import PoseSearch
-from edge.pose.search import Search
-from edge.pose.states import MAX_STATES
-from edge.pyramid import Pyramid
 from kinegrove._install import STARTER
-from trainer.pose.accuracy import labelled_sticks
-from trainer.pose.pruning import descend, holds, right_states
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.pose.body import PARTS, Floats, box_frame
+from kinegrove.edge.pose.cascade import PoseSearch
+from kinegrove.edge.pose.search import Search
+from kinegrove.edge.pose.states import MAX_STATES
+from kinegrove.edge.tasks import POSE
+from kinegrove.trainer.tasks.pose.accuracy import labelled_sticks
+from kinegrove.trainer.tasks.pose.pruning import descend, holds, right_states
 
 ARMS = 4, 5
 WAYS = "by the threshold alone", "with the caps", "by part scores alone"
@@ -22,27 +23,29 @@ WAYS = "by the threshold alone", "with the caps", "by part scores alone"
 
 def measure(search: Search, cascade: PoseSearch, case: Case) -> tuple[Floats, Floats, list[Floats]]:
     """For each level and way, the states left and the share of arms within reach; then both cascades' poses."""
-    room, (neck, width), fine = cascade.room, box_frame(case.box), search.levels[-1].space
+    workspace, (neck, width), fine = cascade.workspace, box_frame(case.box), search.levels[-1].space
     right = [right_states(search, (labelled_sticks(case.person)[part] - neck) / width, part) for part in ARMS]
     left, reached = np.zeros((2, len(cascade.filters), len(WAYS)))
 
     def record(number: int, way: int) -> None:
         space = cascade.filters[number].space
-        left[number, way] = room.kept.counts[list(ARMS)].mean()
-        reached[number, way] = np.mean([holds(room.kept[ARMS[i]], space, own, fine) for i, own in enumerate(right)])
+        left[number, way] = workspace.kept.counts[list(ARMS)].mean()
+        reached[number, way] = np.mean(
+            [holds(workspace.kept[ARMS[i]], space, own, fine) for i, own in enumerate(right)]
+        )
 
     counts, pyramid = [], Pyramid(case.image.shape).load(case.image)
     for number in descend(cascade, pyramid, case.box):
         level = cascade.filters[number]
         for way, caps in enumerate((np.full(PARTS, MAX_STATES, np.int32), level.caps)):
-            room.prune(room.inference.scores, level.alphas, caps)
+            workspace.prune(workspace.inference.scores, level.alphas, caps)
             record(number, way)
-        counts.append(room.kept.counts.copy())
+        counts.append(workspace.kept.counts.copy())
     poses = [cascade.finish()[0]]
     for number in descend(cascade, pyramid, case.box):
         for part, count in enumerate(counts[number]):
-            best = np.argsort(-room.limbs.scores[part, : room.states.counts[part]], kind="stable")[:count]
-            room.kept[part], room.sources[part, :count] = room.states[part][best], best
+            best = np.argsort(-workspace.limbs.scores[part, : workspace.states.counts[part]], kind="stable")[:count]
+            workspace.kept[part], workspace.sources[part, :count] = workspace.states[part][best], best
         record(number, 2)
     return left, reached, [neck + width * pose for pose in (*poses, cascade.finish()[0])]
 
@@ -52,7 +55,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds buffy/")
     parser.add_argument("--model", type=Path, default=STARTER, help="a bundle (default: the starter bundle)")
     options = parser.parse_args()
-    search, cases = Bundle.load(options.model).model("pose").search, buffy_cases(options.data)
+    search, cases = Bundle.load(options.model).model(POSE).search, buffy_cases(options.data)
     cascade = PoseSearch(search)
     left, reached, poses = zip(*(measure(search, cascade, case) for case in cases), strict=True)
     print(f"a lower arm starts with {len(cascade.start[ARMS[0]])} states")

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.pose.body import NECK, Floats, box_frame
-from trainer.coco.dataset import read_coco
-from trainer.coco.results import read_boxes
-from trainer.pose.accuracy import scores
-from trainer.pose.people import Person, find_people
+from kinegrove.edge.pose.body import NECK, Floats, box_frame
+from kinegrove.trainer.data.coco.dataset import read_coco
+from kinegrove.trainer.data.coco.results import read_boxes
+from kinegrove.trainer.tasks.pose.accuracy import scores
+from kinegrove.trainer.tasks.pose.people import Person, find_people
 
 LSP_TEST = 300  # The last people of lsp-upright, who are never trained on.
 

@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import Path
 from time import perf_counter
 
-from edge.bundle import Bundle
-from edge.pipeline import Pipeline
-from edge.results import Poses
-from firmware_runner.video import Frame, read_frames
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.pipeline import Pipeline
+from kinegrove.edge.results import Poses
+from kinegrove.firmware_runner.video.reading import Frame, read_frames
 
 RATE = 25
 

@@ -15,21 +15,22 @@ from benchmarks.peers import BUFFY_SQUARE, MoveNet, hog_detector
 from benchmarks.pose_sets import buffy_cases
 from benchmarks.streams import VGA, waving
 from benchmarks.timing import one_core, time_rounds
-from edge.bundle import Bundle
-from edge.container import BUNDLE, read_container
-from export.container import pack_container
 from kinegrove import Pipeline, export_bundle, read_frames, train
 from kinegrove._install import STARTER
-from trainer.action.commands import crossval
-from trainer.coco.dataset import read_coco
-from trainer.detect import commands as detect
-from trainer.detect.accuracy import summarise
-from trainer.options import Scoring, Training
-from trainer.pictures import folder_pictures
-from trainer.pose.accuracy import scores
-from trainer.stills.image import commands as image
-from trainer.stills.segment import commands as segment
-from trainer.workers import start_workers
+from kinegrove.edge.bundle.container import BUNDLE, read_container
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.tasks import DETECTOR, TASKS
+from kinegrove.export.container import pack_container
+from kinegrove.trainer.data.coco.dataset import read_coco
+from kinegrove.trainer.data.pictures import folder_pictures
+from kinegrove.trainer.jobs.workers import start_workers
+from kinegrove.trainer.tasks.action.commands import crossval
+from kinegrove.trainer.tasks.detect import commands as detect
+from kinegrove.trainer.tasks.detect.accuracy import summarise
+from kinegrove.trainer.tasks.pose.accuracy import scores
+from kinegrove.trainer.tasks.stills.image import commands as image
+from kinegrove.trainer.tasks.stills.segment import commands as segment
+from kinegrove.trainer.tasks.trainer import Scoring, Training
 
 HEADER = "Task", "Data", "Accuracy, %", "Peer's, %", "KB", "Training, s", "A picture, ms", "Against the peer"
 ACTIONS = {
@@ -130,7 +131,7 @@ class Scores:
             shutil.copy(each.path, empty)
         cost, test = self._train("detector", "pennfudan/train.json", negatives=empty), self.data / "pennfudan/test.json"
         with start_workers(JOBS) as workers:
-            summary = detect.evaluate(Bundle.load(self.models["detector"]).model("detector"), test, Scoring(), workers)
+            summary = detect.evaluate(Bundle.load(self.models["detector"]).model(DETECTOR), test, Scoring(), workers)
         hog, data, masks = hog_detector(thorough=True), read_coco([test]), summary["masks"]
         found = [
             (xyxy, weights, np.zeros(len(xyxy), int)) for xyxy, weights in (hog(each.read()) for each in data.pictures)
@@ -154,7 +155,7 @@ class Scores:
             ("segment", "MSRC pixels", "msrc/{}", {"mean_IoU": "mean_iou", "pixels": "pixel_accuracy"}),
         ):
             cost, commands = self._train(task, source.format("train")), image if task == "image" else segment
-            model, pipeline = Bundle.load(self.models[task]).model(task), Pipeline(self.models[task])
+            model, pipeline = Bundle.load(self.models[task]).model(TASKS[task]), Pipeline(self.models[task])
             with start_workers(JOBS) as workers:
                 summary = commands.evaluate(model, self.data / source.format("test"), Scoring(), workers)
             figures = _shares(**{title: summary[key] for title, key in keys.items()})

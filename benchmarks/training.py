@@ -10,7 +10,7 @@ from pathlib import Path
 from time import perf_counter
 
 from kinegrove import export_bundle
-from trainer.action.dataset import load_clips
+from kinegrove.trainer.tasks.action.dataset import load_clips
 
 
 def copied(manifest: Path, copies: int, folder: Path) -> Path:

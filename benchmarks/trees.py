@@ -14,21 +14,22 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from benchmarks.timing import time_rounds, use_one_core
-from edge.action.model import ActionModel
-from edge.action.points import PointStream
-from edge.action.resample import Resampler
-from edge.bundle import Bundle
-from edge.channels import UNIT, ChannelReader
-from edge.container import BUNDLE, read_container
-from edge.detect.detector import MAX_PROPOSALS
-from edge.detect.model import Finder
-from edge.pyramid import Pyramid
-from edge.stills.planes import MARGIN, PLANES, STRIDE, Planes
-from edge.trees import Forest, walk, walk_ring
-from export.onnx.folder import graph_files
-from export.onnx.stills import WINDOW
 from kinegrove import read_frames
 from kinegrove._install import STARTER
+from kinegrove.edge.action.model import ActionModel
+from kinegrove.edge.action.points import PointStream
+from kinegrove.edge.action.resample import Resampler
+from kinegrove.edge.bundle.container import BUNDLE, read_container
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.detect.detector import MAX_PROPOSALS
+from kinegrove.edge.detect.model import Component
+from kinegrove.edge.imaging.channels import UNIT, ChannelReader
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.models.trees import Forest, walk, walk_ring
+from kinegrove.edge.stills.planes import MARGIN, PLANES, STRIDE, Planes
+from kinegrove.edge.tasks import ACTION, DETECTOR, TASKS
+from kinegrove.export.onnx.folder import graph_files
+from kinegrove.export.onnx.stills import WINDOW
 
 FRAMES = 48
 REPEATS = 4  # Calls in a row, so that no contestant is timed only on the caches that another has emptied.
@@ -78,16 +79,16 @@ def pyramids(clip: Path) -> Iterator[Pyramid]:
     return (Pyramid(frame.image.shape).load(frame.image) for frame in islice(read_frames(clip), 0, FRAMES, 3))
 
 
-def judge_case(finder: Finder, clip: Path) -> Case:
+def rescorer_case(component: Component, clip: Path) -> Case:
     """The patches of as many boxes as a frame can have, placed at random."""
-    rng, read, batches = np.random.default_rng(0), ChannelReader(finder.patch, MAX_PROPOSALS), []
+    rng, read, batches = np.random.default_rng(0), ChannelReader(component.patch, MAX_PROPOSALS), []
     for pyramid in pyramids(clip):
         size = UNIT * np.array(pyramid.size[::-1])
         corners = rng.random((MAX_PROPOSALS, 2)) * size / 2
         boxes = np.hstack([corners, corners + size / (4, 2)]).astype(np.int32)
-        batches.append(Batch(read(pyramid, boxes).reshape(-1, *finder.patch.shape).copy()))
-    judge = finder.judge
-    return Case("detector-finder0-judge", judge.forest, judge.taps(), judge.values, batches)
+        batches.append(Batch(read(pyramid, boxes).reshape(-1, *component.patch.shape).copy()))
+    rescorer = component.rescorer
+    return Case("detector-finder0-judge", rescorer.forest, rescorer.taps(), rescorer.values, batches)
 
 
 def stills_case(task: str, model: Any, clip: Path) -> Case:
@@ -153,10 +154,13 @@ def main() -> None:
     parser.add_argument("--model", type=Path, default=STARTER, help="a bundle; the starter by default")
     options = parser.parse_args()
     use_one_core()
-    files, models = graph_files(read_container(options.model, BUNDLE)), Bundle.load(options.model).models
-    cases = [action_case(models["action"], options.clip)] if "action" in models else []
-    cases += [judge_case(models["detector"].finders[0], options.clip)] if "detector" in models else []
-    cases += [stills_case(task, models[task], options.clip) for task in ("image", "segment") if task in models]
+    files, bundle = graph_files(read_container(options.model, BUNDLE)), Bundle.load(options.model)
+    held = bundle.models.keys()
+    cases = [action_case(bundle.model(ACTION), options.clip)] if ACTION.name in held else []
+    cases += [rescorer_case(bundle.model(DETECTOR).components[0], options.clip)] if DETECTOR.name in held else []
+    cases += [
+        stills_case(task, bundle.model(TASKS[task]), options.clip) for task in ("image", "segment") if task in held
+    ]
     print(f"onnxruntime {onnxruntime.__version__}")
     for case in cases:
         packed = files[f"{case.graph}.onnx"]

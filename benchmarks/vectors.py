@@ -5,8 +5,8 @@ import os
 import re
 from collections import Counter
 
-from edge.processor import PROCESSORS
-from export.kit.library import SETTINGS
+from kinegrove.edge.kernels.processor import PROCESSORS
+from kinegrove.export.kit.library import SETTINGS
 
 # A label, and all that follows it up to a jump back to it, with no other label between.
 LOOP = re.compile(r"^(\.LBB\w+):.*\n((?:[^.\n].*\n)*?).*\s\1$", re.MULTILINE)
@@ -19,7 +19,7 @@ def main() -> None:
     parser.add_argument("target", choices=PROCESSORS)
     target = parser.parse_args().target
     os.environ.update(SETTINGS)  # Before numba is imported.
-    from export.kit.compiler import compile_kernel, runtime_kernels
+    from kinegrove.export.kit.compiler import compile_kernel, runtime_kernels
 
     for source in runtime_kernels():
         for name, machine, module in compile_kernel(source, target):

@@ -2,29 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge.action.events import MIN_DURATIONS
-from edge.action.recogniser import Recogniser
-from edge.bundle import Bundle
-from edge.detect.detector import Detector
-from edge.detect.model import MIN_HEIGHTS
-from edge.errors import InputError
-from edge.kernel import bind_kernels
-from edge.memory import array_bytes
-from edge.pose.tracker import PoseTracker
-from edge.pyramid import Pyramid
-from edge.results import Detections, ImageResult, Poses, Result, Segments
-from edge.stills.classifier import Classifier
-from edge.stills.segmenter import Segmenter
-from edge.timing import Lap, no_lap
+from kinegrove.edge.action.events import MIN_DURATIONS
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.detect.model import MIN_HEIGHTS
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.kernels.kernel import bind_kernels
+from kinegrove.edge.kernels.memory import array_bytes
+from kinegrove.edge.results import Result
+from kinegrove.edge.runner import Lap, Runner, SharedFrame, no_lap
+from kinegrove.edge.tasks import TASKS, R, Task
 
 MAX_SIDE = 8192
 LARGEST_BOX = 4  # Times the image's longer side.
-RUNNERS = {"action": Recogniser, "pose": PoseTracker, "detector": Detector, "image": Classifier, "segment": Segmenter}
+RANGES = {
+    "min_height": ("smallest height", *MIN_HEIGHTS),
+    "threshold": ("threshold", 0, 1),
+    "min_duration": ("least duration in seconds", *MIN_DURATIONS),
+}
 
 
 def checked_image(image: object) -> NDArray[np.uint8]:
@@ -80,123 +81,78 @@ def checked_boxes(xyxy: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.float64
     return boxes
 
 
-def _checked_option(name: str, value: float | None, low: float, high: float) -> float | None:
-    if value is not None and not (isinstance(value, int | float | np.integer | np.floating) and low <= value <= high):
-        raise InputError(f"The {name} is {value!r}. Give a number from {low} to {high}.")
-    return value
+@dataclass(frozen=True)
+class Options:
+    """What a caller may change in the runners. None leaves it to the model."""
 
+    min_height: float | None = None
+    threshold: float | None = None
+    min_duration: float | None = None
 
-def checked_options(min_height: float | None, threshold: float | None) -> tuple[float | None, float | None]:
-    return _checked_option("smallest height", min_height, *MIN_HEIGHTS), _checked_option("threshold", threshold, 0, 1)
-
-
-def checked_duration(min_duration: float | None) -> float | None:
-    return _checked_option("least duration in seconds", min_duration, *MIN_DURATIONS)
+    def __post_init__(self) -> None:
+        for key, (name, low, high) in RANGES.items():
+            value = getattr(self, key)
+            if value is not None and not (
+                isinstance(value, int | float | np.integer | np.floating) and low <= value <= high
+            ):
+                raise InputError(f"The {name} is {value!r}. Give a number from {low} to {high}.")
 
 
 class Pipeline:
-    """One stream of frames. With no `tasks`, the bundle's first is run. `Detector` and `Events` explain the rest."""
+    """One stream of frames. With no `tasks`, the bundle's first is run."""
 
     def __init__(
-        self,
-        bundle: Bundle,
-        tasks: Sequence[str] | None = None,
-        lap: Lap = no_lap,
-        min_height: float | None = None,
-        threshold: float | None = None,
-        min_duration: float | None = None,
+        self, bundle: Bundle, tasks: Sequence[str] | None = None, lap: Lap = no_lap, options: Options | None = None
     ) -> None:
-        self._bundle, self._lap = bundle, lap
-        search = checked_options(min_height, threshold)
-        self._options = {"action": (checked_duration(min_duration),), "pose": search, "detector": search}
-        self._made: dict[str, Any] = {}
+        self._bundle, self._lap, self._options = bundle, lap, options or Options()
+        self._made: dict[str, Runner] = {}
         self._pyramid: Pyramid | None = None
-        chosen = [tasks] if isinstance(tasks, str) else tasks or list(bundle.models)[:1]
-        self._tasks = tuple(dict.fromkeys(chosen))
-        self._streams = [self._task(task) for task in self._tasks if task == "action"]
-        self._per_frame = [self._task(task) for task in self._tasks if task != "action"]
+        self.tasks = tuple(dict.fromkeys([tasks] if isinstance(tasks, str) else tasks or list(bundle.models)[:1]))
+        chosen = [bundle.task(name) for name in self.tasks]
+        self._temporal: list[Runner] = [self._runner(task) for task in chosen if task.temporal]
+        self._per_frame: list[Runner] = [self._runner(task) for task in chosen if not task.temporal]
+        self.event_labels = tuple(label for runner in self._made.values() for label in runner.event_labels)
+        self.uses_colour = bool(self._per_frame)
 
-    @property
-    def tasks(self) -> tuple[str, ...]:
-        return self._tasks
-
-    @property
-    def event_labels(self) -> tuple[str, ...]:
-        """The classes that can make an event."""
-        return tuple(label for task in self._streams for label in task.event_labels)
-
-    @property
-    def image_labels(self) -> tuple[str, ...]:
-        """The classes of the task `image`, if it is run."""
-        return tuple(self._bundle.model("image").classes) if "image" in self._tasks else ()
-
-    @property
-    def several_labels(self) -> bool:
-        """Whether an image may have any number of `image_labels`, and not just one."""
-        return "image" in self._tasks and self._bundle.model("image").several
-
-    @property
-    def uses_colour(self) -> bool:
-        return bool(self._per_frame)
-
-    @property
-    def detects(self) -> bool:
-        return any(isinstance(task, Detector | PoseTracker) for task in self._per_frame)
+    def uses(self, option: str) -> bool:
+        """Whether a chosen task has a use for this one of `Options`."""
+        return any(option in TASKS[name].options for name in self.tasks)
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[Result]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""
         image, time = checked_image(image), checked_time(time)
-        seen = []
-        if self._per_frame:  # First, as they may refuse the frame.
-            pyramid = self._loaded(image)
-            seen = [task(pyramid, time) for task in self._per_frame]
-        return [result for task in self._streams for result in task.push(image, time)] + seen
+        frame = SharedFrame(image, time, self._load(image) if self._per_frame else None)
+        seen = [result for runner in self._per_frame for result in runner.push(frame)]  # First, as they may refuse it.
+        return [result for runner in self._temporal for result in runner.push(frame)] + seen
 
     def flush(self) -> list[Result]:
         """End the stream: return what is pending, and forget all frames."""
-        for task in self._per_frame:
-            if isinstance(task, PoseTracker):
-                task.reset()
-        return [result for task in self._streams for result in task.flush()]
+        return [result for runner in (*self._temporal, *self._per_frame) for result in runner.flush()]
 
-    def detect(self, image: NDArray[np.uint8]) -> Detections:
-        detector: Detector = self._task("detector")
-        return detector(self._loaded(checked_image(image)))
-
-    def pose(self, image: NDArray[np.uint8], xyxy: ArrayLike | None = None) -> Poses:
-        tracker: PoseTracker = self._task("pose")
-        image = checked_image(image)
-        boxes = None if xyxy is None else checked_boxes(xyxy, image.shape)
-        return tracker.still(self._loaded(image), boxes)
-
-    def classify(self, image: NDArray[np.uint8]) -> ImageResult:
-        classifier: Classifier = self._task("image")
-        return classifier(self._loaded(checked_image(image)))
-
-    def segment(self, image: NDArray[np.uint8]) -> Segments:
-        segmenter: Segmenter = self._task("segment")
-        return segmenter(self._loaded(checked_image(image)))
+    def still(self, task: Task[Any, R], image: NDArray[np.uint8]) -> tuple[R, Pyramid]:
+        """A task's runner, whichever tasks were chosen, and a still's pyramid for it."""
+        return self._runner(task), self._load(checked_image(image))
 
     def working_bytes(self, shape: tuple[int, ...]) -> int:
         """Reserve all that the chosen tasks need for frames of this shape, and count it with the bundle's tables."""
-        buffers = [task.reserve(shape) for task in self._made.values()]
+        buffers = [runner.reserve(shape) for runner in self._made.values()]
         return array_bytes(self._bundle, self._made, buffers, Pyramid(shape) if self._per_frame else None)
 
-    def _task(self, name: str) -> Any:
-        if name not in self._made:
-            model = self._bundle.model(name)
-            self._made[name] = RUNNERS[name](model, *self._options.get(name, ()), self._lap)
-        return self._made[name]
+    def bind(self) -> "Pipeline":
+        """Get the chosen tasks' machine code now, so that no frame waits for it."""
+        for runner in self._made.values():
+            bind_kernels(type(runner))
+        return self
 
-    def _loaded(self, image: NDArray[np.uint8]) -> Pyramid:
+    def _runner(self, task: Task[Any, R]) -> R:
+        if task.name not in self._made:
+            options = {key: getattr(self._options, key) for key in task.options}
+            self._made[task.name] = task.runner(self._bundle.model(task), lap=self._lap, **options)
+        return cast(R, self._made[task.name])
+
+    def _load(self, image: NDArray[np.uint8]) -> Pyramid:
         if self._pyramid is None or self._pyramid.size != image.shape[:2]:
             self._pyramid = Pyramid(image.shape)
         self._pyramid.load(image)
         self._lap("pyramid")
         return self._pyramid
-
-    def bind(self) -> "Pipeline":
-        """Get the chosen tasks' machine code now, so that no frame waits for it."""
-        for task in self._made.values():
-            bind_kernels(type(task))
-        return self

@@ -1,7 +1,7 @@
 """What a pipeline returns."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,41 +18,78 @@ KEYPOINTS = (
 )
 
 
+class Crop(NamedTuple):
+    """The pixels from `left` and `top`, of `size`, in a frame of `frame_size`. Sizes are height and width."""
+
+    left: int
+    top: int
+    size: tuple[int, int]
+    frame_size: tuple[int, int]
+
+    def boxes(self, xyxy: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Moved into the frame. No side is rounded onto a whole number, which would change what its mask covers."""
+        offset = np.array([self.left, self.top] * 2, np.float32)
+        low, high = np.floor(xyxy) + offset, np.ceil(xyxy) + offset
+        return (xyxy + offset).clip(np.nextafter(low, high), np.nextafter(high, low))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Result:
+    TYPE: ClassVar[str]
+    time: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """The line that `kinegrove run` writes."""
+        return {"type": self.TYPE, "time": round(self.time, 3), **self._fields()}
+
+    def _fields(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _placed(self, crop: Crop) -> Self | None:
+        """This result of a crop, in pixels of the whole frame. None if it has masks of a crop of another size."""
+        raise NotImplementedError
+
+
+class _Placeless(Result):
+    """A result with no coordinates."""
+
+    __slots__ = ()
+
+    def _placed(self, crop: Crop) -> Self:
+        return self
+
+
 @dataclass(frozen=True, slots=True)
-class ActionResult:
+class ActionResult(_Placeless):
     """The action in the snippet that ends at `time` (seconds).
 
     `label` is a class, "idle" (too little motion) or "unknown" (no class is likely enough). `scores` holds
     a probability per class, and `confidence` the highest of them. When idle, they are empty and 0.
     """
 
-    time: float
+    TYPE = "action"
     label: str
     confidence: float
     scores: dict[str, float]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The line that `kinegrove run` writes."""
-        return {
-            "type": "action",
-            "time": round(self.time, 3),
-            "label": self.label,
-            "confidence": round(self.confidence, 4),
-            "scores": {name: round(score, 4) for name, score in self.scores.items()},
-        }
+    def _fields(self) -> dict[str, Any]:
+        return {"label": self.label, "confidence": round(self.confidence, 4), "scores": _shares(self.scores)}
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class Event(_Placeless):
     """The action `label` is known, at `time`, to have begun (`state` is "start") or to be over ("end")."""
 
-    time: float
+    TYPE = "event"
     label: str
     state: Literal["start", "end"]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The line that `kinegrove run` writes."""
-        return {"type": "event", "time": round(self.time, 3), "label": self.label, "state": self.state}
+    def _fields(self) -> dict[str, Any]:
+        return {"label": self.label, "state": self.state}
+
+
+def _shares(values: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 4) for name, value in values.items()}
 
 
 def _rounded(values: NDArray[np.float32], decimals: int) -> Any:
@@ -67,13 +104,13 @@ class BoxMasks(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Detections:
+class Detections(Result):
     """The objects in the frame at `time`, surest first.
 
     `xyxy` (n, 4) holds left, top, right and bottom in pixels, and `confidence` (n,) a probability.
     """
 
-    time: float
+    TYPE = "detections"
     labels: list[str]
     xyxy: NDArray[np.float32]
     confidence: NDArray[np.float32]
@@ -89,29 +126,33 @@ class Detections:
             own[top : top + len(patch), left : left + patch.shape[1]] = patch
         return whole
 
-    def to_dict(self) -> dict[str, Any]:
-        """The line that `kinegrove run` writes."""
+    def _fields(self) -> dict[str, Any]:
         rows = zip(self.labels, _rounded(self.xyxy, 1), _rounded(self.confidence, 4), strict=True)
         found = [{"label": label, "xyxy": box, "confidence": confidence} for label, box, confidence in rows]
-        return {"type": "detections", "time": round(self.time, 3), "detections": found}
+        return {"detections": found}
+
+    def _placed(self, crop: Crop) -> Self | None:
+        if self._masks and self._masks.size != crop.size:
+            return None
+        masks = self._masks and self._masks._replace(size=crop.frame_size)
+        return replace(self, xyxy=crop.boxes(self.xyxy), _masks=masks)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Poses:
+class Poses(Result):
     """The people in the frame at `time`.
 
     `xyxy` (n, 4) holds their upper-body boxes, `confidence` (n,) the probability of each box, and `keypoints`
     (n, 10, 3) the x, y and confidence of each of `KEYPOINTS`. `tracker_id` (n,) counts from 1.
     """
 
-    time: float
+    TYPE = "poses"
     tracker_id: NDArray[np.int64]
     xyxy: NDArray[np.float32]
     confidence: NDArray[np.float32]
     keypoints: NDArray[np.float32]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The line that `kinegrove run` writes."""
+    def _fields(self) -> dict[str, Any]:
         places, sureness = _rounded(self.keypoints[..., :2], 1), _rounded(self.keypoints[..., 2], 3)
         boxes, confidence = _rounded(self.xyxy, 1), _rounded(self.confidence, 4)
         people = [
@@ -123,18 +164,22 @@ class Poses:
             }
             for i, number in enumerate(self.tracker_id.tolist())
         ]
-        return {"type": "poses", "time": round(self.time, 3), "people": people}
+        return {"people": people}
+
+    def _placed(self, crop: Crop) -> Self:
+        keypoints = self.keypoints + np.array([crop.left, crop.top, 0], np.float32)
+        return replace(self, xyxy=crop.boxes(self.xyxy), keypoints=keypoints)
 
 
 @dataclass(frozen=True, slots=True)
-class ImageResult:
+class ImageResult(_Placeless):
     """What the frame at `time` shows. `scores` holds a probability per class, and `label` is the likeliest.
 
     The scores add up to 1, unless the model was trained with several labels an image. For a frame unlike all that
     the model learned from, `label` is "unknown", and the scores are all equal: 0 with several labels.
     """
 
-    time: float
+    TYPE = "image"
     label: str
     scores: dict[str, float]
 
@@ -142,28 +187,28 @@ class ImageResult:
     def _unknown(self) -> bool:
         return self.label not in self.scores  # A bundle of format 1 may have a class of that name.
 
-    def to_dict(self) -> dict[str, Any]:
-        """The line that `kinegrove run` writes."""
-        scores = {name: round(score, 4) for name, score in self.scores.items()}
-        return {"type": "image", "time": round(self.time, 3), "label": self.label, "scores": scores}
+    def _fields(self) -> dict[str, Any]:
+        return {"label": self.label, "scores": _shares(self.scores)}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Segments:
+class Segments(Result):
     """The class of each pixel of the frame at `time`.
 
     `mask` (height, width) holds indices into `classes`, and `shares` the part of the frame that each class takes.
     """
 
-    time: float
+    TYPE = "segments"
     classes: tuple[str, ...]
     mask: NDArray[np.uint8]
     shares: dict[str, float]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The line that `kinegrove run` writes."""
-        shares = {name: round(share, 4) for name, share in self.shares.items()}
-        return {"type": "segments", "time": round(self.time, 3), "shares": shares}
+    def _fields(self) -> dict[str, Any]:
+        return {"shares": _shares(self.shares)}
 
-
-Result = ActionResult | Event | Detections | Poses | ImageResult | Segments
+    def _placed(self, crop: Crop) -> Self | None:
+        if self.mask.shape != crop.size:
+            return None
+        whole = np.full(crop.frame_size, UNLABELLED, np.uint8)
+        whole[crop.top : crop.top + crop.size[0], crop.left : crop.left + crop.size[1]] = self.mask
+        return replace(self, mask=whole)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edge.bundle import MODELS, Bundle
-from edge.container import BUNDLE, damaged, unpack_container
-from edge.errors import InputError
-from edge.outputs import check_outputs
-from export.container import holding_only, pack_container, replace_file
-from export.quantise import quantise_task
-from export.run_folder import load_run
+from kinegrove.edge.bundle.container import BUNDLE, damaged, unpack_container
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.tasks import TASKS
+from kinegrove.export.container import holding_only, pack_container, replace_file
+from kinegrove.export.quantise import quantise_task
+from kinegrove.export.run_folder import load_run
+from kinegrove.firmware_runner.files.outputs import check_outputs
 
 
 def quantised(checkpoint: dict[str, Any], name: str) -> dict[str, Any]:
@@ -45,12 +46,12 @@ def export_bundle(runs: Sequence[Path], output: Path, onnx: Path | None = None) 
             raise InputError(f"{run} is a second {min(twice)} run, and a bundle holds one a task. Leave one out.")
         for key in merged:
             merged[key] |= content[key]
-    packed, bundle = pack_container(merged, BUNDLE), (output, holding_only(BUNDLE, MODELS))
+    packed, bundle = pack_container(merged, BUNDLE), (output, holding_only(BUNDLE, TASKS))
     check_outputs([bundle])
     if onnx is None:
         replace_file(output, packed)
         return
-    from export.onnx.folder import replacing_graphs
+    from kinegrove.export.onnx.folder import replacing_graphs
 
     with replacing_graphs(merged, onnx, bundle):
         replace_file(output, packed)

@@ -10,9 +10,9 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from edge.container import MAX_BYTES, VERSION, read_container, signature
-from edge.errors import InputError
-from edge.outputs import Kind, ends, is_stream
+from kinegrove.edge.bundle.container import MAX_BYTES, VERSION, read_container, signature
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.files.outputs import Kind, ends, is_stream
 
 
 def _array(array: np.ndarray[Any, Any]) -> dict[str, Any]:

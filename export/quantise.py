@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from edge.fields import Fields
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.tasks import TASKS
 
 
 def quantise_head(head: Fields) -> dict[str, Any]:
@@ -22,10 +23,7 @@ def quantise_head(head: Fields) -> dict[str, Any]:
     return {**head.content, "posteriors": np.rint(255 * posteriors).astype(np.uint8)}
 
 
-# The heads of each task. Other tables are fitted as integers.
-HEADS = {"action": ("bost", "hsrm"), "image": ("head",), "segment": ("prior",)}
-
-
 def quantise_task(task: str, content: object) -> dict[str, Any]:
     section = Fields(content, task)
-    return {**section.content, **{name: quantise_head(section.section(name)) for name in HEADS.get(task, ())}}
+    heads = TASKS[task].heads if task in TASKS else ()  # A task from a newer release is refused by name later.
+    return section.content | {name: quantise_head(section.section(name)) for name in heads}

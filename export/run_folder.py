@@ -4,10 +4,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from edge.container import CHECKPOINT, read_container
-from edge.errors import InputError
-from edge.outputs import check_outputs
-from export.container import holding_only, pack_container, replace_file
+from kinegrove.edge.bundle.container import CHECKPOINT, read_container
+from kinegrove.edge.errors import InputError
+from kinegrove.export.container import holding_only, pack_container, replace_file
+from kinegrove.firmware_runner.files.outputs import check_outputs
 
 FILE = "checkpoint.msgpack"
 

@@ -8,13 +8,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.results import Result
-from firmware_runner.fps_log import FpsLog
-from firmware_runner.pace import Pace
-from firmware_runner.region import Region
-from firmware_runner.sinks import Sink
-from firmware_runner.status import Status
-from firmware_runner.video import Frame
+from kinegrove.edge.results import Result
+from kinegrove.firmware_runner.pace import Pace
+from kinegrove.firmware_runner.region import Region
+from kinegrove.firmware_runner.sinks import Sink
+from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
+from kinegrove.firmware_runner.telemetry.status import Status
+from kinegrove.firmware_runner.video.reading import Frame
 
 
 class Pipeline(Protocol):

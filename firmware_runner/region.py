@@ -1,12 +1,10 @@
 """The part of the picture that is watched."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.errors import InputError
-from edge.results import UNLABELLED, BoxMasks, Detections, Poses, Result, Segments
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.results import Crop, Result
 
 
 class Region:
@@ -46,32 +44,5 @@ class Region:
         if self.bounds is None:
             return results
         left, top, right, bottom = self.bounds
-        fitting = (result for result in results if _mask_size(result) in (None, (bottom - top, right - left)))
-        return [_moved(result, left, top, self._size) for result in fitting]
-
-
-def _mask_size(result: Result) -> tuple[int, ...] | None:
-    if isinstance(result, Segments):
-        return result.mask.shape
-    return result._masks.size if isinstance(result, Detections) and result._masks else None
-
-
-def _moved(result: Result, x: int, y: int, size: tuple[int, int]) -> Result:
-    if isinstance(result, Segments):
-        whole = np.full(size, UNLABELLED, np.uint8)
-        whole[y : y + len(result.mask), x : x + result.mask.shape[1]] = result.mask
-        return replace(result, mask=whole)
-    if isinstance(result, Poses):
-        result = replace(result, keypoints=result.keypoints + np.array([x, y, 0], np.float32))
-    if isinstance(result, Detections) and result._masks:
-        result = replace(result, _masks=BoxMasks(result._masks.patches, size))
-    if isinstance(result, Poses | Detections):
-        result = replace(result, xyxy=_moved_boxes(result.xyxy, np.array([x, y, x, y], np.float32)))
-    return result
-
-
-def _moved_boxes(xyxy: NDArray[np.float32], offset: NDArray[np.float32]) -> NDArray[np.float32]:
-    """No side is rounded onto a whole number, which would change the pixels that a box's mask covers."""
-    low, high = np.floor(xyxy) + offset, np.ceil(xyxy) + offset
-    moved = xyxy + offset
-    return moved.clip(np.nextafter(low, high), np.nextafter(high, low), out=moved)
+        crop = Crop(left, top, (bottom - top, right - left), self._size)
+        return [placed for result in results if (placed := result._placed(crop))]

@@ -1,10 +1,14 @@
 """Teach a small computer what to watch for. The names in `__all__` are the whole public interface."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edge.errors import InputError
+if not Path(__file__).with_name("edge").is_dir():  # A checkout without symbolic links, as git makes on Windows.
+    __path__.append(str(Path(__file__).parents[1]))
+
 from kinegrove import _install
+from kinegrove.edge.errors import InputError
 
 __all__ = ["InputError", "Pipeline", "export_bundle", "read_frames", "train"]
 __version__ = "0.2.0"

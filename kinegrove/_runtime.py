@@ -7,16 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge import pipeline
-from edge.bundle import Bundle
-from edge.errors import InputError
-from edge.processor import IN_KIT
-from edge.results import Detections, ImageResult, Poses, Segments
-from edge.timing import no_lap
 from kinegrove._install import STARTER, PathLike
+from kinegrove.edge import pipeline
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.detect.detector import Detector
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.kernels.processor import IN_KIT
+from kinegrove.edge.results import Detections, ImageResult, Poses, Segments
+from kinegrove.edge.stills.classifier import Classifier
+from kinegrove.edge.stills.segmenter import Segmenter
+from kinegrove.edge.tasks import DETECTOR, IMAGE, POSE, SEGMENT
 
 if TYPE_CHECKING:
-    from firmware_runner.video import Frame
+    from kinegrove.firmware_runner.video.reading import Frame
 
 
 def load_bundle(path: Path) -> Bundle:
@@ -43,7 +46,8 @@ class Pipeline:
         min_duration: float | None = None,
     ) -> None:
         bundle = load_bundle(STARTER if model is None else Path(model))
-        self._pipeline = pipeline.Pipeline(bundle, tasks, no_lap, min_height, threshold, min_duration).bind()
+        options = pipeline.Options(min_height, threshold, min_duration)
+        self._pipeline = pipeline.Pipeline(bundle, tasks, options=options).bind()
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[Any]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due.
@@ -58,7 +62,7 @@ class Pipeline:
 
     def detect(self, image: NDArray[np.uint8]) -> Detections:
         """The objects in a still, whichever `tasks` were chosen. The stream is not affected."""
-        return self._pipeline.detect(image)
+        return Detector.still(*self._pipeline.still(DETECTOR, image))
 
     def pose(self, image: NDArray[np.uint8], xyxy: ArrayLike | None = None) -> Poses:
         """The joints of the people in a still, whichever `tasks` were chosen. The stream is not affected.
@@ -66,15 +70,16 @@ class Pipeline:
         `xyxy` is one upper-body box (left, top, right and bottom in pixels) or (n, 4) of them. Without it, people are
         detected.
         """
-        return self._pipeline.pose(image, xyxy)
+        runner, pyramid = self._pipeline.still(POSE, image)
+        return runner.still(pyramid, None if xyxy is None else pipeline.checked_boxes(xyxy, pyramid.size))
 
     def classify(self, image: NDArray[np.uint8]) -> ImageResult:
         """What a still shows, whichever `tasks` were chosen. The stream is not affected."""
-        return self._pipeline.classify(image)
+        return Classifier.still(*self._pipeline.still(IMAGE, image))
 
     def segment(self, image: NDArray[np.uint8]) -> Segments:
         """The class of each pixel of a still, whichever `tasks` were chosen. The stream is not affected."""
-        return self._pipeline.segment(image)
+        return Segmenter.still(*self._pipeline.still(SEGMENT, image))
 
 
 def read_frames(source: PathLike, *, grey: bool = False, fps: float | None = None) -> Iterator["Frame"]:
@@ -83,6 +88,6 @@ def read_frames(source: PathLike, *, grey: bool = False, fps: float | None = Non
     Images are uint8 BGR. `grey=True` is faster, and is how `kinegrove run` reads for actions. `fps` is the rate
     of a raw stream, which needs it if it states none. It is refused for a file with timestamps.
     """
-    from firmware_runner import video
+    from kinegrove.firmware_runner.video import reading as video
 
     return video.read_frames(source, grey=grey, fps=fps)

@@ -2,36 +2,19 @@
 
 import os
 from collections.abc import Sequence
-from importlib import import_module
-from numbers import Integral
 from pathlib import Path
-from types import ModuleType
 
-from edge.errors import InputError
 from kinegrove._install import PathLike, check_workstation
-
-WHOLE_IMAGE_TASKS = ("image", "segment")
-TASKS = ("action", "pose", "detector", *WHOLE_IMAGE_TASKS)
-_PACKAGES = {"detector": "detect", "image": "stills.image", "segment": "stills.segment"}
+from kinegrove.edge.errors import InputError
 
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(each) for each in given]
 
 
-def trainer_module(task: str, name: str) -> ModuleType:
-    return import_module(f"trainer.{_PACKAGES.get(task, task)}.{name}")
-
-
 def place(path: PathLike, scheduler: str | None) -> Path:
     """A cluster's workers start in other folders."""
     return Path(path) if scheduler is None else Path(path).absolute()
-
-
-def check_seed(seed: object) -> int:
-    if not isinstance(seed, Integral) or not 0 <= int(seed) < 1 << 63:
-        raise InputError(f"The seed is {seed!r}. Give a whole number from 0 to 2**63 - 1.")
-    return int(seed)
 
 
 def train(
@@ -51,22 +34,20 @@ def train(
 ) -> Path:
     """Fit a model to `data`, as `kinegrove train` does, and return the run folder `output`."""
     check_workstation()
-    from export.run_folder import check_run_folder, save_run
-    from trainer.options import Training, refuse_unused
-    from trainer.split_folders import training_split
-    from trainer.workers import start_workers
+    from kinegrove.export.run_folder import check_run_folder, save_run
+    from kinegrove.trainer.data.split_folders import training_split
+    from kinegrove.trainer.jobs.workers import start_workers
+    from kinegrove.trainer.tasks.trainer import Training, trainer_of
 
-    if task not in TASKS:
-        raise InputError(f"There is no task {task!r}. Choose from: {', '.join(TASKS)}.")
     settings, empty, folder = (None if each is None else place(each, scheduler) for each in (config, negatives, images))
-    options = Training(preset, settings, empty, gaps, folder, check_seed(seed), fps)
-    refuse_unused(task, options, commands := trainer_module(task, "commands"))
+    options = Training(preset, settings, empty, gaps, folder, seed, fps)
+    trainer = trainer_of(task, options)
     check_run_folder(Path(output), [task])
     if os.path.realpath(output) in map(os.path.realpath, _paths(data)):
         raise InputError(f"{output} holds the training data. Give the run a folder of its own, such as runs/{task}.")
     with start_workers(jobs, scheduler) as workers:
         sources = [training_split(place(each, scheduler), workers.say) for each in _paths(data)]
-        save_run(Path(output), commands.train(sources, options, workers))
+        save_run(Path(output), trainer.train(sources, options, workers))
     return Path(output)
 
 
@@ -76,7 +57,7 @@ def export_bundle(runs: PathLike | Sequence[PathLike], output: PathLike, *, onnx
     The folder `onnx` also gets its forests and heads as ONNX graphs.
     """
     check_workstation()
-    from export import bundle
+    from kinegrove.export import bundle
 
     bundle.export_bundle(_paths(runs), Path(output), None if onnx is None else Path(onnx))
     return Path(output)

@@ -5,12 +5,12 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.pose_sets import training_files
-from edge.container import BUNDLE, read_container
-from export.bundle import quantised
-from export.container import pack_container, replace_file
-from export.run_folder import load_run
 from kinegrove import train
 from kinegrove._install import STARTER
+from kinegrove.edge.bundle.container import BUNDLE, read_container
+from kinegrove.export.bundle import quantised
+from kinegrove.export.container import pack_container, replace_file
+from kinegrove.export.run_folder import load_run
 
 TERMS = "research data; use this bundle for research and for trying kinegrove"
 

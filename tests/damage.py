@@ -13,10 +13,11 @@ from pathlib import Path
 import msgpack
 import numpy as np
 
-from edge.bundle import Bundle
-from edge.container import BUNDLE, unpack_container
-from edge.errors import InputError
-from edge.pipeline import Pipeline
+from kinegrove.edge.bundle.container import BUNDLE, unpack_container
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.pipeline import Options, Pipeline
+from kinegrove.edge.tasks import DETECTOR, IMAGE, POSE, SEGMENT
 from tests.people import box_of, person
 from tests.photos import photo
 from tests.scenes import play, scene
@@ -72,24 +73,29 @@ def damage(content, rng):
     return content
 
 
+def still_of(task, bundle, image, options=None, *boxes):
+    runner, pyramid = Pipeline(bundle, task.name, options=options).still(task, image)
+    return runner.still(pyramid, *boxes)
+
+
 def check(bundle, images, still, portrait):
     if "action" in bundle.models:
         for result in play(Pipeline(bundle), images):
             assert not result.scores or math.isclose(sum(result.scores.values()), 1), result
     if "detector" in bundle.models:
-        found = Pipeline(bundle, min_height=96, threshold=0).detect(still)
+        found = still_of(DETECTOR, bundle, still, Options(96, 0))
         assert ((found.confidence >= 0) & (found.confidence <= 1)).all(), found
         assert ((found.xyxy >= 0) & (found.xyxy <= max(still.shape))).all(), found
         assert found.mask is None or found.mask.shape == (len(found.labels), *still.shape[:2]), found
     if "pose" in bundle.models:
-        (image, joints), pipeline = portrait, Pipeline(bundle, "pose", min_height=56)
-        for poses in (pipeline.pose(image, box_of(joints)), *play(pipeline, [image] * 2)):
+        (image, joints), pipeline = portrait, Pipeline(bundle, "pose", options=Options(56))
+        for poses in (still_of(POSE, bundle, image, None, box_of(joints)[None]), *play(pipeline, [image] * 2)):
             assert np.isfinite(poses.keypoints).all(), poses
             assert ((poses.keypoints[..., 2] >= 0) & (poses.keypoints[..., 2] <= 1)).all(), poses
     if "image" in bundle.models:
-        assert all(0 <= score <= 1 for score in Pipeline(bundle).classify(still).scores.values())
+        assert all(0 <= score <= 1 for score in still_of(IMAGE, bundle, still).scores.values())
     if "segment" in bundle.models:
-        segments = Pipeline(bundle).segment(still)
+        segments = still_of(SEGMENT, bundle, still)
         assert segments.mask.max() < len(segments.classes) and math.isclose(sum(segments.shares.values()), 1)
 
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy import ndimage
 
-from edge.action.vfast import CIRCLE
+from kinegrove.edge.action.vfast import CIRCLE
 
 
 def shrink(image, rows, columns):

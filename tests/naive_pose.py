@@ -6,17 +6,17 @@ from fractions import Fraction
 import numpy as np
 from scipy import ndimage
 
-from edge.boosted import Boosted, full_children
-from edge.channels import ORIENTED
-from edge.fields import Fields
-from edge.pose import colours, cues, elbows, window
-from edge.pose.body import KIND, MIRRORED, PARENT, PARTS
-from edge.pose.joints import FINE, STEP
-from edge.pose.limbs import COLOUR, CONTOUR, REGION
-from edge.pose.links import LINKS, NEVER, TRIG, Link
-from edge.pose.pruning import ALPHA
-from edge.pose.states import Space, States
-from trainer.trees import forest_table
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.imaging.channels import ORIENTED
+from kinegrove.edge.models.boosted import Boosted, full_children
+from kinegrove.edge.pose import colours, cues, elbows, window
+from kinegrove.edge.pose.body import KIND, MIRRORED, PARENT, PARTS
+from kinegrove.edge.pose.joints import FINE, STEP
+from kinegrove.edge.pose.limbs import COLOUR, CONTOUR, REGION
+from kinegrove.edge.pose.links import LINKS, NEVER, TRIG, Link
+from kinegrove.edge.pose.pruning import ALPHA
+from kinegrove.edge.pose.states import Space, States
+from kinegrove.trainer.learn.trees import forest_table
 
 SPACES = Space(10, 2), Space(10, 6), Space(10, 12), Space(20, 24), Space(40, 24), Space(80, 24)
 
@@ -239,7 +239,7 @@ def elbow_cells(space, bins, limbs):
 
 
 def settled(space, lengths, falloff, radius, states, scores, unary):
-    """One part's row of what `settle` gives. `lengths` and `radius` are in `FINE` parts of a box's width."""
+    """One part's row of what `find_modes` gives. `lengths` and `radius` are in `FINE` parts of a box's width."""
     cell, ends = round(16 * FINE * space.cell) / 16, []
     for state in states:
         x, y, angle, _, length = unpack(space, state)

@@ -5,8 +5,8 @@ import json
 import cv2
 import numpy as np
 
-from edge.pose.body import NECK, box_round, sticks
-from edge.results import KEYPOINTS
+from kinegrove.edge.pose.body import NECK, box_round, sticks
+from kinegrove.edge.results import KEYPOINTS
 from tests.photos import clutter
 
 SIZE = 240, 360

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.pose.body import sticks
-from edge.pose.limbs import Patch
-from trainer.pictures import Picture
-from trainer.pose.detectors import UNIT
-from trainer.pose.truth import Ruler
-from trainer.pose.views import View
+from kinegrove.edge.pose.body import sticks
+from kinegrove.edge.pose.limbs import Patch
+from kinegrove.trainer.data.pictures import Picture
+from kinegrove.trainer.tasks.pose.detectors import UNIT
+from kinegrove.trainer.tasks.pose.truth import PartDistances
+from kinegrove.trainer.tasks.pose.views import View
 
 # The head, neck, shoulders, elbows, wrists and hips of someone who stands with hanging arms, in body coordinates.
 STANDING = np.array(
@@ -21,17 +21,19 @@ STANDING = np.array(
 )
 
 
-def make_ruler(space):
-    return Ruler(space, [Patch(*np.array([[length], [0], [0]], np.float32), 0) for length in (0.85, 0.4, 0.4, 0.4)])
+def make_part_distances(space):
+    return PartDistances(
+        space, [Patch(*np.array([[length], [0], [0]], np.float32), 0) for length in (0.85, 0.4, 0.4, 0.4)]
+    )
 
 
-def make_view(rng, ruler, count, lead=1.0):
+def make_view(rng, part_distances, count, lead=1.0):
     """Each part's first state is the true one, and its score is `lead` logits better on average."""
     joints = STANDING + rng.normal(size=STANDING.shape) * 0.04
     view = View(0, 0, {}, joints)
     for part, ends in enumerate(sticks(joints)):
         guesses = [ends, *(ends + rng.normal(size=(count - 1, 2, 2)) * 0.2)]
-        view.states.append(np.concatenate([ruler.round(part, own, rng, 1) for own in guesses]))
+        view.states.append(np.concatenate([part_distances.round(part, own, rng, 1) for own in guesses]))
         view.scores.append((UNIT * (rng.normal(size=count) + lead * (np.arange(count) == 0))).astype(np.int16))
     return view
 

@@ -5,7 +5,7 @@ The frozen bundles' expected results rest on them: add scenes, but do not change
 
 import numpy as np
 
-from edge.results import ActionResult, Poses
+from kinegrove.edge.results import ActionResult, Poses
 from tests.videos import write_video
 
 MOVES = {"sweep": (1, 0), "bounce": (0, 1), "slant": (1, 1), "still": (0, 0)}

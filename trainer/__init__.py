@@ -2,7 +2,7 @@
 
 import os
 
-from edge.pipeline import MAX_SIDE
+from kinegrove.edge.pipeline import MAX_SIDE
 
 # OpenCV checks a file's header against this before it allocates. It reads the variable once, as it loads.
 os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_SIDE**2))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from edge.errors import InputError
+from kinegrove.edge.errors import InputError
 
 MAX_PROBLEMS = 20
 

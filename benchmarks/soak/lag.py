@@ -10,8 +10,8 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.soak.rig import CAMERAS, RATE, last_record
-from edge.pipeline import Pipeline
 from kinegrove._cli import main
+from kinegrove.edge.pipeline import Pipeline
 from tests.cameras import number, numbered
 
 SECONDS, CYCLE = 30, 1000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from edge.kernel import I32_1D, I32_2D, I32_3D, U8_1D, Kernel, at
-from edge.trees import Forest
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I32_3D, U8_1D, Kernel, at
+from kinegrove.edge.models.trees import Forest
 
 
 @Kernel

@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Sequence
 
-from edge.results import BACKGROUND, ActionResult, Event
+from kinegrove.edge.results import BACKGROUND, ActionResult, Event
 
 MIN_DURATION = 0.3  # Seconds for which a label must last, unless the caller says otherwise.
 MIN_DURATIONS = (0, 3600)
 HOLD = 0.25  # The score that keeps an event open. Opening one takes the label itself.
 RELEASE = 1.0  # Seconds under `HOLD` that end an event.
-JUDGED = 3  # The latest results of a label, whose mean novelty must be 1 or less for it to open an event.
+NOVELTY_RESULTS = 3  # The latest results of a label, whose mean novelty must be 1 or less for it to open an event.
 SLACK = 1e-3  # Seconds. Times are sums of rounded numbers.
 
 
@@ -22,7 +22,7 @@ class Events:
         self._open: str | None = None
         self._latest: str | None = None
         self._time = self._since = self._held = 0.0
-        self._novelties: deque[float] = deque(maxlen=JUDGED)
+        self._novelties: deque[float] = deque(maxlen=NOVELTY_RESULTS)
 
     def awaits(self, label: str) -> bool:
         """Whether results with this label could start an event now. The novelty of others is not needed."""

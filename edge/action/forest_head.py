@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.fields import Fields
-from edge.kernel import F64_1D, I32_1D, U8_2D, Kernel
-from edge.trees import Forest, walk
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.kernels.kernel import F64_1D, I32_1D, U8_2D, Kernel
+from kinegrove.edge.models.trees import Forest, walk
 
 MAX_TREES = 1024
 

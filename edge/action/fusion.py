@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.fields import Fields
+from kinegrove.edge.bundle.fields import Fields
 
 FLOOR = 1e-4  # A forest can give a class nothing at all, which no calibration could then lift.
 SHARPNESS = (0.05, 20.0)

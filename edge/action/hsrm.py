@@ -8,8 +8,8 @@ apart and may wrap round in int32, but their sum stays exact.
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.settings import FeatureSettings
-from edge.kernel import I32_1D, I32_2D, I32_3D, U8_1D, U16_1D, U16_2D, U16_3D, Kernel, at, helper
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I32_3D, U8_1D, U16_1D, U16_2D, U16_3D, Kernel, at, helper
 
 OVERLAP, BEFORE, AFTER, NEAR_XY, NEAR_X, NEAR_Y, FAR = range(7)
 RELATIONS = 7

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.forest_head import average_leaves
-from edge.action.hsrm import RELATIONS
-from edge.action.pyramid_match import build_pyramids, empty_pyramids, match
-from edge.action.settings import FeatureSettings
-from edge.fields import Fields
-from edge.kernel import I16_2D, I32_1D, I32_2D, Kernel
-from edge.trees import FEATURE, LEFT, RIGHT, Forest
+from kinegrove.edge.action.forest_head import average_leaves
+from kinegrove.edge.action.hsrm import RELATIONS
+from kinegrove.edge.action.pyramid_match import build_pyramids, empty_pyramids, match
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.kernels.kernel import I16_2D, I32_1D, I32_2D, Kernel
+from kinegrove.edge.models.trees import FEATURE, LEFT, RIGHT, Forest
 
 
 @Kernel

@@ -5,19 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.forest_head import ForestHead
-from edge.action.fusion import Fusion
-from edge.action.hsrm import pair_bins
-from edge.action.kmeans_head import KMeansHead
-from edge.action.novelty import Novelty
-from edge.action.settings import FeatureSettings
-from edge.action.snippets import Features, Snippets
-from edge.action.textons import Textons
-from edge.fields import Fields
-from edge.linear_head import LinearHead
-from edge.results import IDLE, UNKNOWN
-from edge.timing import Lap, no_lap
-from edge.training_set import TrainingSet
+from kinegrove.edge.action.forest_head import ForestHead
+from kinegrove.edge.action.fusion import Fusion
+from kinegrove.edge.action.hsrm import pair_bins
+from kinegrove.edge.action.kmeans_head import KMeansHead
+from kinegrove.edge.action.novelty import Novelty
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.snippets import Features, Snippets
+from kinegrove.edge.action.textons import Textons
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.bundle.training_set import TrainingSet
+from kinegrove.edge.models.linear_head import LinearHead
+from kinegrove.edge.results import IDLE, UNKNOWN
+from kinegrove.edge.runner import Lap, no_lap
 
 MAX_CLASSES = 256
 
@@ -53,7 +53,6 @@ class ActionModel:
         return Snippets(self.settings, self.textons, self.hsrm_kind == "linear", lap)
 
     def describe(self) -> dict[str, Any]:
-        """What `kinegrove inspect` shows."""
         return {
             "classes": self.classes,
             "frame_rate": self.settings.rate,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I16_1D, I16_2D, I32_1D, I32_2D, U8_2D, U8_3D, Kernel, at, helper
+from kinegrove.edge.kernels.kernel import I16_1D, I16_2D, I32_1D, I32_2D, U8_2D, U8_3D, Kernel, at, helper
 
 # What each plane holds where nothing moves: frame difference, flow to the right, flow downwards.
 AT_REST = (0, 128, 128)

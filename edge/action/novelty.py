@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.fields import Fields
+from kinegrove.edge.bundle.fields import Fields
 
 SHARPENING = (0.1, 50.0)
 LIMITS = (0.01, 100.0)

@@ -3,17 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.motion import AT_REST, Motion
-from edge.action.settings import FeatureSettings
-from edge.action.vfast import RADIUS, Vfast
-from edge.kernel import I32_1D, I32_2D, U8_1D, Kernel
-from edge.timing import Lap, no_lap
+from kinegrove.edge.action.motion import AT_REST, Motion
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.vfast import RADIUS, Vfast
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, U8_1D, Kernel
+from kinegrove.edge.runner import Lap, no_lap
 
-WITNESSES = 8  # The strongest points of a frame, whose travel is measured.
+TRAVEL_POINTS = 8  # The strongest points of a frame, whose travel is measured.
 LOOK_BACK = 4  # Frames before a point, from which its travel is summed.
 NO_FLOW = AT_REST[1]
 
-Found = tuple[bytes, bytes, int, bool]  # In a frame: its planes, its points, their contrast, and whether it is lively.
+Found = tuple[bytes, bytes, int, bool]  # In a frame: its planes, its points, their contrast, and whether it is active.
 
 
 @Kernel
@@ -41,7 +41,7 @@ def mean_travel(voxels: U8_1D, places: I32_1D, count: int, flows: I32_2D) -> int
 
 
 class PointStream:
-    """After `advance`, `points[:count]` are those of the frame three back, and `lively` says whether they
+    """After `advance`, `points[:count]` are those of the frame three back, and `active` says whether they
     change and travel by more than compression and noise make points do.
 
     `voxels` is a flat ring of (frame, plane, row, column) with a resting margin round each plane. The
@@ -67,7 +67,7 @@ class PointStream:
         self.points = self._vfast.points
         self.places = np.zeros(settings.points, np.int32)
         self.count = 0
-        self.lively = False
+        self.active = False
         self.contrast = self._vfast.contrast
         self._least_contrast, self._least_travel = settings.least_contrast, settings.least_travel
         frames = range(-min(LOOK_BACK, settings.history), RADIUS + 1)
@@ -92,10 +92,10 @@ class PointStream:
         self._seen = seen + 1
         self.count = self._vfast.advance(frame, self._moving[(seen - RADIUS) % len(self._moving)])
         self._locate(slot)
-        self.lively = self.contrast.item() > self._least_contrast
-        if self.lively and self._least_travel:
-            travel = mean_travel(self.voxels, self.places, min(self.count, WITNESSES), self._flows)
-            self.lively = travel >= self._least_travel
+        self.active = self.contrast.item() > self._least_contrast
+        if self.active and self._least_travel:
+            travel = mean_travel(self.voxels, self.places, min(self.count, TRAVEL_POINTS), self._flows)
+            self.active = travel >= self._least_travel
         self._lap("vfast")
 
     def _locate(self, slot: int) -> None:
@@ -109,11 +109,11 @@ class PointStream:
 
     def record(self) -> Found:
         """What the last `advance` found."""
-        return self._newest().tobytes(), self.points[: self.count].tobytes(), self.contrast.item(), self.lively
+        return self._newest().tobytes(), self.points[: self.count].tobytes(), self.contrast.item(), self.active
 
     def replay(self, found: Found) -> None:
         """Stands in for `advance`, for a whole stream."""
-        planes, points, self.contrast[...], self.lively = found
+        planes, points, self.contrast[...], self.active = found
         self._seen += 1
         newest, rows = self._newest(), np.frombuffer(points, np.int32).reshape(-1, self.points.shape[1])
         newest[:] = np.frombuffer(planes, np.uint8).reshape(newest.shape)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.hsrm import RELATIONS
-from edge.kernel import I32_1D, I32_2D, I64_2D, U8_2D, Kernel, at, helper
+from kinegrove.edge.action.hsrm import RELATIONS
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I64_2D, U8_2D, Kernel, at, helper
 
 
 def empty_pyramids(count: int, words: int) -> NDArray[np.int32]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.events import Events
-from edge.action.model import ActionModel, Classifier
-from edge.action.snippets import Features
-from edge.results import IDLE, UNKNOWN, ActionResult, Event
-from edge.timing import Lap
+from kinegrove.edge.action.events import Events
+from kinegrove.edge.action.model import ActionModel, Classifier
+from kinegrove.edge.action.snippets import Features
+from kinegrove.edge.results import IDLE, UNKNOWN, ActionResult, Event
+from kinegrove.edge.runner import Lap, SharedFrame
 
 
 class Recogniser:
@@ -22,10 +22,12 @@ class Recogniser:
         self.event_labels = self._events.labels
 
     def reserve(self, shape: tuple[int, ...]) -> object:
-        """The buffers that frames of this shape need."""
         return self._snippets.reserve(shape)
 
-    def push(self, image: NDArray[np.uint8], time: float) -> list[ActionResult | Event]:
+    def push(self, frame: SharedFrame) -> list[ActionResult | Event]:
+        return self.read(frame.image, frame.time)
+
+    def read(self, image: NDArray[np.uint8], time: float) -> list[ActionResult | Event]:
         ended = self.flush() if self._snippets.breaks(image.shape, time) else []
         return ended + self._results(self._snippets.push(image, time))
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import U8_2D, U16, Kernel
-from edge.shrink import Shrinker
+from kinegrove.edge.imaging.shrink import Shrinker
+from kinegrove.edge.kernels.kernel import U8_2D, U16, Kernel
+from kinegrove.edge.runner import LONGEST_GAP
 
-LONGEST_GAP = 1.5  # Seconds between frames that are still bridged.
 LEAST_COLUMNS = 8
 WIDEST = 16  # Times the height. A wider strip is squeezed, which bounds memory.
 SLACK = 0.125  # A frame within this share of a tick stands for it: timestamps are rounded, and clocks jitter.

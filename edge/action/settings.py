@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from edge.fields import Fields
+from kinegrove.edge.bundle.fields import Fields
 
 
 def _between(low: int, high: int) -> Any:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.bost import Bag
-from edge.action.hsrm import Pairs
-from edge.action.points import Found, PointStream
-from edge.action.resample import Resampler
-from edge.action.settings import FeatureSettings
-from edge.action.textons import Textons
-from edge.timing import Lap, no_lap
-from edge.trees import walk_ring
+from kinegrove.edge.action.bost import Bag
+from kinegrove.edge.action.hsrm import Pairs
+from kinegrove.edge.action.points import Found, PointStream
+from kinegrove.edge.action.resample import Resampler
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.textons import Textons
+from kinegrove.edge.models.trees import walk_ring
+from kinegrove.edge.runner import Lap, no_lap
 
 Features = tuple[NDArray[np.uint8], NDArray[np.uint8]]  # BOST, then HSRM.
 
@@ -37,7 +37,7 @@ class Window:
         self._leaves = np.zeros((textons.forest.trees, settings.points), np.int32)
         self._bag = Bag(textons.forest, settings.snippet, settings.points)
         self._pairs = Pairs(settings, textons.codes(settings.pair_depth), distinct_pairs)
-        self._lively = np.zeros(settings.snippet, np.uint8)  # The contrast of each lively frame, and 0 for the rest.
+        self._active = np.zeros(settings.snippet, np.uint8)  # The contrast of each active frame, and 0 for the rest.
         self._frame: NDArray[np.uint8]
         self._first_due = min(settings.snippet, settings.rate)
         self._seen = 0
@@ -56,7 +56,7 @@ class Window:
 
     def _encode(self) -> bool:
         stream, slot = self._points, self._seen % self._settings.snippet
-        self._lively[slot] = stream.lively * stream.contrast.item()
+        self._active[slot] = stream.active * stream.contrast.item()
         walk_ring(*self._steps, stream.voxels, stream.places, stream.count, self._leaves)
         self._bag.slide(self._leaves, stream.count, slot)
         self._lap("textons")
@@ -70,11 +70,11 @@ class Window:
     def describe(self) -> Features | None:
         """The snippet's features, valid until the next call, or None if too little moved.
 
-        `least_frames` frames (or a third of a shorter clip) must be lively, which a flash does not achieve.
+        `least_frames` frames (or a third of a shorter clip) must be active, which a flash does not achieve.
         """
         self.pending = False
         settings, counts = self._settings, self._bag.counts
-        points, frames = int(counts.sum()), np.count_nonzero(self._lively)
+        points, frames = int(counts.sum()), np.count_nonzero(self._active)
         if points < settings.least_points or frames < min(settings.least_frames, self._seen // 3 + 1):
             return None
         self._bag.describe(points + settings.prior_points)
@@ -82,8 +82,8 @@ class Window:
         return self._bag.features, self._pairs.features
 
     def is_faint(self) -> bool:
-        """Whether a shadow could have made the lively frames of the snippet just described."""
-        contrast = int(self._lively.sum()) / np.count_nonzero(self._lively)
+        """Whether a shadow could have made the active frames of the snippet just described."""
+        contrast = int(self._active.sum()) / np.count_nonzero(self._active)
         return bool(contrast < SHADOW_MOST and contrast < SHADOW_SHARE * self._frame.mean())
 
 

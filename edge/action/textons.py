@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.motion import AT_REST
-from edge.action.points import PointStream
-from edge.action.settings import FeatureSettings
-from edge.action.vfast import RADIUS
-from edge.fields import Fields
-from edge.trees import Forest
+from kinegrove.edge.action.motion import AT_REST
+from kinegrove.edge.action.points import PointStream
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.vfast import RADIUS
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.models.trees import Forest
 
 MAX_TREES = 64
 MAX_NODES = 16_384  # Two histogram bins a node, and a head's tree table numbers its features in int16.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
 
 RADIUS = 3  # So a frame's points are known three frames later.
 FRAMES = 2 * RADIUS + 1

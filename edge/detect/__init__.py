@@ -1,1 +1,1 @@
-"""Objects: a cascade over windows proposes boxes, which are then refined and judged."""
+"""Objects: a cascade over windows proposes boxes, which are then refined and rescored."""

@@ -1,8 +1,8 @@
-"""Lists of boxes. A row is left, top, right and bottom in `edge.channels.UNIT`s, and then a score."""
+"""Lists of boxes. A row is left, top, right and bottom in `edge.imaging.channels.UNIT`s, and then a score."""
 
 import numpy as np
 
-from edge.kernel import F32_1D, I8_2D, I32_2D, U8_2D, Kernel, helper
+from kinegrove.edge.kernels.kernel import F32_1D, I8_2D, I32_2D, U8_2D, Kernel, helper
 
 SCORE = 4
 FARTHEST = 0.45  # The share of a box's side that an edge may move by, so that no box turns inside out.

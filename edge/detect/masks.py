@@ -7,12 +7,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import MAX_SWEPT, Boosted
-from edge.channels import BLUE, LUMA, ORIENTED, RED, UNIT, ChannelReader, Grid
-from edge.fields import Fields
-from edge.kernel import I8_2D, I16_1D, I16_2D, I32_1D, I32_2D, U8_1D, U8_2D, Kernel, at, helper, weighed
-from edge.pyramid import NEUTRAL, Pyramid
-from edge.sweep import sweep_any, sweep_tables
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.imaging.channels import BLUE, LUMA, ORIENTED, RED, UNIT, ChannelReader, Grid
+from kinegrove.edge.imaging.pyramid import NEUTRAL, Pyramid
+from kinegrove.edge.kernels.kernel import (
+    I8_2D,
+    I16_1D,
+    I16_2D,
+    I32_1D,
+    I32_2D,
+    U8_1D,
+    U8_2D,
+    Kernel,
+    at,
+    helper,
+    weighed,
+)
+from kinegrove.edge.models.boosted import MAX_DENSE, Boosted
+from kinegrove.edge.models.dense import dense_tables, score_dense
 
 MARGIN = 5  # Cells on each side of the box, and so also how far from its own cell a tree can look.
 ORIENTATIONS = 4
@@ -151,7 +163,7 @@ def add_stage(
 ) -> None:
     """Add a stage's trees to the `scores` inside the box."""
     first = MARGIN * columns + MARGIN
-    sweep_any(tests, values, planes, len(scores) - 2 * first, work, sums)
+    score_dense(tests, values, planes, len(scores) - 2 * first, work, sums)
     for y in range(len(scores) // columns - 2 * MARGIN):
         for i in range(y * columns, (y + 1) * columns - 2 * MARGIN):
             scores[at(first + i)] = min(max(np.int32(scores[at(first + i)]) + sums[at(i)], -SUREST), SUREST)
@@ -206,7 +218,7 @@ class MaskModel:
         grid = mask_grid(*mean.shape)
         fields.require(max(grid[:2]) <= 128 and grid.rows * grid.columns <= MAX_CELLS, "has too large a `mean`")
         stages = fields.sections("stages", 1, MAX_STAGES)
-        return cls(mean, [Boosted.read(each, int(np.prod(WINDOW)), (2,), MAX_SWEPT) for each in stages])
+        return cls(mean, [Boosted.read(each, int(np.prod(WINDOW)), (2,), MAX_DENSE) for each in stages])
 
 
 class MaskScorer:
@@ -216,7 +228,7 @@ class MaskScorer:
         self.grid = grid = mask_grid(*model.mean.shape)
         cells, offsets = grid.rows * grid.columns, window_offsets(grid)
         self._mean, self._work = model.mean, np.zeros((2, cells), np.uint8)
-        self._stages = [sweep_tables(each, offsets) for each in model.stages]
+        self._stages = [dense_tables(each, offsets) for each in model.stages]
         self._planes, self._scores = np.zeros(PLANES * cells, np.uint8), np.zeros(cells, np.int16)
         self._state = self._planes, np.zeros(cells, np.int16), np.zeros((2, cells), np.uint8), self._scores
         self._scratch = np.zeros(COLOURS, np.int32), np.zeros(cells, np.int32), np.zeros(cells, np.int16)

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import Boosted
-from edge.channels import Grid
-from edge.detect.masks import MaskModel
-from edge.detect.windows import Cascade
-from edge.fields import Fields
-from edge.training_set import TrainingSet
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.bundle.training_set import TrainingSet
+from kinegrove.edge.detect.masks import MaskModel
+from kinegrove.edge.detect.windows import Cascade
+from kinegrove.edge.imaging.channels import Grid
+from kinegrove.edge.models.boosted import Boosted
 
 MAX_CLASSES = 100
-MAX_SHAPES = 3  # Finders for one class.
+MAX_SHAPES = 3  # Components for one class.
 MIN_HEIGHTS = 12, 8192
 MARGIN = 3  # Cells of a patch on each side of its box.
 
 
-class Refiner(NamedTuple):
+class Regressor(NamedTuple):
     """The tables of `edge.detect.boxes.refine`."""
 
     weights: NDArray[np.int8]
@@ -27,34 +27,34 @@ class Refiner(NamedTuple):
     biases: NDArray[np.float32]
 
     @classmethod
-    def read(cls, fields: Fields, cells: int) -> "Refiner":
+    def read(cls, fields: Fields, cells: int) -> "Regressor":
         weights = fields.array("weights", np.int8, 4, cells)
         return cls(weights, fields.array("scales", np.float32, 4), fields.array("biases", np.float32, 4))
 
 
 @dataclass(frozen=True)
-class Finder:
+class Component:
     """Finds one shape of one class. Its confidence is the logistic function of `slope * score + bias`."""
 
     label: int
     cascade: Cascade
     patch: Grid
-    rough: Refiner
-    fine: Refiner
-    judge: Boosted
+    rough: Regressor
+    fine: Regressor
+    rescorer: Boosted
     slope: float
     bias: float
 
     @classmethod
-    def read(cls, fields: Fields, classes: int) -> "Finder":
+    def read(cls, fields: Fields, classes: int) -> "Component":
         patch = Grid(fields.integer("rows", 2 * MARGIN + 1, 48), fields.integer("columns", 2 * MARGIN + 1, 48), MARGIN)
         return cls(
             fields.integer("label", 0, classes - 1),
             Cascade.read(fields.section("cascade")),
             patch,
-            Refiner.read(fields.section("rough"), patch.size),
-            Refiner.read(fields.section("fine"), patch.size),
-            Boosted.read(fields.section("judge"), patch.size),
+            Regressor.read(fields.section("rough"), patch.size),
+            Regressor.read(fields.section("fine"), patch.size),
+            Boosted.read(fields.section("rescorer"), patch.size),
             fields.number("slope", 1e-6, 1),
             fields.number("bias", -100, 100),
         )
@@ -68,8 +68,8 @@ class DetectorModel:
         self.category_ids = fields.integers("category_ids", len(self.classes))
         self.min_height = fields.integer("min_height", *MIN_HEIGHTS)
         self.threshold = fields.number("threshold", 0, 1)
-        finders = fields.sections("finders", 1, MAX_SHAPES * len(self.classes))
-        self.finders = [Finder.read(each, len(self.classes)) for each in finders]
+        components = fields.sections("components", 1, MAX_SHAPES * len(self.classes))
+        self.components = [Component.read(each, len(self.classes)) for each in components]
         self.training_set = TrainingSet.read(fields)
         self.masks: dict[str, MaskModel] = {}
         for each in fields.sections("masks", 1, len(self.classes)) if "masks" in fields.content else ():
@@ -78,6 +78,5 @@ class DetectorModel:
             self.masks[name] = MaskModel.read(each)
 
     def describe(self) -> dict[str, Any]:
-        """What `kinegrove inspect` shows."""
         facts = {key: getattr(self, key) for key in ("classes", "category_ids", "min_height", "threshold")}
         return facts | {"masks": list(self.masks)} if self.masks else facts

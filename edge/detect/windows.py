@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import MAX_SWEPT, Boosted
-from edge.channels import UNIT, ChannelReader, Grid
-from edge.detect.boxes import SCORE
-from edge.errors import InputError
-from edge.fields import Fields
-from edge.kernel import I16_1D, I32_1D, I32_2D, U8_1D, U8_2D, Kernel, at, helper
-from edge.pyramid import Pyramid
-from edge.ranking import cutoff
-from edge.sweep import sweep, sweep_tables
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.detect.boxes import SCORE
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.imaging.channels import UNIT, ChannelReader, Grid
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.kernels.kernel import I16_1D, I32_1D, I32_2D, U8_1D, U8_2D, Kernel, at, helper
+from kinegrove.edge.kernels.ranking import cutoff
+from kinegrove.edge.models.boosted import MAX_DENSE, Boosted
+from kinegrove.edge.models.dense import add_shallow_trees, dense_tables
 
 OBJECT_ROWS = 12  # An object's height in cells, at every level.
 MAX_WIDTH = 8 * OBJECT_ROWS
@@ -24,8 +24,8 @@ PADDING = CONTEXT + 2  # Cells of a level on each side of the frame.
 LEVELS_PER_OCTAVE = 5
 MAX_WINDOWS = 1024  # Kept from one frame, for one kind of object.
 MAX_CELLS = 1 << 21  # In the largest level.
-STRETCH = 2048  # Places swept at a time, so that their cells stay in the first-level cache.
-BLOCK = 64  # Places. A stage skips a block with no window left, and sweeps the whole of any other.
+STRETCH = 2048  # Places scored at a time, so that their cells stay in the first-level cache.
+BLOCK = 64  # Places. A stage skips a block with no window left, and scores the whole of any other.
 
 
 @helper
@@ -93,7 +93,7 @@ def search_level(
             trees, least = (stages[stage - 1, 0] if stage else np.int32(0), stages[stage, 0]), stages[stage, 1]
             first, after = _next_run(alive, 0, length)
             while first < length:
-                sweep(tests, values, trees, cells[start + first :], after - first, work, scores[first:])
+                add_shallow_trees(tests, values, trees, cells[start + first :], after - first, work, scores[first:])
                 first, after = _next_run(alive, after, length)
             for i in range(length):
                 alive[at(i)] &= scores[at(i)] >= least
@@ -124,7 +124,7 @@ class Cascade:
     @classmethod
     def read(cls, fields: Fields) -> "Cascade":
         width = fields.integer("width", 1, MAX_WIDTH)
-        trees = Boosted.read(fields, window_grid(width).size, (2,), MAX_SWEPT)
+        trees = Boosted.read(fields, window_grid(width).size, (2,), MAX_DENSE)
         stages = fields.array("stages", np.int32, None, 2)
         fields.within(stages[:, 0], 1, trees.forest.trees, "a stage's tree")
         fields.require((np.diff(stages[:, 0]) > 0).all(), "has stages out of order")
@@ -137,7 +137,7 @@ def _searches(cascade: Cascade, sides: NDArray[np.int64], rows: NDArray[np.int64
     # The outer ring of a level is skipped, so an object may stand out of the frame by one cell.
     across, down = columns - 1 - window.columns, rows - 1 - window.rows
     plane, y, x = np.indices(window.shape).reshape(3, -1)
-    tests, values = sweep_tables(cascade.trees, (plane * rows[:, None] + y + 1) * columns[:, None] + x + 1)
+    tests, values = dense_tables(cascade.trees, (plane * rows[:, None] + y + 1) * columns[:, None] + x + 1)
     first = (np.array([0, 0, cascade.width, OBJECT_ROWS]) + 1 + CONTEXT - PADDING) * sides[:, None] >> 8
     frames = np.column_stack([columns, across, down, first, sides]).astype(np.int32, order="C")
     return [(own, values, frame) for own, frame in zip(tests, frames, strict=True)][

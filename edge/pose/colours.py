@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_1D, I32_2D, U8_1D, U8_2D, U16_1D, Kernel, at, helper
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, U8_1D, U8_2D, U16_1D, Kernel, at, helper
 
 HUES, SHADES = 16, 8  # Bins along each of two chromaticities, and along brightness.
 BINS = SHADES * HUES * HUES

@@ -7,7 +7,7 @@ one channel of one point.
 
 import numpy as np
 
-from edge.kernel import U8_2D, U16_2D, at, helper
+from kinegrove.edge.kernels.kernel import U8_2D, U16_2D, at, helper
 
 CUES = ("colour", "contour", "region")
 ROWS, COLUMNS = 8, 7

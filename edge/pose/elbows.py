@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import Boosted
-from edge.kernel import I16_1D, I16_2D, I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
-from edge.pose import cues
-from edge.pose.limbs import LimbScratch
-from edge.pose.links import NEVER, Link, in_frame, trig_table
-from edge.pose.states import Space, States
-from edge.sweep import NO_TREES, sweep_any, sweep_tables
+from kinegrove.edge.kernels.kernel import I16_1D, I16_2D, I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
+from kinegrove.edge.models.boosted import Boosted
+from kinegrove.edge.models.dense import NO_TREES, dense_tables, score_dense
+from kinegrove.edge.pose import cues
+from kinegrove.edge.pose.limbs import LimbScratch
+from kinegrove.edge.pose.links import NEVER, Link, in_frame, trig_table
+from kinegrove.edge.pose.states import Space, States
 
 # A pair's cells. Angles and offsets are those of a left arm.
 ALONG, ACROSS, BEND, UPPER_ANGLE, LOWER_ANGLE, UPPER_LENGTH, LOWER_LENGTH, UPPER_SCORE, LOWER_SCORE = range(9)
@@ -100,7 +100,7 @@ def score_elbows(
                     summaries, uppers * unary.shape[1] + source, lowers * unary.shape[1] + other, terms, cells, count
                 )
                 count += 1
-    sweep_any(tests, values, data, count, work, totals)
+    score_dense(tests, values, data, count, work, totals)
     flat = out.flat
     for i in range(count):
         flat[pairs[at(i)]] += totals[at(i)] >> 2
@@ -111,12 +111,18 @@ class Elbows:
     """Scores up to `uppers` x `lowers` pairs for each arm, into `scores`. Without `trees`, by the link alone."""
 
     def __init__(self, trees: Boosted | None, link: Link, space: Space, uppers: int, lowers: int) -> None:
-        room = 2 * uppers * lowers + 64  # Rows a power of two apart would share their sets of the cache.
-        self.cells, self.pairs = np.zeros((CELLS, room), np.uint8), np.zeros(room, np.int32)
+        length = 2 * uppers * lowers + 64  # Rows a power of two apart would share their sets of the cache.
+        self.cells, self.pairs = np.zeros((CELLS, length), np.uint8), np.zeros(length, np.int32)
         self.scores = np.zeros((2, uppers, lowers), np.int32)
         geometry = space.side, trig_table(space), link.places, link.bends, link.far, chi_squared_terms()
-        scratch = self.cells, self.cells.ravel(), np.zeros((2, room), np.uint8), np.zeros(room, np.int16), self.pairs
-        tables = sweep_tables(trees, room * np.arange(CELLS)) if trees else NO_TREES
+        scratch = (
+            self.cells,
+            self.cells.ravel(),
+            np.zeros((2, length), np.uint8),
+            np.zeros(length, np.int16),
+            self.pairs,
+        )
+        tables = dense_tables(trees, length * np.arange(CELLS)) if trees else NO_TREES
         self._given = *tables, *geometry, *scratch, self.scores
 
     def __call__(self, states: States, sources: NDArray[np.int32], limbs: LimbScratch) -> int:

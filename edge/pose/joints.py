@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_1D, I32_2D, Kernel, at
-from edge.pose.body import KIND, PARTS, Floats
-from edge.pose.links import TRIG, trig_table
-from edge.pose.states import MAX_LENGTHS, Space, States
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, Kernel, at
+from kinegrove.edge.pose.body import KIND, PARTS, Floats
+from kinegrove.edge.pose.links import TRIG, trig_table
+from kinegrove.edge.pose.states import MAX_LENGTHS, Space, States
 
 FINE = 1024  # Ends are integers, in this many parts of a box's width.
 STEP = 2  # Bits of a score that the table of weights leaves out.
@@ -14,7 +14,7 @@ EVIDENCE, PART_SCORES = 2 * PARTS, slice(1, None, 2)
 
 
 @Kernel
-def settle(
+def find_modes(
     side: int,
     cell: int,
     trig: I32_2D,
@@ -72,13 +72,13 @@ def settle(
 
 
 class Joints:
-    """`lengths` lists each kind of part's, in box widths. A score of `warmth` below the best weighs 1 / e as much."""
+    """`lengths` lists each kind of part's, in box widths. A score `temperature` below the best weighs 1 / e."""
 
     def __init__(
-        self, space: Space, lengths: list[Floats], warmth: float, radius: float, hips: float, cap: int
+        self, space: Space, lengths: list[Floats], temperature: float, radius: float, hips: float, cap: int
     ) -> None:
         table = np.array([np.resize(lengths[kind], MAX_LENGTHS) for kind in KIND]) * FINE
-        falloff = np.rint(4096 * np.exp(np.arange(512) * -(1 << STEP) / warmth)).astype(np.int32)
+        falloff = np.rint(4096 * np.exp(np.arange(512) * -(1 << STEP) / temperature)).astype(np.int32)
         self._out = np.zeros((PARTS, 6), np.int32)
         geometry = space.side, round(16 * FINE * space.cell), trig_table(space), np.rint(table).astype(np.int32)
         self._given = *geometry, falloff, round(FINE * radius), np.zeros((6, cap), np.int32), self._out
@@ -90,8 +90,8 @@ class Joints:
         self._blend[8:, :2] = [[-aside, 1 + aside], [aside, 1 - aside]]
 
     def __call__(self, states: States, scores: NDArray[np.int32], unary: NDArray[np.int32]) -> tuple[Floats, Floats]:
-        """(10, 2) joints in body coordinates, and `EVIDENCE` numbers from which to judge them."""
-        settle(*self._given, states.codes, states.counts, scores, unary)
+        """(10, 2) joints in body coordinates, and `EVIDENCE` numbers from which to score them."""
+        find_modes(*self._given, states.codes, states.counts, scores, unary)
         found = self._out / FINE
         joints = (self._blend * found[:, :4].reshape(-1).view(complex)).sum(axis=1)
         return joints.view(float).reshape(-1, 2), found[:, 4:].reshape(-1)

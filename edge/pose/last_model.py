@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_1D, I32_2D, I32_3D, Kernel, at
-from edge.pose.body import LOWER, UPPER, Floats
-from edge.pose.elbows import Elbows
-from edge.pose.joints import Joints
-from edge.pose.level import Room
-from edge.pose.max_marginals import EMPTY, MOST, Links
-from edge.pose.search import Search
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I32_3D, Kernel, at
+from kinegrove.edge.pose.body import LOWER, UPPER, Floats
+from kinegrove.edge.pose.elbows import Elbows
+from kinegrove.edge.pose.joints import Joints
+from kinegrove.edge.pose.level import Workspace
+from kinegrove.edge.pose.max_marginals import EMPTY, MOST, Links
+from kinegrove.edge.pose.search import Search
 
 
 @Kernel
@@ -40,20 +40,22 @@ def fold_out(pairs: I32_3D, counts: I32_1D, unary: I32_2D, folded: I32_2D, score
 
 
 class LastModel:
-    def __init__(self, search: Search, links: Links, room: Room) -> None:
-        level, self._links, self._room = search.levels[-1], links, room
+    def __init__(self, search: Search, links: Links, workspace: Workspace) -> None:
+        level, self._links, self._workspace = search.levels[-1], links, workspace
         caps = level.parts[UPPER].cap, level.parts[LOWER].cap
         self._elbows = Elbows(search.elbows, level.links[-1], level.space, *caps)
         lengths: list[Floats] = [each.patch.lengths for each in level.parts]
-        self._joints = Joints(level.space, lengths, search.warmth, search.radius, search.hips, room.sources.shape[1])
-        self._unary: NDArray[np.int32] = np.zeros_like(room.sources)
-        self._folded = np.zeros_like(room.sources)
+        self._joints = Joints(
+            level.space, lengths, search.temperature, search.radius, search.hips, workspace.sources.shape[1]
+        )
+        self._unary: NDArray[np.int32] = np.zeros_like(workspace.sources)
+        self._folded = np.zeros_like(workspace.sources)
 
     def __call__(self) -> tuple[Floats, Floats]:
-        """What `Joints` gives for the states that the room has kept."""
-        room, kept, pairs = self._room, self._room.kept, self._elbows.scores
-        self._elbows(kept, room.sources, room.limbs)
-        fold_in(pairs, kept.counts, room.sources, room.limbs.scores, self._unary, self._folded)
-        room.inference(kept, self._folded, self._links, 4)
-        fold_out(pairs, kept.counts, self._unary, self._folded, room.inference.scores)
-        return self._joints(kept, room.inference.scores, self._unary)
+        """What `Joints` gives for the states that the workspace has kept."""
+        workspace, kept, pairs = self._workspace, self._workspace.kept, self._elbows.scores
+        self._elbows(kept, workspace.sources, workspace.limbs)
+        fold_in(pairs, kept.counts, workspace.sources, workspace.limbs.scores, self._unary, self._folded)
+        workspace.inference(kept, self._folded, self._links, 4)
+        fold_out(pairs, kept.counts, self._unary, self._folded, workspace.inference.scores)
+        return self._joints(kept, workspace.inference.scores, self._unary)

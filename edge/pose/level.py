@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.pose.body import KIND, MIRRORED, PARTS, Floats
-from edge.pose.limbs import LimbScratch, PartDetector
-from edge.pose.links import Neighbours
-from edge.pose.max_marginals import Inference
-from edge.pose.pruning import prune
-from edge.pose.search import Level
-from edge.pose.states import GRIDS, Space, States, refine
+from kinegrove.edge.pose.body import KIND, MIRRORED, PARTS, Floats
+from kinegrove.edge.pose.limbs import LimbScratch, PartDetector
+from kinegrove.edge.pose.links import Neighbours
+from kinegrove.edge.pose.max_marginals import Inference
+from kinegrove.edge.pose.pruning import prune
+from kinegrove.edge.pose.search import Level
+from kinegrove.edge.pose.states import GRIDS, Space, States, refine
 
 
-class Room:
+class Workspace:
     """The buffers that all levels share. `sources` gives the number among `states` of each state that is `kept`."""
 
     def __init__(self, cap: int, cells: int, grid: int = GRIDS[-1]) -> None:
@@ -46,13 +46,13 @@ class Filter:
         rows = [(each.alpha, each.cap, len(each.patch.lengths)) for each in (level.parts[kind] for kind in KIND)]
         self.alphas, self.caps, self.lengths = np.array(rows, np.int32).T.copy()
 
-    def score(self, planes: NDArray[np.uint8], room: Room) -> None:
+    def score(self, planes: NDArray[np.uint8], workspace: Workspace) -> None:
         flat = planes.ravel()
         for detector in self._detectors:
-            detector(flat, room.states, room.limbs)
+            detector(flat, workspace.states, workspace.limbs)
 
-    def __call__(self, planes: NDArray[np.uint8], room: Room, caps: NDArray[np.int32] | None = None) -> None:
+    def __call__(self, planes: NDArray[np.uint8], workspace: Workspace, caps: NDArray[np.int32] | None = None) -> None:
         """`caps` replace the level's own, and must be no higher."""
-        self.score(planes, room)
-        room.inference(room.states, room.limbs.scores, self.links)
-        room.prune(room.inference.scores, self.alphas, self.caps if caps is None else caps)
+        self.score(planes, workspace)
+        workspace.inference(workspace.states, workspace.limbs.scores, self.links)
+        workspace.prune(workspace.inference.scores, self.alphas, self.caps if caps is None else caps)

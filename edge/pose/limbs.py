@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.boosted import Boosted
-from edge.channels import ORIENTED
-from edge.fields import Fields
-from edge.kernel import I16_1D, I32_1D, I32_2D, U8_1D, U8_2D, U16_2D, Kernel, at, helper
-from edge.pose import cues, window
-from edge.pose.body import KIND, PARTS
-from edge.pose.cues import colour_histograms, contours, mean_colours, region_shape
-from edge.pose.max_marginals import MOST
-from edge.pose.states import MAX_LENGTHS, Space, States
-from edge.sweep import NO_TREES, sweep_any, sweep_tables
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.imaging.channels import ORIENTED
+from kinegrove.edge.kernels.kernel import I16_1D, I32_1D, I32_2D, U8_1D, U8_2D, U16_2D, Kernel, at, helper
+from kinegrove.edge.models.boosted import Boosted
+from kinegrove.edge.models.dense import NO_TREES, dense_tables, score_dense
+from kinegrove.edge.pose import cues, window
+from kinegrove.edge.pose.body import KIND, PARTS
+from kinegrove.edge.pose.cues import colour_histograms, contours, mean_colours, region_shape
+from kinegrove.edge.pose.max_marginals import MOST
+from kinegrove.edge.pose.states import MAX_LENGTHS, Space, States
 
 BLOCK = 128  # Limbs read and scored at a time, so that their cells stay in the cache.
 MAX_POINTS = 128
@@ -167,7 +167,7 @@ def score_limbs(
             for cell in range(SUMMARY):
                 for i in range(count):
                     summaries[cell, at(homes[at(i)])] = cells[cues.MEANS + cell, at(i)]
-        sweep_any(tests, values, data, whole, branches, total)
+        score_dense(tests, values, data, whole, branches, total)
         for i in range(count):
             flat[at(homes[at(i)])] = min(max(total[at(i)] * weight // WEIGHT, -MOST), MOST)
 
@@ -195,11 +195,18 @@ class PartDetector:
     def __init__(self, kind: int, patch: Patch, space: Space, trees: Boosted | None, weight: int = WEIGHT) -> None:
         self.patch, self._parts = patch, (KIND.index(kind), KIND.index(kind) + KIND.count(kind))
         needed = patch.needed(np.arange(patch.cells) if trees is None else trees.pairs)
-        tables = sweep_tables(trees, BLOCK * np.arange(patch.cells)) if trees else NO_TREES
+        tables = dense_tables(trees, BLOCK * np.arange(patch.cells)) if trees else NO_TREES
         self._tables = *tables, *patch.offsets(space), needed, patch.cues, weight
 
-    def __call__(self, planes: NDArray[np.uint8], states: States, room: LimbScratch) -> None:
+    def __call__(self, planes: NDArray[np.uint8], states: States, workspace: LimbScratch) -> None:
         """`planes` are the window's, flat."""
         score_limbs(
-            *self._tables, *room.given, planes, states.codes, states.counts, *self._parts, room.scores, room.summaries
+            *self._tables,
+            *workspace.given,
+            planes,
+            states.codes,
+            states.counts,
+            *self._parts,
+            workspace.scores,
+            workspace.summaries,
         )

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.fields import Fields
-from edge.kernel import helper
-from edge.pose.body import KIND, MIRRORED, PARTS
-from edge.pose.states import MAX_ANGLES, Space
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.kernels.kernel import helper
+from kinegrove.edge.pose.body import KIND, MIRRORED, PARTS
+from kinegrove.edge.pose.states import MAX_ANGLES, Space
 
 LINKS = ("neck", "shoulder", "elbow")  # To the head, an upper arm and a lower arm.
 LIMIT = 4096  # Of a score in a table, so that no sum overflows.

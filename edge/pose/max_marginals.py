@@ -7,9 +7,9 @@ pairs. A maximum carries the number of its state in its low `INDEX` bits, which 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I16_1D, I32_1D, I32_2D, I32_3D, Kernel, at, helper
-from edge.pose.body import PARENT, PARTS
-from edge.pose.states import MAX_ANGLES, States
+from kinegrove.edge.kernels.kernel import I16_1D, I32_1D, I32_2D, I32_3D, Kernel, at, helper
+from kinegrove.edge.pose.body import PARENT, PARTS
+from kinegrove.edge.pose.states import MAX_ANGLES, States
 
 INDEX = 12
 MASK = (1 << INDEX) - 1

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from edge.detect.model import DetectorModel
-from edge.fields import Fields
-from edge.pose.body import PARTS
-from edge.pose.search import Search
-from edge.results import KEYPOINTS
-from edge.training_set import TrainingSet
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.bundle.training_set import TrainingSet
+from kinegrove.edge.detect.model import DetectorModel
+from kinegrove.edge.pose.body import PARTS
+from kinegrove.edge.pose.search import Search
+from kinegrove.edge.results import KEYPOINTS
 
 
 class PoseModel:
@@ -25,6 +25,5 @@ class PoseModel:
         self.training_set = TrainingSet.read(fields)
 
     def describe(self) -> dict[str, Any]:
-        """What `kinegrove inspect` shows."""
         levels = [f"{each.space.grid}x{each.space.grid}x{each.space.angles}" for each in self.search.levels]
         return {"keypoints": list(KEYPOINTS), "threshold": self.detector.threshold, "levels": levels}

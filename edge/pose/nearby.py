@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from edge.pose.body import KIND, MIRRORED, Floats, sticks
-from edge.pose.states import Space, States
+from kinegrove.edge.pose.body import KIND, MIRRORED, Floats, sticks
+from kinegrove.edge.pose.states import Space, States
 
 GRID = 20  # The reaches are meant for this grid, with 24 angles.
 CELLS, ANGLES = (1, 1, 1, 2), (1, 1, 3, 5)  # How far each kind of part may go between frames, either way.

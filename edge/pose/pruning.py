@@ -1,7 +1,7 @@
 """Keeps the states whose max-marginals reach alpha * best + (1 - alpha) * mean max-marginal."""
 
-from edge.kernel import I32_1D, I32_2D, Kernel, at
-from edge.ranking import cutoff
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, Kernel, at
+from kinegrove.edge.kernels.ranking import cutoff
 
 ALPHA = 256  # The unit of alpha.
 

@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from edge.boosted import Boosted
-from edge.fields import Fields
-from edge.pose import elbows
-from edge.pose.body import KINDS, LOWER, UPPER
-from edge.pose.joints import EVIDENCE
-from edge.pose.limbs import WEIGHT, Patch
-from edge.pose.links import LINKS, Link
-from edge.pose.pruning import ALPHA
-from edge.pose.states import GRIDS, MAX_ANGLES, MAX_STATES, Space
-from edge.results import KEYPOINTS
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.models.boosted import Boosted
+from kinegrove.edge.pose import elbows
+from kinegrove.edge.pose.body import KINDS, LOWER, UPPER
+from kinegrove.edge.pose.joints import EVIDENCE
+from kinegrove.edge.pose.limbs import WEIGHT, Patch
+from kinegrove.edge.pose.links import LINKS, Link
+from kinegrove.edge.pose.pruning import ALPHA
+from kinegrove.edge.pose.states import GRIDS, MAX_ANGLES, MAX_STATES, Space
+from kinegrove.edge.results import KEYPOINTS
 
 MAX_LEVELS = 8
 DEPTHS = 2, 4
@@ -72,12 +72,14 @@ class Search:
             steps = zip(coarse.space, fine.space, strict=True)
             fields.require(all(new in (old, 2 * old) for old, new in steps), "has a level that is no refinement")
             fields.require(all(len(each.patch.lengths) == 1 for each in coarse.parts), "has lengths before the last")
-        self.room = max(first.space.grid**2 * first.space.angles, *(a.refined_by(b) for a, b in pairwise(self.levels)))
-        fields.require(self.room <= MAX_STATES, f"has a level with over {MAX_STATES} states of a part")
+        self.most_states = max(
+            first.space.grid**2 * first.space.angles, *(a.refined_by(b) for a, b in pairwise(self.levels))
+        )
+        fields.require(self.most_states <= MAX_STATES, f"has a level with over {MAX_STATES} states of a part")
         fields.require(last.parts[UPPER].cap * last.parts[LOWER].cap <= elbows.MAX_PAIRS, "has too many pairs of arms")
         self.bounds = fields.array("bounds", np.float32, len(KINDS), 4)
         self.colour = bool(fields.integer("colour", 0, 1))
         self.elbows = Boosted.read(fields.section("elbows"), elbows.CELLS, DEPTHS)
-        self.warmth, self.radius = fields.number("warmth", 1, 4096), fields.number("radius", 0, 2)
+        self.temperature, self.radius = fields.number("temperature", 1, 4096), fields.number("radius", 0, 2)
         self.hips = fields.number("hips", 0, 2)
         self.confidence = fields.array("confidence", np.float32, len(KEYPOINTS), EVIDENCE + 1)

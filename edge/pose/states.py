@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_1D, I32_2D, Kernel
-from edge.pose.body import MIRRORED, PARTS, Floats
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, Kernel
+from kinegrove.edge.pose.body import MIRRORED, PARTS, Floats
 
 SPAN = 2.4  # Box widths that the states cover, round the neck: as far as an elbow gets.
 MARGIN = 0.72  # Box widths of window beyond them, which hold a lower arm and a hand.
@@ -75,7 +75,7 @@ def refine(
 ) -> None:
     """Each state becomes `zoom` x `zoom` places, times `split` angles, times the `lengths` of its part.
 
-    `side` is that of the coarse window. `fine` must have room for them all.
+    `side` is that of the coarse window. `fine` must have workspace for them all.
     """
     for part in range(len(counts)):
         total = 0

@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.channels import ORIENTED, UNIT, ChannelReader, Grid
-from edge.kernel import U8_1D, U8_2D, U16_1D, Kernel, at, helper
-from edge.pose import colours
-from edge.pose.body import Floats
-from edge.pose.states import GRIDS, Space
-from edge.pyramid import Pyramid
+from kinegrove.edge.imaging.channels import ORIENTED, UNIT, ChannelReader, Grid
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, U16_1D, Kernel, at, helper
+from kinegrove.edge.pose import colours
+from kinegrove.edge.pose.body import Floats
+from kinegrove.edge.pose.states import GRIDS, Space
 
 ORIENTATIONS = 12
-# The planes that follow those of `edge.channels`. The last three hold each cell's y, x and -x.
+# The planes that follow those of `edge.imaging.channels`. The last three hold each cell's y, x and -x.
 FACE, SHIRT, BACKGROUND, PALETTE, DOWN, RIGHTWARD, LEFTWARD, PLANES = range(ORIENTED + ORIENTATIONS, 24)
 
 Planes = dict[int, NDArray[np.uint8]]  # (PLANES, side * side) for each grid.

@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from edge.pyramid import Pyramid
-from edge.results import UNKNOWN, ImageResult
-from edge.stills.model import ImageModel
-from edge.stills.textons import TextonMap
-from edge.timing import Lap, no_lap
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.results import UNKNOWN, ImageResult
+from kinegrove.edge.runner import Lap, PictureRunner, no_lap
+from kinegrove.edge.stills.model import ImageModel
+from kinegrove.edge.stills.textons import TextonMap
 
 
-class Classifier:
+class Classifier(PictureRunner[ImageResult]):
     def __init__(self, model: ImageModel, lap: Lap = no_lap) -> None:
         self._model, self._lap = model, lap
         self._scores = np.zeros(len(model.classes))
         self._size = (0, 0)
 
     def reserve(self, shape: tuple[int, ...]) -> TextonMap:
-        """The buffers that frames of this shape need."""
         if (size := (shape[0], shape[1])) != self._size:
             self._textons, self._size = TextonMap(self._model.textons, size), size
         return self._textons

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from edge.fields import Fields
-from edge.linear_head import LinearHead
-from edge.stills.novelty import Novelty
-from edge.stills.textons import Textons
-from edge.training_set import TrainingSet
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.bundle.training_set import TrainingSet
+from kinegrove.edge.models.linear_head import LinearHead
+from kinegrove.edge.stills.novelty import Novelty
+from kinegrove.edge.stills.textons import Textons
 
 MAX_CLASSES = 255
 
@@ -31,7 +31,6 @@ class ImageModel:
         return 0.0 if self.several else 1 / len(self.classes)
 
     def describe(self) -> dict[str, Any]:
-        """What `kinegrove inspect` shows."""
         return {"classes": self.classes, "labels": "several" if self.several else "one"}
 
 
@@ -46,5 +45,4 @@ class SegmentModel:
         self.training_set = TrainingSet.read(fields)
 
     def describe(self) -> dict[str, Any]:
-        """What `kinegrove inspect` shows."""
         return {"classes": self.classes}

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.fields import Fields
-from edge.kernel import U8_1D, Kernel
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.kernels.kernel import U8_1D, Kernel
 
 
 @Kernel

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_1D, U8_1D, U8_2D, U16_2D, Kernel, at, helper
-from edge.pyramid import START, Pyramid
-from edge.stills.votes import colour_distance, likeness
+from kinegrove.edge.imaging.pyramid import START, Pyramid
+from kinegrove.edge.kernels.kernel import I32_1D, U8_1D, U8_2D, U16_2D, Kernel, at, helper
+from kinegrove.edge.stills.votes import colour_distance, likeness
 
 FINEST = 8  # Borders are drawn on the smallest level of the pyramid that has this many pixels between places.
 PARTS = 32  # Of the way from one place to the next.

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.channels import UNIT, ChannelReader, Grid
-from edge.kernel import I32_1D, U8_1D, U8_2D, U16_1D, Kernel, at, helper
-from edge.pyramid import Pyramid
+from kinegrove.edge.imaging.channels import UNIT, ChannelReader, Grid
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.kernels.kernel import I32_1D, U8_1D, U8_2D, U16_1D, Kernel, at, helper
 
 CELLS = 4240  # In a picture of any size: 80 x 53 at 3:2.
 LEAST_SIDE = 8  # Cells.

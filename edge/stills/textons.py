@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.fields import Fields
-from edge.kernel import I32_1D, I32_2D, U8_1D, Kernel, at
-from edge.pyramid import Pyramid
-from edge.stills.planes import MARGIN, PLANES, Planes
-from edge.trees import Forest, walk
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, U8_1D, Kernel, at
+from kinegrove.edge.models.trees import Forest, walk
+from kinegrove.edge.stills.planes import MARGIN, PLANES, Planes
 
 MAX_TREES = 96  # So that a sum of int8 votes fits in int16, with room for the prior.
 MAX_PROBES = 32_768

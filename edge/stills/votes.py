@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.kernel import I32_2D, I64_2D, U8_1D, U8_2D, U16_1D, U16_2D, Kernel, at, helper, weighed
+from kinegrove.edge.kernels.kernel import I32_2D, I64_2D, U8_1D, U8_2D, U16_1D, U16_2D, Kernel, at, helper, weighed
 
 VOTE = 32  # Votes to a nat.
 LANES = 4  # Classes whose 16-bit scores share a word, so that one addition serves them all.
@@ -47,7 +47,7 @@ def _pull(scores: U16_2D, colours: U8_2D, weights: U8_1D, place: int, towards: i
 
 
 @helper
-def _sweep(scores: U16_2D, colours: U8_2D, weights: U8_1D, step: int, length: int, gap: int, lines: int) -> None:
+def _filter_lines(scores: U16_2D, colours: U8_2D, weights: U8_1D, step: int, length: int, gap: int, lines: int) -> None:
     """There and back along `lines` lines, `gap` apart. They advance together, so that none waits on itself."""
     for k in range(1, length):
         for line in range(lines):
@@ -59,15 +59,15 @@ def _sweep(scores: U16_2D, colours: U8_2D, weights: U8_1D, step: int, length: in
 
 @Kernel
 def spread_scores(scores: U16_2D, colours: U8_2D, weights: U8_1D, rows: int, columns: int) -> None:
-    """Sweep right, left, down and up, moving each place's scores some 256ths of the way to the last place's.
+    """Go right, left, down and up, moving each place's scores some 256ths of the way to the last place's.
 
     This is the recursive filter of Gastal and Oliveira (2011).
     """
-    _sweep(scores, colours, weights, 1, columns, columns, rows)
-    _sweep(scores, colours, weights, columns, rows, 1, columns)
+    _filter_lines(scores, colours, weights, 1, columns, columns, rows)
+    _filter_lines(scores, colours, weights, columns, rows, 1, columns)
 
 
-class Ballot:
+class VoteCounter:
     """Counts `votes` (leaves, classes) at up to `places` places."""
 
     def __init__(self, votes: NDArray[np.int8], places: int) -> None:

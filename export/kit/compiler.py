@@ -1,4 +1,4 @@
-"""Compiles every declared kernel for a target: python -m export.kit.compiler TARGET FOLDER
+"""Compiles every declared kernel for a target: python -m kinegrove.export.kit.compiler TARGET FOLDER
 
 It writes an object file for each kernel and processor. It needs a process of its own, with
 `export.kit.library.SETTINGS` in its environment, because numba fixes its processor when it is imported.
@@ -13,11 +13,11 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from edge.errors import InputError
-from edge.kernel import KERNELS
-from edge.native import symbol
-from edge.processor import PROCESSORS
-from export.kit.entry_points import ENTRY, portable_ir
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.kernels.kernel import KERNELS
+from kinegrove.edge.kernels.native import symbol
+from kinegrove.edge.kernels.processor import PROCESSORS
+from kinegrove.export.kit.entry_points import ENTRY, portable_ir
 
 # LLVM writes calls to these for simple loops. Every process has them, and they allocate nothing.
 ALLOWED = ("llvm.", "memcpy", "memmove", "memset")
@@ -42,9 +42,9 @@ define double @sqrt(double %x) {
 
 def runtime_kernels() -> list[Callable[..., Any]]:
     """The source of every kernel that a module of the device's packages declares."""
-    for package in ("edge", "firmware_runner"):
+    for package in ("kinegrove.edge", "kinegrove.firmware_runner"):
         for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-            if not module.name.startswith("firmware_runner.sinks."):  # They have none, and need optional packages.
+            if ".sinks." not in module.name:  # They have none, and need optional packages.
                 import_module(module.name)
     return [kernel.source for kernel in KERNELS]
 

@@ -1,4 +1,4 @@
-"""A kernel as portable LLVM IR, behind the C entry point that `edge.native` calls."""
+"""A kernel as portable LLVM IR, behind the C entry point that `edge.kernels.native` calls."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +7,9 @@ import numba
 import numpy as np
 from llvmlite import ir
 
-from edge.jit import OPTIONS, numba_type, register_helpers, signature
-from edge.kernel import Layout, declared
-from edge.native import REFUSED
+from kinegrove.edge.kernels.jit import OPTIONS, numba_type, register_helpers, signature
+from kinegrove.edge.kernels.native import REFUSED
+from kinegrove.edge.kernels.signature import Layout, declared
 
 ENTRY = "entry"
 RAISES = "an exception handler"  # Never defined. If a call to it survives optimisation, the kernel can raise.

@@ -5,11 +5,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from edge.bundle import Bundle
-from edge.outputs import check_outputs, ends
-from export.container import replace_file
-from export.kit.library import build_library, check_linker, run_module
-from export.kit.wheel import EXTRAS, REQUIRES, build_wheel
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.export.container import replace_file
+from kinegrove.export.kit.library import build_library, check_linker, run_module
+from kinegrove.export.kit.wheel import EXTRAS, REQUIRES, build_wheel
+from kinegrove.firmware_runner.files.outputs import check_outputs, ends
 
 TEMPLATES = ("install.sh", "README.txt", "kinegrove.service", "example.toml")
 WHEELS = "kinegrove-*-py3-none-manylinux_*.whl"

@@ -7,9 +7,9 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from edge.errors import InputError
+from kinegrove.edge.errors import InputError
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(sys.modules["kinegrove"].__path__[0]).parent  # Where this very package is found.
 
 # numba must leave its IR unoptimised and free of this processor's instructions. The target's passes do the rest.
 SETTINGS = {
@@ -37,7 +37,9 @@ def check_linker() -> None:
 def build_library(target: str) -> bytes:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     with tempfile.TemporaryDirectory() as scratch:
-        run_module("Packing failed.", "export.kit.compiler", target, scratch, environment=inherited | SETTINGS)
+        run_module(
+            "Packing failed.", "kinegrove.export.kit.compiler", target, scratch, environment=inherited | SETTINGS
+        )
         if target == "x86_64":
             probes = Path(__file__).with_name("cpuid.s"), "-o", Path(scratch, "cpuid.o")
             run_module("Assembling failed:", "ziglang", "clang", "--target=x86_64-linux-gnu", "-c", *probes)

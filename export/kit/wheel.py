@@ -4,24 +4,31 @@ import base64
 import hashlib
 import io
 import zipfile
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
 
-from edge.processor import LIBRARY
-from export.kit.library import ROOT
+from kinegrove.edge.kernels.processor import LIBRARY
 
-PACKAGES = ("edge", "firmware_runner", "kinegrove")
-LEFT_OUT = ("edge/jit.py", "kinegrove/_demo.py", "kinegrove/_predict.py", "kinegrove/_workstation_commands.py")
+PACKAGES = ("kinegrove", "kinegrove._cli", "kinegrove.edge", "kinegrove.firmware_runner")
 REQUIRES = ("av>=18.1,<20", "msgpack>=1.0", "numpy>=1.24")
 EXTRAS = {"mqtt": ("paho-mqtt>=2",), "metrics": ("prometheus-client>=0.20",), "preview": ()}
+
+
+def _sources(package: str) -> Iterator[tuple[str, bytes]]:
+    """Its code and pages, by their names in a wheel. Of the top package, only those that lie in its own folder."""
+    folder = Path(import_module(package).__path__[0])
+    for path in sorted(folder.glob("**/*" if "." in package else "*")):
+        if path.suffix in (".py", ".html"):
+            yield Path(*package.split("."), path.relative_to(folder)).as_posix(), path.read_bytes()
 
 
 def build_wheel(library: bytes, target: str, version: str) -> tuple[str, bytes]:
     """The wheel's file name and content. It suits any Python 3, since the library calls nothing of Python's."""
     tag, info = f"py3-none-manylinux_2_17_{target}", f"kinegrove-{version}.dist-info"
-    sources = [path for package in PACKAGES for path in sorted((ROOT / package).rglob("*"))]
-    sources = [path for path in sources if path.suffix in (".py", ".html")]
-    files = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in sources}
-    files = {name: content for name, content in files.items() if name not in LEFT_OUT}
-    files |= {f"edge/{LIBRARY.name}": library, "kinegrove/py.typed": b""}
+    files = {name: content for package in PACKAGES for name, content in _sources(package)}
+    del files["kinegrove/edge/kernels/jit.py"]
+    files |= {f"kinegrove/edge/kernels/{LIBRARY.name}": library, "kinegrove/py.typed": b""}
     for name, lines in {
         "METADATA": [
             "Metadata-Version: 2.1",

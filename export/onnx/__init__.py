@@ -1,6 +1,6 @@
 """A bundle's forests and heads as standard ONNX graphs. docs/onnx.md describes each."""
 
-from edge.errors import InputError
+from kinegrove.edge.errors import InputError
 
 try:
     import onnx  # noqa: F401

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.fusion import FLOOR
-from edge.action.hsrm import pair_bins
-from edge.action.model import ActionModel
-from edge.action.motion import AT_REST
-from edge.action.novelty import TINY, Novelty
-from edge.action.vfast import RADIUS
-from edge.trees import Forest
-from export.onnx.graph import Graph
-from export.onnx.kmeans import kmeans_leaves
-from export.onnx.linear import linear
-from export.onnx.trees import bag, differences, leaf_numbers, summed_rows
+from kinegrove.edge.action.fusion import FLOOR
+from kinegrove.edge.action.hsrm import pair_bins
+from kinegrove.edge.action.model import ActionModel
+from kinegrove.edge.action.motion import AT_REST
+from kinegrove.edge.action.novelty import TINY, Novelty
+from kinegrove.edge.action.vfast import RADIUS
+from kinegrove.edge.models.trees import Forest
+from kinegrove.export.onnx.graph import Graph
+from kinegrove.export.onnx.kmeans import kmeans_leaves
+from kinegrove.export.onnx.linear import linear
+from kinegrove.export.onnx.trees import bag, differences, leaf_numbers, summed_rows
 
 
 def _textons(graph: Graph, model: ActionModel) -> Graph:

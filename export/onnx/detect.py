@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge.boosted import Boosted
-from edge.detect.boxes import FARTHEST
-from edge.detect.masks import WINDOW
-from edge.detect.model import DetectorModel, Finder, Refiner
-from edge.detect.windows import Cascade, window_grid
-from export.onnx.graph import Graph
-from export.onnx.linear import linear
-from export.onnx.trees import boosted_sum, ensemble, leaf_trees, pair_differences
+from kinegrove.edge.detect.boxes import FARTHEST
+from kinegrove.edge.detect.masks import WINDOW
+from kinegrove.edge.detect.model import Component, DetectorModel, Regressor
+from kinegrove.edge.detect.windows import Cascade, window_grid
+from kinegrove.edge.models.boosted import Boosted
+from kinegrove.export.onnx.graph import Graph
+from kinegrove.export.onnx.linear import linear
+from kinegrove.export.onnx.trees import boosted_sum, ensemble, leaf_trees, pair_differences
 
 PATCH = "The channels of each box with three rings of cells round it: plane, row, column."
 
@@ -30,18 +30,20 @@ def _cascade(graph: Graph, cascade: Cascade) -> Graph:
     return graph
 
 
-def _refiner(graph: Graph, finder: Finder, refiner: Refiner) -> Graph:
-    moves = linear(graph, graph.input("patch", np.uint8, finder.patch.shape, PATCH), refiner._asdict())
+def _regressor(graph: Graph, component: Component, regressor: Regressor) -> Graph:
+    moves = linear(graph, graph.input("patch", np.uint8, component.patch.shape, PATCH), regressor._asdict())
     doc = "What to add to left, top, right and bottom, in widths or heights of the box."
     graph.output("moves", graph.clip(moves, -FARTHEST, FARTHEST), np.float32, (4,), doc)
     return graph
 
 
-def _judge(graph: Graph, finder: Finder) -> Graph:
-    score = boosted_sum(graph, graph.input("patch", np.uint8, finder.patch.shape, PATCH), finder.judge)
+def _rescorer(graph: Graph, component: Component) -> Graph:
+    score = boosted_sum(graph, graph.input("patch", np.uint8, component.patch.shape, PATCH), component.rescorer)
     earlier = graph.input("cascade_score", np.int32, (), "That of the window from which the box came.")
-    logit = graph.op("Add", graph.op("Mul", graph.op("Add", score, graph.cast(earlier)), finder.slope), finder.bias)
-    graph.output("score", score, np.int32, (), "The sum of the judge's trees.")
+    logit = graph.op(
+        "Add", graph.op("Mul", graph.op("Add", score, graph.cast(earlier)), component.slope), component.bias
+    )
+    graph.output("score", score, np.int32, (), "The sum of the rescorer's trees.")
     graph.output("confidence", graph.op("Sigmoid", logit), np.float32, (), "The probability of an object.")
     return graph
 
@@ -55,12 +57,16 @@ def _mask_stage(graph: Graph, trees: Boosted) -> Graph:
 
 def detector_graphs(model: DetectorModel, prefix: str = "detector") -> Iterator[Graph]:
     shared = {"classes": model.classes, "category_ids": model.category_ids}
-    for number, finder in enumerate(model.finders):
-        name, facts = f"{prefix}-finder{number}", {**shared, "label": finder.label}
-        yield _cascade(Graph(f"{name}-cascade", "Scores and filters windows.", **facts), finder.cascade)
-        yield _refiner(Graph(f"{name}-rough", "Moves the boxes of passing windows.", **facts), finder, finder.rough)
-        yield _judge(Graph(f"{name}-judge", "Scores boxes moved once.", **facts, threshold=model.threshold), finder)
-        yield _refiner(Graph(f"{name}-fine", "Moves judged boxes again.", **facts), finder, finder.fine)
+    for number, component in enumerate(model.components):
+        name, facts = f"{prefix}-finder{number}", {**shared, "label": component.label}
+        yield _cascade(Graph(f"{name}-cascade", "Scores and filters windows.", **facts), component.cascade)
+        yield _regressor(
+            Graph(f"{name}-rough", "Moves the boxes of passing windows.", **facts), component, component.rough
+        )
+        yield _rescorer(
+            Graph(f"{name}-judge", "Scores boxes moved once.", **facts, threshold=model.threshold), component
+        )
+        yield _regressor(Graph(f"{name}-fine", "Moves rescored boxes again.", **facts), component, component.fine)
     for class_name, masks in model.masks.items():
         label = model.classes.index(class_name)
         for number, trees in enumerate(masks.stages):

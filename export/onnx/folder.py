@@ -4,33 +4,26 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import onnx
 from google.protobuf.message import DecodeError
 
-from edge.bundle import MODELS, Bundle
-from edge.outputs import Kind, check_outputs
-from export.container import replace_file
-from export.onnx.action import action_graphs
-from export.onnx.detect import detector_graphs
-from export.onnx.graph import PRODUCER
-from export.onnx.pose import pose_graphs
-from export.onnx.stills import image_graphs, segment_graphs
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.tasks import TASKS
+from kinegrove.export.container import replace_file
+from kinegrove.export.onnx.graph import PRODUCER, Graph
+from kinegrove.firmware_runner.files.outputs import Kind, check_outputs
 
 
 def graph_files(content: dict[str, Any]) -> dict[str, bytes]:
     """Each graph of a bundle's content, by file name."""
-    tasks = content["tasks"]
-    builders: dict[str, Any] = {
-        "action": action_graphs,
-        "pose": pose_graphs,
-        "detector": detector_graphs,
-        "image": lambda model: image_graphs(model, tasks["image"]["head"]),
-        "segment": lambda model: segment_graphs(model, tasks["segment"]["prior"]),
-    }
-    models = Bundle.check(content, "The bundle").models
-    return {f"{graph.name}.onnx": graph.to_bytes() for task in models for graph in builders[task](models[task])}
+    files: dict[str, bytes] = {}
+    for name, model in Bundle.check(content, "The bundle").models.items():
+        graphs: Iterator[Graph] = resolve_name(f"{__package__}.{TASKS[name].graphs}")(model)
+        files |= {f"{graph.name}.onnx": graph.to_bytes() for graph in graphs}
+    return files
 
 
 def _graph(path: Path) -> str | None:
@@ -51,7 +44,7 @@ def replacing_graphs(content: dict[str, Any], folder: Path, bundle: tuple[Path, 
     """
     files, target = graph_files(content), folder.resolve()
     check_outputs([bundle, *((folder / name, _graph) for name in files)])
-    earlier = {path.name for task in MODELS for path in target.glob(f"{task}-*.onnx") if not _graph(path)}
+    earlier = {path.name for task in TASKS for path in target.glob(f"{task}-*.onnx") if not _graph(path)}
     target.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".partial", ".kinegrove-", target) as aside:
         for name, graph in files.items():

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.action.hsrm import RELATIONS
-from edge.trees import FEATURE, RIGHT, THRESHOLD, Forest
-from export.onnx.graph import Graph
-from export.onnx.trees import leaf_numbers
+from kinegrove.edge.action.hsrm import RELATIONS
+from kinegrove.edge.models.trees import FEATURE, RIGHT, THRESHOLD, Forest
+from kinegrove.export.onnx.graph import Graph
+from kinegrove.export.onnx.trees import leaf_numbers
 
 
 def _pyramid(graph: Graph, bins: str, words: int) -> Iterator[tuple[int, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from export.onnx.graph import Graph
+from kinegrove.export.onnx.graph import Graph
 
 
 def linear(graph: Graph, features: str, head: Mapping[str, Any]) -> str:

@@ -4,20 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from edge.boosted import Boosted
-from edge.pose import elbows
-from edge.pose.body import KINDS
-from edge.pose.finder import LEAST_SWAY, MOST_SWAY
-from edge.pose.joints import EVIDENCE, PART_SCORES
-from edge.pose.limbs import WEIGHT
-from edge.pose.max_marginals import MOST
-from edge.pose.model import PoseModel
-from edge.pose.search import Part
-from edge.results import KEYPOINTS
-from export.onnx.detect import detector_graphs
-from export.onnx.graph import Graph
-from export.onnx.linear import linear
-from export.onnx.trees import boosted_sum
+from kinegrove.edge.models.boosted import Boosted
+from kinegrove.edge.pose import elbows
+from kinegrove.edge.pose.body import KINDS
+from kinegrove.edge.pose.estimator import LEAST_SHIFT, MOST_SHIFT
+from kinegrove.edge.pose.joints import EVIDENCE, PART_SCORES
+from kinegrove.edge.pose.limbs import WEIGHT
+from kinegrove.edge.pose.max_marginals import MOST
+from kinegrove.edge.pose.model import PoseModel
+from kinegrove.edge.pose.search import Part
+from kinegrove.edge.results import KEYPOINTS
+from kinegrove.export.onnx.detect import detector_graphs
+from kinegrove.export.onnx.graph import Graph
+from kinegrove.export.onnx.linear import linear
+from kinegrove.export.onnx.trees import boosted_sum
 
 
 def _part(graph: Graph, part: Part) -> Graph:
@@ -42,9 +42,9 @@ def _confidence(graph: Graph, model: PoseModel) -> Graph:
     graph.output("confidence", graph.op("Sigmoid", logits), np.float32, (len(KEYPOINTS),), "That of each joint.")
     weights = np.zeros((1, EVIDENCE))
     weights[0, PART_SCORES] = model.presence[1:]
-    sway = graph.reshape(linear(graph, evidence, {"weights": weights, "biases": model.presence[:1]}), -1)
+    shift = graph.reshape(linear(graph, evidence, {"weights": weights, "biases": model.presence[:1]}), -1)
     doc = "What to add to the logit of the detector's confidence."
-    graph.output("presence", graph.clip(sway, LEAST_SWAY, MOST_SWAY), np.float32, (), doc)
+    graph.output("presence", graph.clip(shift, LEAST_SHIFT, MOST_SHIFT), np.float32, (), doc)
     return graph
 
 
@@ -55,4 +55,4 @@ def pose_graphs(model: PoseModel) -> Iterator[Graph]:
         for kind, part in zip(KINDS, level.parts, strict=True):
             yield _part(Graph(f"pose-level{number}-{kind}", "Scores states of one kind of part.", **facts), part)
     yield _elbows(Graph("pose-elbows", "Scores an upper and a lower arm together.", **facts), model.search.elbows)
-    yield _confidence(Graph("pose-confidence", "Judges the poses that the search found.", **facts), model)
+    yield _confidence(Graph("pose-confidence", "Scores the poses that the search found.", **facts), model)

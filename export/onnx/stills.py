@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from edge.stills.model import ImageModel, SegmentModel
-from edge.stills.planes import MARGIN, PLANES
-from edge.stills.votes import MOST_AGAINST
-from export.onnx.graph import Graph
-from export.onnx.linear import linear
-from export.onnx.trees import bag, differences, leaf_numbers, summed_rows
+from kinegrove.edge.stills.model import ImageModel, SegmentModel
+from kinegrove.edge.stills.planes import MARGIN, PLANES
+from kinegrove.edge.stills.votes import MOST_AGAINST
+from kinegrove.export.onnx.graph import Graph
+from kinegrove.export.onnx.linear import linear
+from kinegrove.export.onnx.trees import bag, differences, leaf_numbers, summed_rows
 
 WINDOW = PLANES, 2 * MARGIN + 1, 2 * MARGIN + 1
 
@@ -34,10 +34,10 @@ def _logits(graph: Graph, head: Mapping[str, Any]) -> str:
     )
 
 
-def image_graphs(model: ImageModel, head: Mapping[str, Any]) -> Iterator[Graph]:
+def image_graphs(model: ImageModel) -> Iterator[Graph]:
     yield _textons("image", model)[0]
     graph = Graph("image-head", "Labels pictures.", **model.describe())
-    scores = graph.op("Sigmoid" if model.several else "Softmax", _logits(graph, head))
+    scores = graph.op("Sigmoid" if model.several else "Softmax", _logits(graph, model.head.tables))
     if novelty := model.novelty:
         squares = graph.op("Sub", graph.op("Pow", graph.cast("bag"), 2.0), novelty.ceilings.astype(np.float32) ** 2)
         excess = graph.op(
@@ -51,11 +51,11 @@ def image_graphs(model: ImageModel, head: Mapping[str, Any]) -> Iterator[Graph]:
     yield graph
 
 
-def segment_graphs(model: SegmentModel, prior: Mapping[str, Any]) -> Iterator[Graph]:
+def segment_graphs(model: SegmentModel) -> Iterator[Graph]:
     (graph, leaves), shape = _textons("segment", model), (len(model.classes),)
     graph.output("votes", summed_rows(graph, leaves, model.votes), np.int32, shape, "For each class, 32 to a nat.")
     yield graph
     graph = Graph("segment-prior", "Votes against the classes that a picture lacks.", classes=model.classes)
-    against = graph.clip(_logits(graph, prior), -MOST_AGAINST, 0)
+    against = graph.clip(_logits(graph, model.prior.tables), -MOST_AGAINST, 0)
     graph.output("prior", against, np.float32, shape, "What to add to the votes at every place.")
     yield graph

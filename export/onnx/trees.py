@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
-from edge.boosted import Boosted
-from edge.trees import FEATURE, THRESHOLD, Forest
-from export.onnx.graph import ML, Graph
+from kinegrove.edge.models.boosted import Boosted
+from kinegrove.edge.models.trees import FEATURE, THRESHOLD, Forest
+from kinegrove.export.onnx.graph import ML, Graph
 
 BRANCH_LEQ = 0  # The true branch is our left one.
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from edge.results import Result
-from firmware_runner.video import Frame
+from kinegrove.edge.results import Result
+from kinegrove.firmware_runner.video.reading import Frame
 
 
 class Sink(Protocol):

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import unquote_to_bytes
 
-from edge.errors import InputError
+from kinegrove.edge.errors import InputError
 
 PASSWORD_VARIABLE = "KINEGROVE_MQTT_PASSWORD"
 MQTT_PORTS = {"mqtt": 1883, "mqtts": 8883}

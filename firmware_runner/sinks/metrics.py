@@ -6,13 +6,13 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from edge.results import Event, Result
-from firmware_runner.sinks.addresses import listening_address
-from firmware_runner.sinks.names import as_text
-from firmware_runner.sinks.steady_scene import SteadyScene
-from firmware_runner.sinks.web_server import WebServer
-from firmware_runner.status import Status
-from firmware_runner.video import Frame
+from kinegrove.edge.results import Event, Result
+from kinegrove.firmware_runner.sinks.addresses import listening_address
+from kinegrove.firmware_runner.sinks.names import as_text
+from kinegrove.firmware_runner.sinks.steady.scene import SteadyScene
+from kinegrove.firmware_runner.sinks.web_server import WebServer
+from kinegrove.firmware_runner.telemetry.status import Status
+from kinegrove.firmware_runner.video.reading import Frame
 
 TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"  # Every version of Prometheus reads it.
 

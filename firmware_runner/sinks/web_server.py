@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler
 from time import monotonic
 from typing import Any
 
-from edge.errors import InputError
-from firmware_runner.sinks.addresses import Address
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sinks.addresses import Address
 
 MOST_CONNECTIONS = 16
 CONNECTION_SECONDS = 5.0  # For a whole request and its reply, since a time-out on silence lets a client trickle.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from firmware_runner.video import Frame
+from kinegrove.firmware_runner.video.reading import Frame
 
 
 @dataclass(frozen=True, slots=True)

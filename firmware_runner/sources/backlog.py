@@ -5,7 +5,7 @@ from threading import Condition
 from time import monotonic
 from typing import TypeAlias
 
-from firmware_runner.sources.links import Arrival
+from kinegrove.firmware_runner.sources.links import Arrival
 
 MAX_COUNT, MAX_BYTES = 128, 16 << 20
 HOLD = 0.5  # Seconds for which a full queue keeps its oldest packet, and so holds up a writer that outruns the clock.

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import ssl
 
-from firmware_runner.sources.links import Trouble
+from kinegrove.firmware_runner.sources.links import Trouble
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 

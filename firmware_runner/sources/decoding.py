@@ -7,8 +7,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_runner.pictures import Converter
-from firmware_runner.sources.links import SILENCE, Arrival, Connection, Packet
+from kinegrove.firmware_runner.sources.links import SILENCE, Arrival, Connection, Packet
+from kinegrove.firmware_runner.video.conversion import Converter
 
 KEY_FRAME_WAIT = 20.0  # Seconds. Cameras that save bandwidth send key frames further apart than SILENCE.
 

@@ -5,12 +5,12 @@ import ssl
 from collections.abc import Iterator
 from urllib.parse import SplitResult, urljoin, urlsplit
 
-from edge.errors import InputError
-from firmware_runner.address import shown_address
-from firmware_runner.sources.certificates import Trust
-from firmware_runner.sources.links import Arrival, Trouble
-from firmware_runner.sources.network import NetworkCamera, explain
-from firmware_runner.sources.tunnel import Redirect, Tunnel
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sources.certificates import Trust
+from kinegrove.firmware_runner.sources.links import Arrival, Trouble
+from kinegrove.firmware_runner.sources.network import NetworkCamera, explain
+from kinegrove.firmware_runner.sources.tunnel import Redirect, Tunnel
+from kinegrove.firmware_runner.video.address import shown_address
 
 PORTS = {"rtsps": 322, "https": 443}
 MOST_REDIRECTS = 5

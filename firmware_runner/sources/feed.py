@@ -4,14 +4,14 @@ from collections import deque
 from time import monotonic
 from time import time as wall_clock
 
-from edge.errors import InputError
-from firmware_runner.messages import say
-from firmware_runner.sources import LiveFrame
-from firmware_runner.sources.backlog import Backlog, Item
-from firmware_runner.sources.decoding import Candidate, Decoding
-from firmware_runner.sources.links import SILENCE, Arrival, Link, LoginRefused, Trouble
-from firmware_runner.sources.live_clock import LiveClock
-from firmware_runner.sources.reader import LOGIN_PLAN, Reader
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.messages import say
+from kinegrove.firmware_runner.sources import LiveFrame
+from kinegrove.firmware_runner.sources.backlog import Backlog, Item
+from kinegrove.firmware_runner.sources.decoding import Candidate, Decoding
+from kinegrove.firmware_runner.sources.links import SILENCE, Arrival, Link, LoginRefused, Trouble
+from kinegrove.firmware_runner.sources.live_clock import LiveClock
+from kinegrove.firmware_runner.sources.reader import LOGIN_PLAN, Reader
 
 BEHIND = 0.5  # Seconds. A backlog that is this old, and would take this long to decode, is given up.
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import av
 from av.container import InputContainer
 
-from firmware_runner.track import Track
+from kinegrove.firmware_runner.video.track import Track
 
 Packet: TypeAlias = "av.Packet[Any]"
 

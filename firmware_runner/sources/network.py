@@ -7,10 +7,10 @@ from time import monotonic
 
 import av
 
-from firmware_runner.address import PASSWORD_VARIABLE, full_address, shown_address
-from firmware_runner.decoder import open_container
-from firmware_runner.sources.links import ONE_PACKET, PROMPT, SILENCE, Arrival, Link, LoginRefused, Trouble
-from firmware_runner.track import video_streams
+from kinegrove.firmware_runner.sources.links import ONE_PACKET, PROMPT, SILENCE, Arrival, Link, LoginRefused, Trouble
+from kinegrove.firmware_runner.video.address import PASSWORD_VARIABLE, full_address, shown_address
+from kinegrove.firmware_runner.video.decoder import open_container
+from kinegrove.firmware_runner.video.track import video_streams
 
 CLOSED = "it closed the stream. Check that the camera is on, and has room for another viewer."
 FIND_STREAM = "Give the address of the camera's MJPEG or RTSP stream, which its manual lists."

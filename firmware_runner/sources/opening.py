@@ -5,15 +5,15 @@ import re
 import stat
 from pathlib import Path
 
-from edge.errors import InputError
-from firmware_runner.address import is_address, shown_address
-from firmware_runner.sources import LiveSource
-from firmware_runner.sources.feed import Feed
-from firmware_runner.sources.links import Link
-from firmware_runner.sources.network import NetworkCamera
-from firmware_runner.sources.pipe import Pipe
-from firmware_runner.sources.playback import Playback
-from firmware_runner.sources.usb import UsbCamera
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sources import LiveSource
+from kinegrove.firmware_runner.sources.feed import Feed
+from kinegrove.firmware_runner.sources.links import Link
+from kinegrove.firmware_runner.sources.network import NetworkCamera
+from kinegrove.firmware_runner.sources.pipe import Pipe
+from kinegrove.firmware_runner.sources.playback import Playback
+from kinegrove.firmware_runner.sources.usb import UsbCamera
+from kinegrove.firmware_runner.video.address import is_address, shown_address
 
 
 def live_source(
@@ -44,7 +44,7 @@ def live_source(
     elif size:
         raise InputError(f"{shown(source)}: --size is for USB cameras. Set the size where the video is made.")
     elif encrypted:
-        from firmware_runner.sources.encrypted import EncryptedCamera  # TLS and asyncio cost some megabytes.
+        from kinegrove.firmware_runner.sources.encrypted import EncryptedCamera  # TLS and asyncio cost some megabytes.
 
         link = EncryptedCamera(source, fingerprint)
     elif is_address(source):

@@ -10,10 +10,10 @@ from time import monotonic
 
 import av
 
-from edge.errors import InputError
-from firmware_runner.decoder import open_container, read_packets
-from firmware_runner.messages import say
-from firmware_runner.sources.links import ONE_PACKET, PROMPT, SILENCE, Arrival, Connection, Link, Trouble
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.messages import say
+from kinegrove.firmware_runner.sources.links import ONE_PACKET, PROMPT, SILENCE, Arrival, Connection, Link, Trouble
+from kinegrove.firmware_runner.video.decoder import open_container, read_packets
 
 # How rpicam-vid's streams begin. FFmpeg would need many frames to tell, and would read JPEG in whole blocks.
 RAW_STARTS = {"mjpeg": rb"\xff\xd8\xff", "h264": rb"\x00?\x00\x00\x01[\x09\x27\x47\x67]"}

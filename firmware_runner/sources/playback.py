@@ -6,10 +6,10 @@ from time import monotonic
 
 import av
 
-from firmware_runner.bunches import spread
-from firmware_runner.clock import Clock
-from firmware_runner.decoder import Decoder, open_container, read_packets
-from firmware_runner.sources.links import Arrival, Connection, Link, Trouble
+from kinegrove.firmware_runner.sources.links import Arrival, Connection, Link, Trouble
+from kinegrove.firmware_runner.video.bunches import spread
+from kinegrove.firmware_runner.video.clock import Clock
+from kinegrove.firmware_runner.video.decoder import Decoder, open_container, read_packets
 
 LONGEST_WAIT = 2.0  # Seconds. A longer hole in a file's timestamps is not sat through.
 

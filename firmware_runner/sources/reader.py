@@ -6,9 +6,9 @@ import sys
 from threading import Thread
 from time import monotonic
 
-from edge.errors import InputError
-from firmware_runner.sources.backlog import Backlog
-from firmware_runner.sources.links import SILENCE, Link, LoginRefused, Trouble
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sources.backlog import Backlog
+from kinegrove.firmware_runner.sources.links import SILENCE, Link, LoginRefused, Trouble
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 2.0  # Seconds between attempts.
 # Minutes after each refused log-in in a row; the last is repeated. FFmpeg logs in once an attempt, and Hikvision's

@@ -11,8 +11,8 @@ from contextlib import suppress
 from threading import Thread
 from typing import Self
 
-from firmware_runner.sources.certificates import Trust
-from firmware_runner.sources.links import Trouble
+from kinegrove.firmware_runner.sources.certificates import Trust
+from kinegrove.firmware_runner.sources.links import Trouble
 
 CHUNK = 1 << 16  # Bytes. Also the most that the head of a reply may have.
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
-from edge.errors import InputError
-from firmware_runner.decoder import open_container
-from firmware_runner.sources.links import ONE_PACKET, SILENCE, Arrival, Link, Packet, Trouble
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sources.links import ONE_PACKET, SILENCE, Arrival, Link, Packet, Trouble
+from kinegrove.firmware_runner.video.decoder import open_container
 
 DEVICES = Path("/dev")
 VGA = (640, 480)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edge.container import BUNDLE, read_container
-from export.run_folder import FILE, load_run, save_run
 from kinegrove import InputError, export_bundle
+from kinegrove.edge.bundle.container import BUNDLE, read_container
+from kinegrove.export.run_folder import FILE, load_run, save_run
 
 PAPER = Path(__file__).parents[1] / "fixtures/format-1/paper"
 

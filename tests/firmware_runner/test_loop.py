@@ -6,14 +6,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from edge.errors import InputError
-from edge.results import ActionResult
-from firmware_runner import fps_log, loop, stages
-from firmware_runner.fps_log import FpsLog
-from firmware_runner.loop import run
-from firmware_runner.sinks.annotated_video import AnnotatedVideoSink
-from firmware_runner.sinks.json_lines import JsonLinesSink
-from firmware_runner.video import Frame, read_frames
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.results import ActionResult
+from kinegrove.firmware_runner import loop
+from kinegrove.firmware_runner.loop import run
+from kinegrove.firmware_runner.sinks.files.annotated_video import AnnotatedVideoSink
+from kinegrove.firmware_runner.sinks.files.results import JsonLinesSink
+from kinegrove.firmware_runner.telemetry import fps_log, stages
+from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
+from kinegrove.firmware_runner.video.reading import Frame, read_frames
 
 
 class Echo:

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from edge.errors import InputError
-from edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, Poses, Segments
-from firmware_runner.region import Region
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, Poses, Segments
+from kinegrove.firmware_runner.region import Region
 
 
 def test_a_crop_follows_the_frames_size_and_results_return_to_its_pixels():

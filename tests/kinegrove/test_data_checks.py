@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from export.run_folder import load_run
+from kinegrove.export.run_folder import load_run
 from tests.landscapes import write_masks, write_themes
 from tests.people import write_people
 from tests.photos import write_photos

@@ -11,9 +11,9 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from kinegrove import InputError, Pipeline, export_bundle, read_frames, train
+from kinegrove.trainer.tasks.detect.scenes import overlaps
 from tests.photos import clutter, draw, photo, write_photos
 from tests.videos import write_video
-from trainer.detect.scenes import overlaps
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 import pytest
 
-from firmware_runner import bench
 from kinegrove import Pipeline, read_frames
-from tests.processes import INTERRUPTIBLE
+from kinegrove.firmware_runner.sources import drawn as bench
+from tests.processes import INTERRUPTIBLE, copy_package
 from tests.scenes import play, scene
 from tests.videos import write_video
 
@@ -140,11 +140,10 @@ def test_inspect_shows_the_classes_and_how_they_were_learned(cli, bundle):
 
 def test_an_install_where_nothing_can_be_cached_still_runs(cli, bundle, video, tmp_path):
     # Files stand where the cache folders would go, which stops the superuser too.
-    for package in ("edge", "firmware_runner", "kinegrove"):
-        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__pycache__"))
+    copy_package(tmp_path)
     for init in list(tmp_path.rglob("__init__.py")):
         init.with_name("__pycache__").touch()
-    blocked = str(tmp_path / "edge/__pycache__")
+    blocked = str(tmp_path / "kinegrove/edge/__pycache__")
     environment = {**os.environ, "HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": blocked}
     command = [sys.executable, "-m", "kinegrove", "run", video, "--model", bundle]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)

@@ -23,7 +23,7 @@ def test_a_flag_with_one_value_is_refused_the_second_time(cli, tmp_path, monkeyp
 
 
 def test_switches_and_lists_may_be_repeated_and_a_parser_used_again():
-    parser = build_parser()
+    parser = build_parser("run")
     for model in "ab":
         assert parser.parse_args(["run", "--live", "--live", "--model", model]).model.name == model
     parser = _Parser()

@@ -10,20 +10,20 @@ import numpy as np
 import pytest
 
 from kinegrove import Pipeline, export_bundle, train
+from kinegrove.trainer.data.coco.checks import check_pictures
+from kinegrove.trainer.data.coco.dataset import read_coco
+from kinegrove.trainer.jobs.workers import start_workers
+from kinegrove.trainer.learn.mirroring import choose_mirrored
+from kinegrove.trainer.tasks.detect.mirroring import mirror_trial
+from kinegrove.trainer.tasks.pose.people import find_people
+from kinegrove.trainer.tasks.pose.recipe import load_recipe
+from kinegrove.trainer.tasks.pose.views import make_views
 from tests.brokers import Broker
 from tests.landscapes import surface, write_masks
 from tests.people import write_people
 from tests.photos import write_photos
 from tests.rooms import door, frame, hatched, room, save
 from tests.videos import write_video
-from trainer.coco.checks import check_pictures
-from trainer.coco.dataset import read_coco
-from trainer.detect.mirroring import mirror_trial
-from trainer.mirroring import choose_mirrored
-from trainer.pose.people import find_people
-from trainer.pose.recipe import load_recipe
-from trainer.pose.views import make_views
-from trainer.workers import start_workers
 
 
 @pytest.fixture

@@ -12,13 +12,13 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.container import BUNDLE, signature
-from edge.pipeline import MAX_SIDE
-from firmware_runner.video import read_frames
+from kinegrove.edge.bundle.container import BUNDLE, signature
+from kinegrove.edge.pipeline import MAX_SIDE
+from kinegrove.firmware_runner.video.reading import read_frames
+from kinegrove.trainer.data.image_files import read_image
+from kinegrove.trainer.data.manifest import read_manifest
 from tests.landscapes import write_masks
 from tests.videos import write_video
-from trainer.image_files import read_image
-from trainer.manifest import read_manifest
 
 SPARE = 120 << 20  # Bytes, beyond what the loaded libraries take.
 HUGE = 12_000  # Pixels a side: past the limit and the cap, but within what FFmpeg and OpenCV would allow.
@@ -27,10 +27,10 @@ HUGE = 12_000  # Pixels a side: past the limit and the cap, but within what FFmp
 CAPPED = """
 import contextlib, io, json, resource, sys
 import cv2
-import kinegrove._cli, kinegrove._predict, kinegrove._run
-from kinegrove._workstation import TASKS, trainer_module
+import kinegrove._cli
+from kinegrove.trainer.tasks.trainer import TASKS, trainer_of
 for task in TASKS:
-    trainer_module(task, "commands")
+    trainer_of(task)
 kinegrove._cli.main(["run", "small.h264", "-o", "results.jsonl"])
 cap = int(open("/proc/self/statm").read().split()[5]) * resource.getpagesize() + int(sys.argv[1])
 resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))

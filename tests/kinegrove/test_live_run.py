@@ -149,7 +149,9 @@ def test_sigterm_ends_the_wait_for_a_camera_that_never_came(bundle, tmp_path):
 
 def test_sigterm_ends_a_run_whose_output_blocks(bundle, clips, tmp_path):
     os.mkfifo(tmp_path / "unread")
-    code = "import firmware_runner.service as s, runpy; s.STOP_SECONDS = 0.1; runpy.run_module('kinegrove')"
+    code = (
+        "import kinegrove.firmware_runner.live.service as s, runpy; s.STOP_SECONDS = 0.1; runpy.run_module('kinegrove')"
+    )
     port = free_port()
     command = "run", clips.parent / "sweep/0.mp4", "--loop", "--model", bundle, "--metrics", str(port), "-o", "unread"
     with subprocess.Popen([sys.executable, "-c", code, *command], cwd=tmp_path, stderr=subprocess.PIPE) as process:

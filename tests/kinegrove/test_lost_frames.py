@@ -5,13 +5,13 @@ import json
 import numpy as np
 import pytest
 
-from edge.errors import InputError
 from kinegrove._install import STARTER
+from kinegrove.edge.errors import InputError
+from kinegrove.trainer.tasks.action.dataset import Clip
+from kinegrove.trainer.tasks.action.footage import with_fps
+from kinegrove.trainer.tasks.action.views import read_clip
 from tests.scenes import scene
 from tests.videos import with_sound, write_video
-from trainer.action.dataset import Clip
-from trainer.action.footage import with_fps
-from trainer.action.views import read_clip
 
 
 @pytest.fixture(scope="module")

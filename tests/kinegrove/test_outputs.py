@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from edge.results import ActionResult, Event
-from firmware_runner.loop import open_outputs
 from kinegrove import InputError, export_bundle, read_frames, train
-from kinegrove._run_options import RunOptions
-from kinegrove._run_outputs import plan_outputs
+from kinegrove._cli.run_options import RunOptions
+from kinegrove._cli.run_outputs import plan_outputs
+from kinegrove.edge.results import ActionResult, Event
+from kinegrove.firmware_runner.loop import open_outputs
 from tests.landscapes import write_themes
 from tests.scenes import scene
 from tests.videos import write_video

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import kinegrove
-from edge import pipeline as inner
-from edge.bundle import Bundle
-from edge.results import ActionResult, Event
 from kinegrove import InputError, Pipeline
+from kinegrove.edge import pipeline as inner
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.results import ActionResult, Event
 from tests.scenes import clip_label, play, scene, wall
 
 
@@ -205,6 +205,6 @@ def test_frames_leave_no_memory_behind(pipeline):
 def test_the_runtime_loads_no_workstation_library():
     program = (
         "import sys, numpy, kinegrove; kinegrove.Pipeline().push(numpy.zeros((9, 9), 'uint8'), 0);"
-        "print({'av', 'cv2', 'sklearn', 'rich', 'joblib', 'trainer', 'export'} & set(sys.modules))"
+        "print({'av', 'cv2', 'sklearn', 'rich', 'joblib', 'kinegrove.trainer', 'kinegrove.export'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edge.kernel import KERNELS
-from edge.results import KEYPOINTS
-from firmware_runner.drawing import RIGHT
 from kinegrove import InputError, Pipeline, export_bundle, read_frames
+from kinegrove.edge.kernels.kernel import KERNELS
+from kinegrove.edge.results import KEYPOINTS
+from kinegrove.firmware_runner.overlay.drawing import RIGHT
 from tests.people import CATEGORY, box_of, person, waving, width_of, write_people
 from tests.photos import clutter, write_photos
 from tests.scenes import play

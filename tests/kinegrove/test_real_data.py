@@ -10,9 +10,9 @@ import pytest
 
 from kinegrove import Pipeline, export_bundle, read_frames, train
 from kinegrove._install import STARTER
+from kinegrove.trainer.tasks.pose.recipe import PRESETS
 from tests.scenes import clip_label, play
 from tests.videos import write_video
-from trainer.pose.recipe import PRESETS
 
 
 def results_of(video):

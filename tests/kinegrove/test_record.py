@@ -8,21 +8,21 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from edge.errors import InputError
-from firmware_runner import recorder
-from firmware_runner.record_folder import class_folder
-from firmware_runner.recorder import Recorder
-from firmware_runner.region import Region
-from firmware_runner.sources import LiveFrame
-from firmware_runner.video import read_frames
-from kinegrove import _record
+from kinegrove._cli import record as _record
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.record import recorder
+from kinegrove.firmware_runner.record.folder import class_folder
+from kinegrove.firmware_runner.record.recorder import Recorder
+from kinegrove.firmware_runner.region import Region
+from kinegrove.firmware_runner.sources import LiveFrame
+from kinegrove.firmware_runner.video.reading import read_frames
+from kinegrove.trainer.data.folders import SYSTEM_FOLDERS
+from kinegrove.trainer.data.labels import MAX_LABEL_LENGTH
+from kinegrove.trainer.tasks.action.dataset import load_clips
 from tests.cameras import number, numbered
 from tests.processes import INTERRUPTIBLE
 from tests.programs import free_port, wait_for
 from tests.videos import write_video
-from trainer.action.dataset import load_clips
-from trainer.folders import SYSTEM_FOLDERS
-from trainer.labels import MAX_LABEL_LENGTH
 
 IMAGES = [np.dstack([image] * 3) for image in numbered(200)]
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinegrove import InputError
-from kinegrove._run_options import OPTIONS, RunOptions, gather
+from kinegrove._cli.run_options import OPTIONS, RunOptions, gather
 from tests.scenes import scene
 from tests.videos import write_video
 

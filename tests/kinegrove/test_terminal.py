@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from firmware_runner.video import read_frames
+from kinegrove.firmware_runner.video.reading import read_frames
 from tests.programs import program, wait_for
 from tests.scenes import scene
 from tests.videos import write_video
@@ -130,7 +130,9 @@ def test_closing_the_terminal_ends_a_run_that_is_still_starting(terminal, live, 
 
 @pytest.mark.parametrize(("line", "seconds"), [("nohup {} 2>said &", 1), ("{} 2>said & disown", 2.5)])
 def test_a_run_that_was_set_free_outlives_the_terminal_and_still_reloads(terminal, live, tmp_path, line, seconds):
-    (tmp_path / "start.py").write_text(f"import firmware_runner.terminal as t; t.LATE_SECONDS = 1\n{START}")
+    (tmp_path / "start.py").write_text(
+        f"import kinegrove.firmware_runner.live.terminal as t; t.LATE_SECONDS = 1\n{START}"
+    )
     terminal.type(*live, line=line)
     wait_for((tmp_path / "fps.jsonl").exists, 120)
     terminal.close()

@@ -8,13 +8,14 @@ import time
 
 import pytest
 
-from export.run_folder import FILE
-from kinegrove import Pipeline, _demo, export_bundle, read_frames, train
+from kinegrove import Pipeline, export_bundle, read_frames, train
+from kinegrove._cli import demo as _demo
 from kinegrove._cli import main
+from kinegrove.export.run_folder import FILE
+from kinegrove.trainer.tasks.action import crossval
 from tests.processes import INTERRUPTIBLE
 from tests.scenes import clip_label, play, scene, write_scenes
 from tests.videos import write_video
-from trainer.action import crossval
 
 
 def test_the_bundle_depends_on_the_seed_but_not_on_jobs_or_where_the_data_lies(clips, bundle, tmp_path):
@@ -53,9 +54,9 @@ def test_eval_names_a_class_that_the_model_lacks(cli, bundle, tmp_path):
 
 
 def test_crossval_never_trains_on_the_group_that_it_tests(cli, clips, monkeypatch):
-    def fit(survey, *rest):
-        trained.append({each.clip.group for each in survey.clips})
-        return real(survey, *rest)
+    def fit(extracted, *rest):
+        trained.append({each.clip.group for each in extracted.clips})
+        return real(extracted, *rest)
 
     trained, real = [], crossval.fit_action
     monkeypatch.setattr(crossval, "fit_action", fit)

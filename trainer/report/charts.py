@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.metrics import precision_recall_curve
 
-from trainer.report.markup import Content, Markup, shortened, tag
-from trainer.shares import percent
+from kinegrove.trainer.report.markup import Content, Markup, shortened, tag
+from kinegrove.trainer.report.shares import percent
 
 MAX_ROWS = 256
 BINS = 10

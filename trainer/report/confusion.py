@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from trainer.report.markup import Content, Markup, shortened, tag
+from kinegrove.trainer.report.markup import Content, Markup, shortened, tag
 
 MAX_SHOWN = 24
 Pair = tuple[str | None, str | None]  # The true class and the answer. None is no object, or no answer.

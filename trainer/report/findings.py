@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from trainer.report.charts import Bar, curve, reliability, table
-from trainer.report.confusion import MAX_SHOWN, Confusion
-from trainer.report.markup import shortened, tag
-from trainer.report.page import Report
-from trainer.shares import percent
+from kinegrove.trainer.report.charts import Bar, curve, reliability, table
+from kinegrove.trainer.report.confusion import MAX_SHOWN, Confusion
+from kinegrove.trainer.report.markup import shortened, tag
+from kinegrove.trainer.report.page import Report
+from kinegrove.trainer.report.shares import percent
 
 GOOD = 0.95  # No suggestion is made for a score of this or more.
 GAP = 0.15  # By which part of the data must fall short of the rest to be named.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 
-from edge.outputs import ends
-from export.container import replace_file
-from trainer.report.markup import Content, Markup, tag
+from kinegrove.export.container import replace_file
+from kinegrove.firmware_runner.files.outputs import ends
+from kinegrove.trainer.report.markup import Content, Markup, tag
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 TITLE = "kinegrove report: "

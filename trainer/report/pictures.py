@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.errors import InputError
-from trainer.report.markup import Content, Markup, shortened, tag
-from trainer.report.page import Report
+from kinegrove.edge.errors import InputError
+from kinegrove.trainer.report.markup import Content, Markup, shortened, tag
+from kinegrove.trainer.report.page import Report
 
 MOST_MISTAKES = 12
 SIDE = 400  # Pixels.

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.action.events import Events
-from edge.results import ActionResult
+from kinegrove.edge.action.events import Events
+from kinegrove.edge.results import ActionResult
 from tests.seeds import rngs
 
 CLASSES = ["background", "clap", "wave"]

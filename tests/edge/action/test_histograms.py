@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import given
 
-from edge.action.bost import Bag
-from edge.action.hsrm import Pairs
-from edge.action.textons import Textons
-from edge.trees import Forest
+from kinegrove.edge.action.bost import Bag
+from kinegrove.edge.action.hsrm import Pairs
+from kinegrove.edge.action.textons import Textons
+from kinegrove.edge.models.trees import Forest
+from kinegrove.trainer.learn.trees import forest_table
+from kinegrove.trainer.tasks.action.recipe import DEFAULT
 from tests import naive
 from tests.seeds import rngs
-from trainer.action.recipe import DEFAULT
-from trainer.trees import forest_table
 
 
 def random_forest(rng):

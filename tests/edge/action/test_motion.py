@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from scipy import ndimage
 
-from edge.action.motion import AT_REST, Motion
+from kinegrove.edge.action.motion import AT_REST, Motion
 from tests import naive
 from tests.seeds import rngs
 

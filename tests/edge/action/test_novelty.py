@@ -3,15 +3,15 @@ import pytest
 from hypothesis import given
 from scipy.special import softmax
 
-from edge.action.novelty import Novelty
-from edge.container import BUNDLE, read_container
-from edge.results import Event
-from export.container import pack_container
 from kinegrove import InputError, Pipeline
+from kinegrove.edge.action.novelty import Novelty
+from kinegrove.edge.bundle.container import BUNDLE, read_container
+from kinegrove.edge.results import Event
+from kinegrove.export.container import pack_container
+from kinegrove.trainer.learn.linear_head import fit_linear_head
+from kinegrove.trainer.tasks.action.calibration import LEAST_LIMIT, NOVELTY_MARGIN, UNFITTED_LIMIT, fit_novelty
 from tests.scenes import play, scene
 from tests.seeds import rngs
-from trainer.action.calibration import LEAST_LIMIT, NOVELTY_MARGIN, UNFITTED_LIMIT, fit_novelty
-from trainer.linear_head import fit_linear_head
 
 
 @given(rngs)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.action.points import PointStream, mean_travel
+from kinegrove.edge.action.points import PointStream, mean_travel
+from kinegrove.trainer.tasks.action.recipe import DEFAULT, PAPER
 from tests import naive
 from tests.scenes import scene
 from tests.seeds import rngs
-from trainer.action.recipe import DEFAULT, PAPER
 
 
 @pytest.mark.parametrize("recipe", [DEFAULT, PAPER], ids=lambda recipe: recipe.preset)

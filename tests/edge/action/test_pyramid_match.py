@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.action.pyramid_match import build_pyramids, empty_pyramids, match_all
+from kinegrove.edge.action.pyramid_match import build_pyramids, empty_pyramids, match_all
 from tests import naive
 from tests.seeds import rngs
 

@@ -1,7 +1,7 @@
 import numpy as np
 from hypothesis import given
 
-from edge.action.resample import Resampler
+from kinegrove.edge.action.resample import Resampler
 from tests.seeds import rngs
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 from hypothesis import given, settings
 
-from edge.action.vfast import Vfast
+from kinegrove.edge.action.vfast import Vfast
 from tests import naive
 from tests.seeds import rngs
 

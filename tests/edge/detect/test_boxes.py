@@ -1,7 +1,7 @@
 import numpy as np
 from hypothesis import given
 
-from edge.detect.boxes import FARTHEST, refine, suppress
+from kinegrove.edge.detect.boxes import FARTHEST, refine, suppress
 from tests import naive_stills as naive
 from tests.seeds import rngs
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.bundle import Bundle
-from edge.container import BUNDLE, read_container
-from edge.detect.masks import WINDOW, Masker, MaskModel, MaskScorer, paint_mask
-from edge.errors import InputError
-from edge.pyramid import Pyramid
+from kinegrove.edge.bundle.container import BUNDLE, read_container
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.detect.masks import WINDOW, Masker, MaskModel, MaskScorer, paint_mask
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.imaging.pyramid import Pyramid
 from tests import naive_masks as naive
 from tests.naive_pose import random_full_trees
 from tests.seeds import rngs

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from edge.boosted import Boosted, Scorer, full_children
-from edge.channels import UNIT, ChannelReader, Grid
-from edge.detect import windows
-from edge.detect.windows import OBJECT_ROWS, PADDING, Cascade, WindowSearch, window_grid
-from edge.errors import InputError
-from edge.fields import Fields
-from edge.pyramid import Pyramid
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.detect import windows
+from kinegrove.edge.detect.windows import OBJECT_ROWS, PADDING, Cascade, WindowSearch, window_grid
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.imaging.channels import UNIT, ChannelReader, Grid
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.models.boosted import Boosted, Scorer, full_children
+from kinegrove.trainer.learn.trees import forest_table
 from tests import naive_stills as naive
 from tests.naive import random_tree
 from tests.seeds import rngs
-from trainer.trees import forest_table
 
 
 def random_trees(rng, tables, cells):

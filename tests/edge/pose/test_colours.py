@@ -1,8 +1,8 @@
 import numpy as np
 from hypothesis import given
 
-from edge.pose.colours import BACKGROUND, BINS, FACE, PERSON, SHIRT, match_colours, sample_regions
-from edge.pose.states import Space
+from kinegrove.edge.pose.colours import BACKGROUND, BINS, FACE, PERSON, SHIRT, match_colours, sample_regions
+from kinegrove.edge.pose.states import Space
 from tests import naive_pose as naive
 from tests.seeds import rngs
 

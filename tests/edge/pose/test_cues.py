@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from edge.pose import cues
-from edge.pose.limbs import BLOCK, COLOUR, CONTOUR, REGION, WEIGHT, LimbScratch, score_limbs
-from edge.sweep import NO_TREES
+from kinegrove.edge.models.dense import NO_TREES
+from kinegrove.edge.pose import cues
+from kinegrove.edge.pose.limbs import BLOCK, COLOUR, CONTOUR, REGION, WEIGHT, LimbScratch, score_limbs
 from tests import naive_pose as naive
 from tests.seeds import rngs
 
@@ -13,15 +13,15 @@ SHAPE = cues.CHANNELS, cues.ROWS, cues.COLUMNS
 
 def made(patches, wanted):
     """(limbs, cells). The kernel is told to read no cell, so it makes the cues from these `patches`."""
-    room, count = LimbScratch(BLOCK, cues.CELLS), len(patches)
-    room.cells[:] = room.given[1][:] = 99
-    room.cells[: cues.MEANS, :count] = np.reshape(patches, (count, -1)).T
+    workspace, count = LimbScratch(BLOCK, cues.CELLS), len(patches)
+    workspace.cells[:] = workspace.given[1][:] = 99
+    workspace.cells[: cues.MEANS, :count] = np.reshape(patches, (count, -1)).T
     states = naive.as_states([np.zeros(count, int)], BLOCK)
     offsets = np.zeros((cues.POINTS, 1), np.int32), np.zeros((cues.CHANNELS, 1), np.int32)
     tables = *NO_TREES, *offsets, np.zeros((0, 2), np.int32), wanted, WEIGHT
-    given = np.zeros(1, np.uint8), states.codes, states.counts, 0, 1, room.scores, room.summaries
-    score_limbs(*tables, *room.given, *given)
-    return room.cells[:, :count].T
+    given = np.zeros(1, np.uint8), states.codes, states.counts, 0, 1, workspace.scores, workspace.summaries
+    score_limbs(*tables, *workspace.given, *given)
+    return workspace.cells[:, :count].T
 
 
 @pytest.mark.parametrize("wanted", [COLOUR, CONTOUR, REGION, COLOUR | CONTOUR | REGION])

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.pose import cues, elbows
-from edge.pose.body import PARTS
-from edge.pose.elbows import Elbows
-from edge.pose.limbs import SUMMARY, LimbScratch
-from edge.pose.links import Link
-from edge.pose.states import MAX_LENGTHS, Space
+from kinegrove.edge.pose import cues, elbows
+from kinegrove.edge.pose.body import PARTS
+from kinegrove.edge.pose.elbows import Elbows
+from kinegrove.edge.pose.limbs import SUMMARY, LimbScratch
+from kinegrove.edge.pose.links import Link
+from kinegrove.edge.pose.states import MAX_LENGTHS, Space
 from tests import naive_pose as naive
 from tests.naive_stills import boosted_score
 from tests.seeds import rngs

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.pose.body import ELBOWS, HEAD_TOP, HIPS, KIND, MIRRORED, NECK, PARTS, SHOULDERS, WRISTS
-from edge.pose.joints import FINE, Joints, settle
-from edge.pose.links import trig_table
-from edge.pose.states import MAX_LENGTHS, Space
+from kinegrove.edge.pose.body import ELBOWS, HEAD_TOP, HIPS, KIND, MIRRORED, NECK, PARTS, SHOULDERS, WRISTS
+from kinegrove.edge.pose.joints import FINE, Joints, find_modes
+from kinegrove.edge.pose.links import trig_table
+from kinegrove.edge.pose.states import MAX_LENGTHS, Space
 from tests import naive_pose as naive
 from tests.seeds import rngs
 
@@ -22,7 +22,7 @@ def test_each_part_settles_on_the_mean_of_its_heaviest_cluster(rng):
     scores, unary = rng.integers(-rng.choice([1, 40, 200]), 1, (2, PARTS, CAP), np.int32) + int(rng.integers(-999, 999))
     states, work, out = naive.as_states(lists, CAP), np.full((6, CAP), 99, np.int32), np.zeros((PARTS, 6), np.int32)
     geometry = space.side, round(16 * FINE * space.cell), trig_table(space), lengths
-    settle(*geometry, falloff, radius, work, out, states.codes, states.counts, scores, unary)
+    find_modes(*geometry, falloff, radius, work, out, states.codes, states.counts, scores, unary)
     for part, own in enumerate(lists):
         expected = naive.settled(space, lengths[part], falloff, radius, own, scores[part, : len(own)], unary[part])
         assert out[part].tolist() == expected
@@ -45,9 +45,9 @@ def test_lone_states_give_the_joints_at_their_ends(rng):
 
 
 def test_several_good_states_together_outweigh_a_better_one_alone():
-    space, warmth = Space(40, 24), 400
+    space, temperature = Space(40, 24), 400
     lists = [naive.pack(space, np.array([15, 40, 41, 40, 41]), np.array([15, 40, 40, 41, 41]), 0, m) for m in MIRRORED]
     scores = np.tile(np.array([100, 0, 0, 0, 0], np.int32), (PARTS, 1))
-    joints, evidence = Joints(space, LENGTHS, warmth, 0.15, 0.2, 5)(naive.as_states(lists, 5), scores, scores)
+    joints, evidence = Joints(space, LENGTHS, temperature, 0.15, 0.2, 5)(naive.as_states(lists, 5), scores, scores)
     assert joints[NECK] == pytest.approx(space.points(lists[0][1:]).mean(axis=0), abs=2 / FINE)
-    assert evidence[:2] == pytest.approx([4 / (4 + np.exp(100 / warmth)), 0], abs=2 / FINE)
+    assert evidence[:2] == pytest.approx([4 / (4 + np.exp(100 / temperature)), 0], abs=2 / FINE)

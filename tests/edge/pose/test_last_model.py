@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.pose.body import PARTS
-from edge.pose.last_model import fold_in, fold_out
-from edge.pose.links import LIMIT, Neighbours
-from edge.pose.max_marginals import MOST, Inference
+from kinegrove.edge.pose.body import PARTS
+from kinegrove.edge.pose.last_model import fold_in, fold_out
+from kinegrove.edge.pose.links import LIMIT, Neighbours
+from kinegrove.edge.pose.max_marginals import MOST, Inference
 from tests import naive_pose as naive
 from tests.seeds import rngs
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from edge.pose import cues, window
-from edge.pose.body import KIND, KINDS, LOWER, PARTS, UPPER
-from edge.pose.limbs import BLOCK, COLOUR, CONTOUR, REGION, SUMMARY, WEIGHT, LimbScratch, PartDetector, Patch
-from edge.pose.max_marginals import MOST
-from edge.pose.states import MAX_LENGTHS, Space
-from edge.pyramid import Pyramid
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.pose import cues, window
+from kinegrove.edge.pose.body import KIND, KINDS, LOWER, PARTS, UPPER
+from kinegrove.edge.pose.limbs import BLOCK, COLOUR, CONTOUR, REGION, SUMMARY, WEIGHT, LimbScratch, PartDetector, Patch
+from kinegrove.edge.pose.max_marginals import MOST
+from kinegrove.edge.pose.states import MAX_LENGTHS, Space
 from tests import naive_pose as naive
 from tests.naive_stills import boosted_score
 from tests.seeds import rngs
@@ -30,17 +30,17 @@ def random_planes(rng, space):
 
 
 def run(detector, planes, lists, cap):
-    """The room starts dirty."""
-    room = LimbScratch(cap, detector.patch.cells)
-    room.cells[:] = room.scores[:] = 99
-    detector(planes.ravel(), naive.as_states(lists, cap), room)
-    return room
+    """The workspace starts dirty."""
+    workspace = LimbScratch(cap, detector.patch.cells)
+    workspace.cells[:] = workspace.scores[:] = 99
+    detector(planes.ravel(), naive.as_states(lists, cap), workspace)
+    return workspace
 
 
 def cells_of(space, patch, planes, part, states):
     """(cells, states), with every cell read."""
-    room = run(PartDetector(KIND[part], patch, space, None), planes, [states[:0]] * part + [states], BLOCK)
-    return room.cells[:, : len(states)]
+    workspace = run(PartDetector(KIND[part], patch, space, None), planes, [states[:0]] * part + [states], BLOCK)
+    return workspace.cells[:, : len(states)]
 
 
 @pytest.mark.parametrize("wanted", [0, ALL_CUES])
@@ -51,7 +51,7 @@ def test_a_limb_scores_the_leaves_that_its_cells_reach(wanted, rng):
     planes, lists = random_planes(rng, space), naive.random_states(rng, space, 5, len(patch.lengths), 0)
     trees = naive.random_full_trees(rng, int(rng.choice([2, 4])), patch.cells)
     weight = int(rng.integers(-16 * WEIGHT, 16 * WEIGHT))
-    room = run(PartDetector(kind, patch, space, trees, weight), planes, lists, 5)
+    workspace = run(PartDetector(kind, patch, space, trees, weight), planes, lists, 5)
     expected = np.full((PARTS, 5), 99)
     for part in np.flatnonzero(np.equal(KIND, kind)):
         for number, state in enumerate(lists[part]):
@@ -59,8 +59,8 @@ def test_a_limb_scores_the_leaves_that_its_cells_reach(wanted, rng):
             cells = naive.with_cues(cells) if wanted else cells.ravel()
             expected[part, number] = boosted_score(trees, cells) * weight // WEIGHT
             if wanted:
-                assert np.array_equal(room.summaries[:, 5 * part + number], cells[cues.MEANS :][:SUMMARY])
-    assert np.array_equal(room.scores, expected)
+                assert np.array_equal(workspace.summaries[:, 5 * part + number], cells[cues.MEANS :][:SUMMARY])
+    assert np.array_equal(workspace.scores, expected)
 
 
 @given(rngs)
@@ -100,9 +100,9 @@ def test_reading_only_the_needed_cells_changes_no_score(wanted, rng):
     planes, states = random_planes(rng, space), naive.random_states(rng, space, 12, len(patch.lengths), 12)[0]
     among = [*rng.choice(cues.CHANNELS * patch.points, 8), *rng.permutation(np.array(made, int))[:8]]
     trees, every = naive.random_full_trees(rng, 4, patch.cells, among=among), cells_of(space, patch, planes, 0, states)
-    room = run(PartDetector(0, patch, space, trees), planes, [states], 12)
-    assert room.scores[0].tolist() == [boosted_score(trees, cells) for cells in every.T]
-    assert np.array_equal(room.cells[made, :12], every[made])
+    workspace = run(PartDetector(0, patch, space, trees), planes, [states], 12)
+    assert workspace.scores[0].tolist() == [boosted_score(trees, cells) for cells in every.T]
+    assert np.array_equal(workspace.cells[made, :12], every[made])
     assert len(patch.needed(trees.pairs)) < cues.CHANNELS * patch.points
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 from hypothesis import given, settings
 
-from edge.pose.body import KIND, MIRRORED, PARTS
-from edge.pose.links import NEVER, Link, Neighbours, in_frame, trig_table
-from edge.pose.states import Space
+from kinegrove.edge.pose.body import KIND, MIRRORED, PARTS
+from kinegrove.edge.pose.links import NEVER, Link, Neighbours, in_frame, trig_table
+from kinegrove.edge.pose.states import Space
 from tests import naive_pose as naive
 from tests.seeds import rngs
 

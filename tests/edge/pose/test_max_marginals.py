@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from edge.pose.body import MIRRORED, PARTS
-from edge.pose.links import LIMIT, NEVER, Link, Neighbours
-from edge.pose.max_marginals import MOST, Inference
-from edge.pose.states import MAX_STATES, Space
+from kinegrove.edge.pose.body import MIRRORED, PARTS
+from kinegrove.edge.pose.links import LIMIT, NEVER, Link, Neighbours
+from kinegrove.edge.pose.max_marginals import MOST, Inference
+from kinegrove.edge.pose.states import MAX_STATES, Space
 from tests import naive_pose as naive
 from tests.seeds import rngs
 

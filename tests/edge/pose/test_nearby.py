@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from edge.pose.body import KIND, MIRRORED, sticks
-from edge.pose.nearby import ANGLES, CELLS, MOST_NEARBY, Nearby
-from edge.pose.states import SPAN, Space, States
+from kinegrove.edge.pose.body import KIND, MIRRORED, sticks
+from kinegrove.edge.pose.nearby import ANGLES, CELLS, MOST_NEARBY, Nearby
+from kinegrove.edge.pose.states import SPAN, Space, States
 
 
 def nearby(space, joints):

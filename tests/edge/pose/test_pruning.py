@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.pose.body import PARTS
-from edge.pose.level import Room
-from edge.pose.links import Neighbours
-from edge.pose.pruning import ALPHA
-from edge.pose.search import LEAST_ALPHA
+from kinegrove.edge.pose.body import PARTS
+from kinegrove.edge.pose.level import Workspace
+from kinegrove.edge.pose.links import Neighbours
+from kinegrove.edge.pose.pruning import ALPHA
+from kinegrove.edge.pose.search import LEAST_ALPHA
 from tests import naive_pose as naive
 from tests.seeds import rngs
 
@@ -16,14 +16,14 @@ CAP = 24
 
 
 def survivors(marginals, alphas, caps=CAP):
-    """The numbers of each part's. The room beyond each list holds scores that must not be read."""
-    room, scores = Room(CAP, 1, 10), np.full((PARTS, CAP), 1 << 20, np.int32)
+    """The numbers of each part's. The workspace beyond each list holds scores that must not be read."""
+    workspace, scores = Workspace(CAP, 1, 10), np.full((PARTS, CAP), 1 << 20, np.int32)
     for part, own in enumerate(marginals):
-        room.states[part], scores[part, : len(own)] = 1000 * part + 7 * np.arange(len(own)), own
-    room.prune(scores, np.full(PARTS, alphas, np.int32), np.full(PARTS, caps, np.int32))
-    kept = [room.sources[part, :count].tolist() for part, count in enumerate(room.kept.counts)]
+        workspace.states[part], scores[part, : len(own)] = 1000 * part + 7 * np.arange(len(own)), own
+    workspace.prune(scores, np.full(PARTS, alphas, np.int32), np.full(PARTS, caps, np.int32))
+    kept = [workspace.sources[part, :count].tolist() for part, count in enumerate(workspace.kept.counts)]
     for part, numbers in enumerate(kept):
-        assert room.kept[part].tolist() == room.states[part][numbers].tolist()
+        assert workspace.kept[part].tolist() == workspace.states[part][numbers].tolist()
     return kept
 
 
@@ -74,15 +74,15 @@ def test_a_cap_keeps_the_best_and_the_first_of_equals(rng):
 
 @given(rngs)
 def test_every_pose_from_the_threshold_up_keeps_all_its_states(rng):
-    space, room = naive.random_space(rng), Room(CAP, 1)
+    space, workspace = naive.random_space(rng), Workspace(CAP, 1)
     links, lists = naive.random_links(rng, space), naive.random_states(rng, space, 5)
     unary, alpha = rng.integers(-300, 300, (PARTS, CAP), np.int32), random_alphas(rng)[0]
-    room.states = naive.as_states(lists, CAP)
-    room.inference(room.states, unary, Neighbours(links, space).scores(links))
-    room.prune(room.inference.scores, np.full(PARTS, alpha, np.int32), np.full(PARTS, CAP, np.int32))
+    workspace.states = naive.as_states(lists, CAP)
+    workspace.inference(workspace.states, unary, Neighbours(links, space).scores(links))
+    workspace.prune(workspace.inference.scores, np.full(PARTS, alpha, np.int32), np.full(PARTS, CAP, np.int32))
     poses = naive.pose_scores(lists, unary, naive.pair_scores(space, links, lists))
     whole = np.zeros(poses.shape, bool)
-    whole[np.ix_(*(room.sources[part, :count] for part, count in enumerate(room.kept.counts)))] = True
+    whole[np.ix_(*(workspace.sources[part, :count] for part, count in enumerate(workspace.kept.counts)))] = True
     least = naive.threshold(naive.max_marginals(poses), 0, alpha)
     assert whole[poses * least.denominator >= least.numerator].all()
     assert whole[poses == poses.max()].all()

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.pose.body import MIRRORED, PARTS
-from edge.pose.level import Room
-from edge.pose.states import GRIDS, MAX_LENGTHS, SPAN, Space
+from kinegrove.edge.pose.body import MIRRORED, PARTS
+from kinegrove.edge.pose.level import Workspace
+from kinegrove.edge.pose.states import GRIDS, MAX_LENGTHS, SPAN, Space
 from tests import naive_pose as naive
 from tests.seeds import rngs
 
@@ -18,17 +18,17 @@ EVERYWHERE = np.array([-9.0, -9, 9, 9])
 def test_a_state_is_refined_into_all_that_lie_in_its_cell_and_angle(zoom, split, rng):
     coarse = Space(int(rng.choice(GRIDS[:-1])), int(rng.choice([2, 6, 12])))
     fine, lengths = Space(zoom * coarse.grid, split * coarse.angles), rng.integers(1, MAX_LENGTHS + 1, PARTS, np.int32)
-    lists, room = naive.random_states(rng, coarse, 3, least=0), Room(3 * 8 * MAX_LENGTHS, 1, GRIDS[0])
-    room.kept = naive.as_states(lists, 3)
-    room.refine(coarse, fine, lengths)
+    lists, workspace = naive.random_states(rng, coarse, 3, least=0), Workspace(3 * 8 * MAX_LENGTHS, 1, GRIDS[0])
+    workspace.kept = naive.as_states(lists, 3)
+    workspace.refine(coarse, fine, lengths)
     for part, own in enumerate(lists):
         expected = [
             naive.pack(fine, zoom * x + dx, zoom * y + dy, split * angle + turn, mirrored, length)
             for x, y, angle, mirrored, _ in (naive.unpack(coarse, state) for state in own)
             for dy, dx, turn, length in np.ndindex(zoom, zoom, split, lengths[part])
         ]
-        assert room.states[part].tolist() == expected
-        for state, children in zip(own, np.split(room.states[part], max(len(own), 1)), strict=False):
+        assert workspace.states[part].tolist() == expected
+        for state, children in zip(own, np.split(workspace.states[part], max(len(own), 1)), strict=False):
             assert fine.points(children).mean(axis=0) == pytest.approx(coarse.points(state))
             assert fine.radians(children).mean() == pytest.approx(coarse.radians(state))
 

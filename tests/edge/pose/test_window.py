@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from edge.channels import LUMA, ORIENTED
-from edge.pose import window
-from edge.pose.states import GRIDS, Space
-from edge.pose.window import Window, halve_planes, soften
-from edge.pyramid import Pyramid
+from kinegrove.edge.imaging.channels import LUMA, ORIENTED
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.pose import window
+from kinegrove.edge.pose.states import GRIDS, Space
+from kinegrove.edge.pose.window import Window, halve_planes, soften
 from tests import naive_pose as naive
 from tests.seeds import rngs
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.stills.novelty import bag_excess
+from kinegrove.edge.stills.novelty import bag_excess
 
 
 @given(st.integers(0, 2**32), st.integers(1, 65_536))

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from edge.pyramid import Pyramid
-from edge.stills.outlines import PARTS, Outlines, enlarge_classes
-from edge.stills.votes import likeness
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.stills.outlines import PARTS, Outlines, enlarge_classes
+from kinegrove.edge.stills.votes import likeness
 from tests.seeds import rngs
 
 

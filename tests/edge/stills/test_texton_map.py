@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from scipy import ndimage
 
-from edge.pyramid import Pyramid
-from edge.stills.planes import CHANNELS, HEIGHT, MARGIN, MOST_PLACES, STRIDE, Planes, places_across
-from edge.stills.textons import TextonMap
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.stills.planes import CHANNELS, HEIGHT, MARGIN, MOST_PLACES, STRIDE, Planes, places_across
+from kinegrove.edge.stills.textons import TextonMap
+from kinegrove.trainer.learn.trees import forest_table
+from kinegrove.trainer.tasks.stills.textons import draw_probes, read_textons
 from tests import naive
 from tests.seeds import rngs
-from trainer.stills.textons import draw_probes, read_textons
-from trainer.trees import forest_table
 
 
 def noisy(rng):

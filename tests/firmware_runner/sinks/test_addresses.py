@@ -5,8 +5,14 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from edge.errors import InputError
-from firmware_runner.sinks.addresses import PASSWORD_VARIABLE, Address, BrokerAccess, broker_access, listening_address
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sinks.addresses import (
+    PASSWORD_VARIABLE,
+    Address,
+    BrokerAccess,
+    broker_access,
+    listening_address,
+)
 
 hosts = st.ip_addresses().map(str) | st.from_regex(r"[a-z0-9_-]{1,20}(\.[a-z]{1,9}){0,2}", fullmatch=True)
 addresses = st.builds(Address, hosts, st.integers(1, 65535))

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from edge.results import Event, ImageResult, Segments
-from firmware_runner.sinks.metrics import MetricsSink
-from firmware_runner.status import SceneClasses, Status
+from kinegrove.edge.results import Event, ImageResult, Segments
+from kinegrove.firmware_runner.sinks.metrics import MetricsSink
+from kinegrove.firmware_runner.telemetry.status import SceneClasses, Status
 from tests.programs import free_port, program
 
 ODD = 'say "hi"\\\n{手}'

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firmware_runner.sinks.names import identifier, jinja_string, topic_level
+from kinegrove.firmware_runner.sinks.names import identifier, jinja_string, topic_level
 
 texts = st.text(st.characters(exclude_categories=()) | st.sampled_from("/+#%'\"\\{}\0\udcfc\uffff _-aA"), min_size=1)
 

@@ -4,10 +4,10 @@ from http.client import HTTPConnection
 
 import pytest
 
-from edge.errors import InputError
-from firmware_runner.sinks import web_server
-from firmware_runner.sinks.addresses import Address
-from firmware_runner.sinks.web_server import MOST_CONNECTIONS, WebServer
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sinks import web_server
+from kinegrove.firmware_runner.sinks.addresses import Address
+from kinegrove.firmware_runner.sinks.web_server import MOST_CONNECTIONS, WebServer
 from tests.programs import free_port, wait_for
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from firmware_runner.sources.opening import live_source
+from kinegrove.firmware_runner.sources.opening import live_source
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import time
 import numpy as np
 import pytest
 
-from firmware_runner.decoder import open_container, read_packets
-from firmware_runner.pictures import Converter
-from firmware_runner.sources import backlog, decoding, feed, reader
-from firmware_runner.sources.decoding import Decoding
-from firmware_runner.sources.feed import Feed
-from firmware_runner.sources.links import Arrival, Connection, Link
+from kinegrove.firmware_runner.sources import backlog, decoding, feed, reader
+from kinegrove.firmware_runner.sources.decoding import Decoding
+from kinegrove.firmware_runner.sources.feed import Feed
+from kinegrove.firmware_runner.sources.links import Arrival, Connection, Link
+from kinegrove.firmware_runner.video.conversion import Converter
+from kinegrove.firmware_runner.video.decoder import open_container, read_packets
 from tests.cameras import number, numbered
 from tests.programs import wait_for
 from tests.videos import write_video

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from firmware_runner.sources.live_clock import LiveClock
+from kinegrove.firmware_runner.sources.live_clock import LiveClock
 from tests.seeds import rngs
 
 

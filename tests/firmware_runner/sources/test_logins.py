@@ -11,9 +11,9 @@ from contextlib import suppress
 
 import pytest
 
-from edge.errors import InputError
-from firmware_runner.sources import reader
-from firmware_runner.sources.links import Link
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sources import reader
+from kinegrove.firmware_runner.sources.links import Link
 from tests.cameras import Certificate, RtspCamera, jpegs, number, numbered
 from tests.programs import free_port, wait_for
 

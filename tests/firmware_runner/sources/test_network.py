@@ -13,9 +13,9 @@ import av
 import numpy as np
 import pytest
 
-from edge.errors import InputError
-from firmware_runner.address import PASSWORD_VARIABLE
-from firmware_runner.sources import decoding, feed, links, network, reader
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sources import decoding, feed, links, network, reader
+from kinegrove.firmware_runner.video.address import PASSWORD_VARIABLE
 from tests.cameras import MjpegCamera, RtspCamera, jpegs, number, numbered
 from tests.programs import free_port, wait_for
 
@@ -231,8 +231,8 @@ def test_reconnecting_leaves_no_thread_file_or_decoder_behind(watch):
 def test_the_process_exits_cleanly_while_a_camera_is_silent():
     code = (
         "import atexit, sys, threading; atexit.register(lambda: print(threading.active_count()))\n"
-        "from firmware_runner.sources import network; network.SILENCE = 1\n"
-        "from firmware_runner.sources.opening import live_source\n"
+        "from kinegrove.firmware_runner.sources import network; network.SILENCE = 1\n"
+        "from kinegrove.firmware_runner.sources.opening import live_source\n"
         "source = live_source(sys.argv[1], grey=True, patience=0)\n"
         "source.open(); source.take(0.2); source.close()"
     )

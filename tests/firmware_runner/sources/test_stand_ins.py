@@ -9,11 +9,11 @@ import time
 import numpy as np
 import pytest
 
-from edge.errors import InputError
-from firmware_runner.sources import backlog, feed, reader
-from firmware_runner.sources.opening import live_source, shown
-from firmware_runner.sources.playback import Playback
-from firmware_runner.video import read_frames
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sources import backlog, feed, reader
+from kinegrove.firmware_runner.sources.opening import live_source, shown
+from kinegrove.firmware_runner.sources.playback import Playback
+from kinegrove.firmware_runner.video.reading import read_frames
 from tests.cameras import encoder, jpegs, number, numbered, picture
 from tests.programs import wait_for
 from tests.videos import write_video
@@ -158,7 +158,7 @@ def test_a_pipe_that_outruns_the_clock_keeps_its_timestamps_and_frames(tmp_path,
 
 
 READ_STDIN = """
-from firmware_runner.sources.opening import live_source
+from kinegrove.firmware_runner.sources.opening import live_source
 source, count = live_source("-", grey=False, patience=60, live=True), 0
 source.open()
 while not source.ended:

@@ -5,9 +5,9 @@ import errno
 import av
 import pytest
 
-from edge.errors import InputError
-from firmware_runner.decoder import open_container
-from firmware_runner.sources import usb
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.sources import usb
+from kinegrove.firmware_runner.video.decoder import open_container
 from tests.cameras import number, numbered
 from tests.programs import wait_for
 from tests.videos import write_video

@@ -1,0 +1,1 @@
+"""The bundle: its file, its checked fields, and the models in it."""

@@ -1,0 +1,1 @@
+"""From frames to the planes that models read."""

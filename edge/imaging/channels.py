@@ -1,0 +1,175 @@
+"""Aggregated channel features (Dollár, Appel, Belongie and Perona, 2014) of any box in a frame."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.imaging.pyramid import Pyramid, sample
+from kinegrove.edge.kernels.kernel import (
+    F32_1D,
+    I16_1D,
+    I16_2D,
+    I32_1D,
+    I32_2D,
+    U8_1D,
+    U8_2D,
+    U16_1D,
+    Kernel,
+    at,
+    helper,
+    weighed,
+)
+
+UNIT = 16  # Boxes are integers, in this many parts of a pixel.
+LUMA, BLUE, RED, GRADIENT, ORIENTED = range(5)  # The planes. There is one from ORIENTED on for each orientation.
+FLAT = 8  # Grey levels across two samples. Weaker gradients are not amplified to full strength.
+
+
+def directions(count: int) -> NDArray[np.int16]:
+    """(count, 4) weights on dx and dy, for the parts of a gradient along and across each orientation.
+
+    `|along| - |across|` is then 24 times the gradient's size on the orientation, and falls to 0 at the next one.
+    """
+    angles = np.arange(count) * np.pi / count
+    cos, sin, steep = np.cos(angles), np.sin(angles), 1 / np.tan(np.pi / count)
+    return np.ascontiguousarray(np.rint(24 * np.column_stack([cos, sin, -steep * sin, steep * cos])), np.int16)
+
+
+@helper
+def _size(value: np.int16) -> np.int16:
+    return max(value, np.int16(-value))
+
+
+@helper
+def _pool_orientation(samples: U8_1D, cells: int, columns: int, cell: int, weights: I16_1D, sums: U16_1D) -> None:
+    a, b, c, d = weights[0], weights[1], weights[2], weights[3]
+    for i in range(cells):
+        sums[at(i)] = 0
+    for y in range(cell):
+        for x in range(cell):
+            here, last = (y * cell + x) * cells, (cell - 1) * cells
+            left = samples[here - cells if x else here + last - 1 :]
+            right = samples[here + cells if x < cell - 1 else here - last + 1 :]
+            up = samples[here - cell * cells if y else here + cell * last - columns :]
+            down = samples[here + cell * cells if y < cell - 1 else here - cell * last + columns :]
+            for i in range(cells):
+                dx = np.int16(np.int16(right[at(i)]) - np.int16(left[at(i)]))
+                dy = np.int16(np.int16(down[at(i)]) - np.int16(up[at(i)]))
+                vote = np.int16(_size(weighed(a, dx, b, dy)) - _size(weighed(c, dx, d, dy)))
+                sums[at(i)] += np.uint16(max(vote, np.int16(0)) >> 2)
+
+
+@helper
+def _pool_luma(samples: U8_1D, cells: int, cell: int, sums: U16_1D, out: U8_1D) -> None:
+    for i in range(cells):
+        sums[at(i)] = samples[at(i)]
+    for phase in range(1, cell * cell):
+        own = samples[phase * cells :]
+        for i in range(cells):
+            sums[at(i)] += own[at(i)]
+    for i in range(cells):
+        out[at(i)] = sums[at(i)] >> (4 if cell == 4 else 2)
+
+
+@helper
+def _normalise(sums: U16_1D, count: int, cells: int, columns: int, floor: int, work: F32_1D, out: U8_1D) -> None:
+    """Each gradient plane becomes the square root of its share of the gradient in the 3x3 cells round it."""
+    total, tall, gain = work[:cells], work[cells : 2 * cells], work[2 * cells :]
+    for i in range(cells):
+        total[at(i)] = sums[at(i)]
+    for k in range(1, count):
+        own = sums[k * cells :]
+        for i in range(cells):
+            total[at(i)] += np.float32(own[at(i)])
+    for i in range(cells):
+        tall[at(i)] = gain[at(i)] = 0
+    for i in range(cells - 2 * columns):
+        tall[at(i + columns)] = total[at(i)] + total[at(i + columns)] + total[at(i + 2 * columns)]
+    for i in range(cells - 2):
+        gain[at(i + 1)] = np.float32(9 * 160 * 160) / (
+            tall[at(i)] + tall[at(i + 1)] + tall[at(i + 2)] + np.float32(floor)
+        )
+    for i in range(cells):
+        out[at(i)] = np.int32(min(np.sqrt(total[at(i)] * gain[at(i)]), np.float32(255)))
+    for k in range(count):
+        own, target = sums[k * cells :], out[(k + 1) * cells :]
+        for i in range(cells):
+            target[at(i)] = np.int32(min(np.sqrt(np.float32(own[at(i)]) * gain[at(i)]), np.float32(255)))
+
+
+@Kernel
+def read_channels(
+    planes: U8_2D,
+    levels: I32_2D,
+    line: U16_1D,
+    boxes: I32_2D,
+    rows: int,
+    columns: int,
+    margin: int,
+    cell: int,
+    weights: I16_2D,
+    taps: I32_1D,
+    samples: U8_1D,
+    sums: U16_1D,
+    work: F32_1D,
+    out: U8_2D,
+) -> None:
+    """`out[i]` gets (planes, rows, columns) cells, of which all but `margin` on each side lie in `boxes[i]`.
+
+    The outer two rings of cells hold no true gradient: passes run on from the end of one row into the next.
+    """
+    cells = rows * columns
+    for i in range(len(boxes)):
+        width = (np.int64(boxes[i, 2] - boxes[i, 0]) << 12) // (columns - 2 * margin)
+        height = (np.int64(boxes[i, 3] - boxes[i, 1]) << 12) // (rows - 2 * margin)
+        left, top = (np.int64(boxes[i, 0]) << 12) - margin * width, (np.int64(boxes[i, 1]) << 12) - margin * height
+        for plane in range(3):
+            target, across = (out[i, plane * cells :], 1) if plane else (samples[:], cell)
+            sample(planes[plane], levels, (left, top, width, height), rows, columns, across, taps, line, target)
+        _pool_luma(samples, cells, cell, sums, out[i])
+        for k in range(len(weights)):
+            _pool_orientation(samples, cells, columns, cell, weights[k], sums[k * cells :])
+        _normalise(sums, len(weights), cells, columns, 9 * 6 * FLAT * cell * cell, work, out[i, GRADIENT * cells :])
+
+
+class Grid(NamedTuple):
+    """Cells laid over a box and a `margin` of cells round it, each of `cell` (2 or 4) samples a side."""
+
+    rows: int
+    columns: int
+    margin: int
+    cell: int = 4
+    orientations: int = 6
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return ORIENTED + self.orientations, self.rows, self.columns
+
+    @property
+    def size(self) -> int:
+        return (ORIENTED + self.orientations) * self.rows * self.columns
+
+
+class ChannelReader:
+    """Scratch for reading up to `count` boxes on `grid`, or on any grid of its kind with no more rows or columns."""
+
+    def __init__(self, grid: Grid, count: int = 1) -> None:
+        cells = grid.rows * grid.columns
+        self._grid, self._weights = grid, directions(grid.orientations)
+        self.sums = np.zeros(cells * grid.orientations, np.uint16)  # The last box's gradients, not normalised.
+        self._scratch: tuple[Any, Any, Any, Any] = (
+            np.zeros(2 * grid.columns * grid.cell, np.int32),
+            np.zeros(cells * grid.cell**2, np.uint8),
+            self.sums,
+            np.zeros(3 * cells, np.float32),
+        )
+        self._out = np.zeros((count, grid.size), np.uint8)
+
+    def __call__(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid | None = None) -> NDArray[np.uint8]:
+        """Cells for each row of `boxes`, which starts with left, top, right and bottom. Valid until the next call."""
+        out = self._out[: len(boxes)]
+        rows, columns, margin, cell, _ = grid or self._grid
+        given = pyramid.planes, pyramid.levels, pyramid.line, boxes[: len(out)], rows, columns, margin, cell
+        read_channels(*given, self._weights, *self._scratch, out)
+        return out

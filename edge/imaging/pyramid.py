@@ -1,0 +1,114 @@
+"""A frame as brightness and two colour differences, at full size and at every halving of it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, U8_1D, U8_2D, U16_1D, Kernel, Pixels, at, helper, weighed
+
+START, WIDTH, HEIGHT = range(3)
+NEUTRAL = 128  # The colour differences of grey.
+
+
+@Kernel
+def split_colour(bgr: Pixels, luma: U8_1D, blue: U8_1D, red: U8_1D) -> None:
+    """BT.601 luma Y of the pixels in `bgr` (1, 3 n), and B - Y and R - Y round `NEUTRAL`, clipped."""
+    pixels = bgr[0]
+    for i in range(pixels.size // 3):
+        b, g, r = pixels[at(3 * i)], pixels[at(3 * i + 1)], pixels[at(3 * i + 2)]
+        y = np.uint8(np.uint16(29 * b + 150 * g + 77 * r + 128) >> 8)
+        luma[i] = y
+        blue[i] = min(max(np.int16(np.int16(b) - np.int16(y) + NEUTRAL), np.int16(0)), np.int16(255))
+        red[i] = min(max(np.int16(np.int16(r) - np.int16(y) + NEUTRAL), np.int16(0)), np.int16(255))
+
+
+@Kernel
+def halve_levels(planes: U8_2D, count: int, levels: I32_2D, line: U16_1D) -> None:
+    """Fill each level of the first `count` planes with the 2x2 means of the level before."""
+    for plane in range(count):
+        for level in range(1, len(levels)):
+            wide, width = levels[level - 1, WIDTH], levels[level, WIDTH]
+            for y in range(levels[level, HEIGHT]):
+                pair = planes[plane, levels[level - 1, START] + 2 * y * wide :]
+                out = planes[plane, levels[level, START] + y * width :]
+                for x in range(wide):
+                    line[at(x)] = pair[at(x)] + pair[at(x + wide)]
+                for x in range(width):
+                    out[at(x)] = np.uint16(line[at(2 * x)] + line[at(2 * x + 1)] + 2) >> 2
+
+
+@helper
+def _source(start: int, step: int, index: int, level: int, length: int) -> int:
+    """Where the middle of sample `index` lies among the `length` pixels of a level, in 256ths."""
+    return min(max(((start + index * step + (step >> 1)) >> (8 + level)) - 128, 0), (length - 1) << 8)
+
+
+@helper
+def sample(
+    plane: U8_1D,
+    levels: I32_2D,
+    view: tuple[Any, Any, Any, Any],
+    rows: int,
+    columns: int,
+    cell: int,
+    taps: I32_1D,
+    line: U16_1D,
+    out: U8_1D,
+) -> None:
+    """Bilinear samples of a plane, `cell` x `cell` for each of `rows` x `columns` cells. Borders repeat outwards.
+
+    `view` is the left, top, width and height of the first cell, in 65536ths of a pixel. Samples come from the
+    smallest level whose pixels are no wider than their spacing. `out` is laid out as (cell, cell, rows, columns),
+    so that later passes run along all cells at once, however narrow the view is. Each of the two passes rounds down.
+    """
+    left, top, across, down = view[0], view[1], view[2] // cell, view[3] // cell
+    level = 0
+    while level + 1 < len(levels) and across + down >= 4 << (16 + level):
+        level += 1
+    start, width, height = levels[level, START], levels[level, WIDTH], levels[level, HEIGHT]
+    first = _source(left, across, 0, level, width) >> 8
+    span = min((_source(left, across, columns * cell - 1, level, width) >> 8) + 2, width) - first
+    for phase in range(cell):
+        for x in range(columns):
+            place, tap = _source(left, across, x * cell + phase, level, width), 2 * (phase * columns + x)
+            taps[at(tap)], taps[at(tap + 1)] = (place >> 8) - first, (place & 255) | (256 - (place & 255)) << 16
+    for row in range(rows):
+        for part in range(cell):
+            y = _source(top, down, row * cell + part, level, height)
+            upper = plane[start + (y >> 8) * width + first :]
+            lower = plane[start + ((y + 255) >> 8) * width + first :]
+            above, below = np.uint16(256 - (y & 255)), np.uint16(y & 255)
+            for x in range(span):
+                line[at(x)] = weighed(above, np.uint16(upper[at(x)]), below, np.uint16(lower[at(x)])) >> 8
+            for phase in range(cell):
+                own, target = taps[2 * phase * columns :], out[((part * cell + phase) * rows + row) * columns :]
+                for x in range(columns):  # One load takes both neighbours, and one product weighs and adds them.
+                    pixel = np.int64(own[at(2 * x)])
+                    both = np.int64(line[at(pixel)]) | np.int64(line[at(pixel + 1)]) << 16
+                    target[at(x)] = both * own[at(2 * x + 1)] >> 24
+
+
+class Pyramid:
+    """Holds one frame of `size` (height, width) at a time. `planes` (3, n) has the `levels` end to end."""
+
+    def __init__(self, size: tuple[int, ...]) -> None:
+        self.size = height, width = size[0], size[1]
+        sides = np.array([(width >> level, height >> level) for level in range(min(self.size).bit_length())])
+        ends = np.cumsum(sides.prod(axis=1))
+        self.levels = np.column_stack([np.r_[0, ends[:-1]], sides]).astype(np.int32)
+        self.planes = np.full((3, ends[-1]), NEUTRAL, np.uint8)
+        self.line = np.zeros(width + 1, np.uint16)
+        self.coloured = False
+
+    def load(self, image: NDArray[np.uint8]) -> "Pyramid":
+        """Take a BGR or grey frame."""
+        if image.ndim == 3:
+            split_colour(np.ascontiguousarray(image).reshape(1, -1), *self.planes)
+        else:
+            self.planes[0, : image.size].reshape(self.size)[:] = image
+            if self.coloured:
+                self.planes[1:] = NEUTRAL
+        self.coloured = image.ndim == 3
+        halve_levels(self.planes, 3 if self.coloured else 1, self.levels, self.line)
+        return self

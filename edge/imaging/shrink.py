@@ -1,0 +1,100 @@
+"""Any frame to a small grey one, by area averaging in integers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.kernels.kernel import I32_2D, U8_2D, U16_1D, Kernel, Pixels, at, helper
+
+
+def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
+    """How `count` outputs average `length` inputs: per output, its first input, then weights that sum to 256.
+
+    An output is never narrower than one input, which makes enlarging bilinear. Rows have `least` weights
+    or more.
+    """
+    width = max(length / count, 1.0)
+    left = np.clip((np.arange(count) + 0.5) * length / count - width / 2, 0, length - width)
+    first = np.floor(left + 1e-9)
+    borders = first[:, None] + np.arange(max(int(np.ceil(width)) + 1, least) + 1)
+    covered = np.rint(256 * np.clip((borders - left[:, None]) / width, 0, 1))
+    return np.column_stack([first, np.diff(covered)]).astype(np.int32)
+
+
+@helper
+def _to_grey(row: U16_1D, out: U16_1D) -> None:
+    for x in range(out.size):
+        out[x] = (29 * row[at(3 * x)] + 150 * row[at(3 * x + 1)] + 77 * row[at(3 * x + 2)]) >> 8
+
+
+@helper
+def _halve(row: U16_1D, out: U16_1D) -> None:
+    for x in range(out.size):
+        out[x] = (row[at(2 * x)] + row[at(2 * x + 1)] + 1) >> 1
+
+
+@Kernel
+def shrink(
+    image: Pixels,
+    channels: int,
+    row_taps: I32_2D,
+    halvings: int,
+    column_taps: I32_2D,
+    row: U16_1D,
+    spare: U16_1D,
+    out: U8_2D,
+) -> None:
+    """`image` (height, width * channels), grey or BGR, to `out` (rows, columns).
+
+    Rows are merged first and columns halved next, since both vectorise. The scalar three-tap pass that is
+    left sees under twice the output's width, and is skipped when halving lands on it.
+    """
+    columns = out.shape[1]
+    for y in range(out.shape[0]):
+        length, in_spare = image.shape[1], False
+        weight, source = np.uint16(row_taps[y, 1]), image[row_taps[y, 0]]
+        for x in range(length):
+            row[x] = weight * source[x]
+        for tap in range(1, row_taps.shape[1] - 1):
+            weight = np.uint16(row_taps[y, tap + 1])
+            if weight:
+                source = image[row_taps[y, 0] + tap]
+                for x in range(length):
+                    row[x] += weight * source[x]
+        if channels == 3:
+            length, in_spare = length // 3, True
+            _to_grey(row, spare[:length])
+        for _ in range(halvings):
+            length, in_spare = length >> 1, not in_spare
+            if in_spare:
+                _halve(row, spare[:length])
+            else:
+                _halve(spare, row[:length])
+        merged, target = spare if in_spare else row, out[y]
+        if length == columns:
+            for x in range(columns):
+                target[x] = (merged[x] + 128) >> 8
+        else:
+            for x in range(columns):
+                first = column_taps[x, 0]
+                total = 32768
+                for tap in range(3):
+                    total += column_taps[x, tap + 1] * merged[at(first + tap)]
+                target[x] = total >> 16
+
+
+class Shrinker:
+    """Tables and scratch for frames of one shape, (height, width) or (height, width, 3)."""
+
+    def __init__(self, shape: tuple[int, ...], rows: int, columns: int) -> None:
+        self.shape = shape
+        height, width = shape[:2]
+        self._channels = 3 if len(shape) == 3 else 1
+        self._halvings = max(width // columns, 1).bit_length() - 1
+        self._row_taps = area_taps(height, rows)
+        self._column_taps = area_taps(width >> self._halvings, columns, least=3)
+        # The last columns read up to two cells past the row, at weight 0.
+        self._row, self._spare = np.zeros((2, width * self._channels + 2), np.uint16)
+
+    def __call__(self, image: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
+        flat = np.ascontiguousarray(image).reshape(self.shape[0], -1)
+        shrink(flat, self._channels, self._row_taps, self._halvings, self._column_taps, self._row, self._spare, out)

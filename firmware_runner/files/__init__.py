@@ -1,0 +1,1 @@
+"""Files that are not video: settings, JSON lines, and what a command may replace."""

@@ -1,0 +1,1 @@
+"""The loop for a camera: it rests in stillness, keeps up, and answers a service manager."""

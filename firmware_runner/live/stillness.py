@@ -1,0 +1,42 @@
+"""Tells, at almost no cost, whether anything in the picture changes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.action.resample import columns_for
+from kinegrove.edge.imaging.shrink import Shrinker
+
+ROWS = 60  # An arm of someone a third of the picture tall is still a cell wide.
+LEAST_CELLS = 3
+# In grey levels. The bar rises with the median change, which is noise, but not so far as to hide a wide movement.
+LOWEST_BAR, BAR_PER_NOISE, HIGHEST_BAR = 6, 5, 24
+REFERENCE_SECONDS = 1.0  # Long enough for slow movement to add up, and too short for daylight to.
+
+
+class ChangeDetector:
+    """Compares thumbnails. `changed_at` is the time of the last frame that differed, or else of the first."""
+
+    def __init__(self) -> None:
+        self._shrinker: Shrinker | None = None
+        self.changed_at = self._referred_at = 0.0
+
+    def look(self, image: NDArray[np.uint8], time: float) -> None:
+        if self._shrinker is None or self._shrinker.shape != image.shape:
+            size = ROWS, columns_for(image.shape, ROWS)
+            self._shrinker = Shrinker(image.shape, *size)
+            self._thumbnail, self._reference = np.zeros((2, *size), np.uint8)
+            self._shrinker(image, self._thumbnail)
+            changed = True
+        else:
+            self._shrinker(image, self._thumbnail)
+            changed = self._differs()
+        if changed:
+            self.changed_at = time
+        if changed or time - self._referred_at >= REFERENCE_SECONDS:
+            self._thumbnail, self._reference, self._referred_at = self._reference, self._thumbnail, time
+
+    def _differs(self) -> bool:
+        change = np.abs(np.subtract(self._thumbnail, self._reference, dtype=np.int16))
+        at_most = np.bincount(change.ravel(), minlength=256).cumsum()
+        noise = int(at_most.searchsorted(change.size / 2))
+        return bool(change.size - at_most[min(LOWEST_BAR + BAR_PER_NOISE * noise, HIGHEST_BAR)] >= LEAST_CELLS)

@@ -1,0 +1,111 @@
+"""Decides how much work each live frame gets."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.pipeline import Options, Pipeline
+from kinegrove.edge.results import IDLE, ActionResult, Result
+from kinegrove.edge.tasks import temporal
+from kinegrove.firmware_runner.live.side_tasks import STUCK_SECONDS, SideTasks
+from kinegrove.firmware_runner.live.stillness import ChangeDetector
+from kinegrove.firmware_runner.pace import Pace
+from kinegrove.firmware_runner.telemetry.stages import StageTimer
+from kinegrove.firmware_runner.telemetry.status import SceneClasses
+
+SETTLE_SECONDS = 2.0  # Without change, before the scene counts as still.
+LOOKS_A_SECOND = 6  # For change. In a still scene each gives an idle line, and those must come five times a second.
+STILL_FPS = 1  # For all but actions. Just often enough to keep tracks; it catches what changes too slowly to wake.
+RUN_UP_SECONDS = 1.25  # Of stillness, replayed on waking: over what a first result needs, and under a gap.
+
+
+class Watcher:
+    """The chosen tasks, which sleep while the scene is still. The arguments are those of `Pipeline`."""
+
+    def __init__(
+        self, bundle: Bundle, tasks: tuple[str, ...], timer: StageTimer, options: Options | None = None
+    ) -> None:
+        self._timer, self._actions, self._side, self._alone = timer, None, None, None
+        if every_frame := temporal(tasks):
+            self._actions = Pipeline(bundle, every_frame, timer.lap, options).bind()
+        self.classes = SceneClasses.of(bundle, tasks)
+        if others := [task for task in tasks if task not in every_frame]:
+            own = StageTimer() if self._actions else timer
+            per_frame = Pipeline(bundle, others, own.lap, options).bind()
+            if self._actions:
+                self._side = SideTasks(per_frame, own, timer)
+            else:
+                self._alone = per_frame
+        self.event_labels = self._actions.event_labels if self._actions else ()
+        self._change, self._looks, self._glances = ChangeDetector(), Pace(LOOKS_A_SECOND), Pace(STILL_FPS)
+        self._last_still: tuple[NDArray[np.uint8], float] | None = None
+        self._acted_at = -math.inf
+        self.dropped = 0  # Frames that came while the side tasks were busy.
+
+    @property
+    def still(self) -> bool:
+        return self._last_still is not None
+
+    @property
+    def not_before(self) -> float:
+        """The time of the next frame that is of any use."""
+        return self._looks.not_before if self.still else 0.0
+
+    @property
+    def busy(self) -> bool:
+        """Whether the side tasks have a frame, whose results `collect` will give."""
+        return self._side is not None and self._side.busy
+
+    @property
+    def stuck(self) -> bool:
+        return self._side is not None and self._side.stuck
+
+    def push(self, image: NDArray[np.uint8], time: float) -> list[Result]:
+        if self._looks.admits(time):
+            self._change.look(image, time)
+        still = time - max(self._change.changed_at, self._acted_at) > SETTLE_SECONDS
+        self._timer.lap("stillness")
+        results = self.collect()
+        wanted = not still or self._glances.admits(time)
+        if wanted and self.busy:
+            self.dropped += 1
+        elif wanted and self._side:
+            self._side.start(image, time)
+        if self._actions:
+            results += self._rest(self._actions, time) if still else self._act(self._actions, image, time)
+        self._last_still = (image, time) if still else None
+        if wanted and self._alone:
+            results += self._alone.push(image, time)
+        return results
+
+    def collect(self, timeout: float = 0.0) -> list[Result]:
+        """What the side tasks have finished."""
+        return self._side.collect(timeout) if self._side else []
+
+    def interrupt(self) -> list[Result]:
+        """The next frame will not continue the last. Ends any event; tracks look after themselves."""
+        self._last_still, self._change = None, ChangeDetector()
+        self._looks = Pace(LOOKS_A_SECOND)
+        return self._actions.flush() if self._actions else []
+
+    def flush(self) -> list[Result]:
+        return self.collect(0 if self.stuck else STUCK_SECONDS) + self.interrupt()
+
+    def close(self) -> None:
+        if self._side:
+            self._side.close()
+
+    def _rest(self, actions: Pipeline, time: float) -> list[Result]:
+        return [*([] if self.still else actions.flush()), ActionResult(time, IDLE, 0.0, {})]
+
+    def _act(self, actions: Pipeline, image: NDArray[np.uint8], time: float) -> list[Result]:
+        if self._last_still:  # So the first result comes as soon as if the recogniser had never slept.
+            scene, seen_at = self._last_still
+            actions.push(scene, seen_at - RUN_UP_SECONDS)
+            actions.push(scene, seen_at)
+        results = actions.push(image, time)
+        if any(isinstance(result, ActionResult) and result.label != IDLE for result in results):
+            self._acted_at = time
+        return results

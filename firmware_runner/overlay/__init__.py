@@ -1,0 +1,1 @@
+"""Results as colours, captions and lines on a picture."""

@@ -1,0 +1,154 @@
+"""Draws results on frames."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.pose.body import NECK, SHOULDERS, sticks
+from kinegrove.edge.results import IDLE, UNLABELLED, ActionResult, Detections, ImageResult, Poses, Result, Segments
+from kinegrove.firmware_runner.overlay.palette import PALETTE, object_colours
+from kinegrove.firmware_runner.overlay.summaries import image_caption, legend
+
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+BOX_COLOUR = (80, 220, 80)
+TRUNK, LEFT, RIGHT = (60, 230, 250), (250, 170, 40), (90, 70, 250)
+PART_COLOURS = TRUNK, TRUNK, LEFT, RIGHT, LEFT, RIGHT
+COLOURS = np.ascontiguousarray(PALETTE[:, ::-1])
+SMALL = 0.6  # The size of all captions but those of the whole picture.
+
+Colour = tuple[int, ...]  # Blue, green and red.
+Place = Callable[[float, float], tuple[int, int]]  # From a point of the frame to a pixel of the canvas.
+
+
+def letterbox(image: NDArray[Any], width: int, height: int) -> tuple[NDArray[np.uint8], Place]:
+    """A new BGR image (height, width, 3) with `image`, grey or BGR, scaled to fit in its middle."""
+    scale = min(width / image.shape[1], height / image.shape[0])
+    rows, columns = (max(1, round(side * scale)) for side in image.shape[:2])
+    top, left = (height - rows) // 2, (width - columns) // 2
+    canvas = np.zeros((height, width, 3), np.uint8)
+    scaled = cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
+    canvas[top : top + rows, left : left + columns] = scaled.reshape(rows, columns, -1)
+    return canvas, lambda x, y: (round(left + scale * x), round(top + scale * y))
+
+
+def draw_results(canvas: NDArray[np.uint8], results: Iterable[Result], place: Place) -> None:
+    """Draw the last result of each kind on `canvas`, which is BGR: tints, then lines, then captions."""
+    latest: dict[type, Any] = {type(result): result for result in results}
+    if segments := latest.get(Segments):
+        _tint(canvas, segments.mask, (0, 0), place)
+    if objects := latest.get(Detections):
+        _draw_objects(canvas, objects, place, object_colours(objects, segments))
+    if people := latest.get(Poses):
+        _draw_people(canvas, people, place)
+    captions = Captions(canvas)
+    if action := latest.get(ActionResult):
+        captions.write(IDLE if action.label == IDLE else f"{action.label} {action.confidence:.0%}")
+    if image := latest.get(ImageResult):
+        captions.write(image_caption(image))
+    if segments:
+        for index, text in reversed(legend(segments)):
+            captions.write(text, (0, len(canvas)), SMALL, swatch=_colour(index))
+    if people:
+        for number, box in zip(people.tracker_id, people.xyxy, strict=True):
+            captions.write(f"#{number}", place(*box[:2]), SMALL, above=True)
+    if objects:
+        for label, box, confidence in zip(objects.labels, objects.xyxy, objects.confidence, strict=True):
+            captions.write(f"{label} {confidence:.0%}", place(*box[:2]), SMALL)
+
+
+def _colour(index: int) -> Colour:
+    return tuple(COLOURS[index].tolist())
+
+
+def _tint(canvas: NDArray[np.uint8], mask: NDArray[np.uint8], corner: tuple[int, int], place: Place) -> None:
+    """Mix in, half and half, the colour of each index of `mask`, which starts at `corner` of the frame."""
+    (left, top), (right, bottom) = place(*corner), place(corner[0] + mask.shape[1], corner[1] + len(mask))
+    x, y = max(left, 0), max(top, 0)
+    part = canvas[y : max(bottom, 0), x : max(right, 0)]
+    if part.size and mask.size:
+        scaled = cv2.resize(mask, (right - left, bottom - top), interpolation=cv2.INTER_NEAREST_EXACT)
+        shown = scaled[y - top :, x - left :][: len(part), : part.shape[1]]
+        mixed = cv2.addWeighted(part, 0.5, COLOURS.take(shown.astype(np.intp), axis=0), 0.5, 0)
+        np.copyto(part, mixed, where=(shown != UNLABELLED)[..., None])
+
+
+def _draw_objects(canvas: NDArray[np.uint8], found: Detections, place: Place, colours: list[int]) -> None:
+    """Boxes, the surest on top. Objects with masks get a colour each."""
+    for number, box in reversed(list(enumerate(found.xyxy))):
+        colour: Colour = BOX_COLOUR
+        if found._masks:
+            index = colours[number]
+            mask = np.where(found._masks.patches[number], np.uint8(index), np.uint8(UNLABELLED))
+            _tint(canvas, mask, (int(box[0]), int(box[1])), place)
+            colour = _colour(index)
+        cv2.rectangle(canvas, place(*box[:2]), place(*box[2:]), colour, max(1, len(canvas) // 240))
+
+
+def _draw_people(canvas: NDArray[np.uint8], found: Poses, place: Place) -> None:
+    """Boxes and skeletons, with left arms in blue and right arms in red."""
+    thickness = max(2, len(canvas) // 160)
+    for box, joints in zip(found.xyxy, found.keypoints[..., :2], strict=True):
+        cv2.rectangle(canvas, place(*box[:2]), place(*box[2:]), TRUNK, 1)
+        collar = [((joints[NECK], shoulder), TRUNK) for shoulder in joints[SHOULDERS]]
+        for (start, end), colour in (*collar, *zip(sticks(joints), PART_COLOURS, strict=True)):
+            cv2.line(canvas, place(*start), place(*end), colour, thickness, cv2.LINE_AA)
+
+
+class Captions:
+    """White on black. Each keeps clear of those written before it, and is left out if its column is full."""
+
+    def __init__(self, canvas: NDArray[np.uint8]) -> None:
+        self._canvas = canvas
+        self._taken: list[tuple[int, int, int, int]] = []
+
+    def write(
+        self,
+        text: str,
+        corner: tuple[int, int] = (0, 0),
+        size: float = 1.0,
+        above: bool = False,
+        swatch: Colour | None = None,
+    ) -> None:
+        """Below or `above` `corner`, or as near to it as the text fits; smaller if it fits nowhere."""
+        text = "".join(map(_drawable, text.encode(errors="backslashreplace").decode()))
+        canvas, (height, width) = self._canvas, self._canvas.shape[:2]
+        (unit_width, unit_height), _ = cv2.getTextSize(text, FONT, 1.0, 1)
+        unit_width += 2 * unit_height if swatch else 0
+        scale = min(size * max(0.5, height / 500), 0.9 * width / max(unit_width, 1))
+        thickness, margin = max(1, round(1.5 * scale)), math.ceil(6 * scale)
+        (text_width, _), _ = cv2.getTextSize(text, FONT, scale, thickness)
+        (_, ascent), descent = cv2.getTextSize("Ag", FONT, scale, thickness)  # So that all are equally tall.
+        tall = ascent + descent + 2 * margin
+        indent = tall if swatch else 0
+        wide = indent + text_width + 2 * margin
+        left = max(min(corner[0], width - wide), 0)
+        top = self._free_row(left, corner[1] - above * tall, wide, tall)
+        if top is None:
+            return
+        self._taken.append((left, top, left + wide, top + tall))
+        canvas[top : top + tall, left : left + wide] = 0
+        if swatch:
+            canvas[top + margin : top + tall - margin, left + margin : left + tall - margin] = swatch
+        start = left + indent + margin, top + margin + ascent
+        cv2.putText(canvas, text, start, FONT, scale, (255, 255, 255), thickness, cv2.LINE_AA)
+
+    def _free_row(self, left: int, wanted: int, wide: int, tall: int) -> int | None:
+        lowest = max(len(self._canvas) - tall, 0)
+        wanted = min(max(wanted, 0), lowest)
+        spans = [(top, bottom) for start, top, end, bottom in self._taken if start < left + wide and left < end]
+        rows = [wanted, *(row for top, bottom in spans for row in (bottom, top - tall) if 0 <= row <= lowest)]
+        free = (row for row in rows if all(row >= bottom or row + tall <= top for top, bottom in spans))
+        return min(free, key=lambda row: abs(row - wanted), default=None)
+
+
+@cache
+def _drawable(character: str) -> str:
+    """`character`, or its escape if the font would draw "?", which would make labels look alike."""
+    texts = character, "?", "?" * len(character.encode())  # OpenCV 4 draws one for each byte.
+    drawn, *missing = (cv2.putText(np.zeros((40, 40), np.uint8), text, (4, 30), FONT, 1.0, (255,)) for text in texts)
+    return ascii(character)[1:-1] if any(np.array_equal(drawn, marks) for marks in missing) else character

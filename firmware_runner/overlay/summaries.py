@@ -1,0 +1,24 @@
+"""The few classes of a result that are worth showing."""
+
+from kinegrove.edge.results import ImageResult, Segments
+
+HOLDS = 0.5  # The score from which one of several labels holds.
+MOST_LABELS, MOST_CLASSES = 4, 8
+
+
+def image_caption(result: ImageResult) -> str:
+    """The likeliest label, and any others that hold, with their scores."""
+    if result._unknown:
+        return result.label
+    scores = result.scores
+    others = sorted(
+        (name for name in scores if name != result.label and scores[name] >= HOLDS), key=lambda n: -scores[n]
+    )
+    return ", ".join(f"{name} {scores[name]:.0%}" for name in [result.label, *others][:MOST_LABELS])
+
+
+def legend(result: Segments) -> list[tuple[int, str]]:
+    """The index and the caption of the largest classes in view, largest first."""
+    shares = [(result.shares.get(name, 0.0), index, name) for index, name in enumerate(result.classes)]
+    largest = sorted(shares, key=lambda each: -each[0])[:MOST_CLASSES]
+    return [(index, f"{name} {f'{share:.0%}' if share >= 0.01 else '<1%'}") for share, index, name in largest if share]

@@ -1,0 +1,1 @@
+"""Saves takes from a camera, for training."""

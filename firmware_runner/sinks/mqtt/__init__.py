@@ -1,0 +1,1 @@
+"""The MQTT sink, with discovery for Home Assistant."""

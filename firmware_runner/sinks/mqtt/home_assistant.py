@@ -1,0 +1,74 @@
+"""The messages by which Home Assistant discovers a runner. It knows entities by their ids, so those never change."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from kinegrove.firmware_runner.files.json_lines import encode
+from kinegrove.firmware_runner.sinks.names import as_text, identifier, jinja_string
+from kinegrove.firmware_runner.telemetry.status import SceneClasses
+
+BIRTH_TOPIC = "homeassistant/status"
+RESERVED = ("None", "unknown", "unavailable")  # As states, each means that a sensor has no value.
+
+
+def _label_state(labels: Sequence[str]) -> str:
+    """The label, but a class with a reserved name gets "(class)" after it."""
+    value = "value_json.label"
+    for label in filter(RESERVED.__contains__, labels):
+        state = label
+        while state in labels:
+            state += " (class)"
+        value = f"{jinja_string(state)} if value_json.label == {jinja_string(label)} else {value}"
+    return value
+
+
+class Discovery:
+    """One device called `name`, whose entities read the given topics."""
+
+    def __init__(self, name: str, state_topic: str, availability_topic: str) -> None:
+        self._node = f"kinegrove_{identifier(name)}"
+        self._shared = {
+            "state_topic": state_topic,
+            "availability_topic": availability_topic,
+            "device": {"identifiers": [self._node], "name": as_text(name), "model": "kinegrove"},
+            "origin": {"name": "kinegrove"},
+        }
+        self.topics = self._topic("+", "+")
+
+    def messages(self, labels: Sequence[str], counts: Sequence[str], classes: SceneClasses) -> dict[str, bytes]:
+        """Payloads by topic: for each action label, each field of the state in `counts`, the scene and the runner."""
+        aside, number = {"entity_category": "diagnostic"}, {"state_class": "measurement"}
+        entities = [
+            self._switch("camera", "Camera", "value_json.camera", device_class="connectivity", **aside),
+            self._entity("sensor", "fps", "Frame rate", "value_json.fps", unit_of_measurement="fps", **aside, **number),
+            *(self._entity("sensor", count, count.title(), f"value_json.{count}", **number) for count in counts),
+        ]
+        for label in map(as_text, labels):
+            happening = f"value_json.action == {jinja_string(label)}"
+            entities.append(self._switch(f"action_{identifier(label)}", label, happening))
+        return dict([*entities, *self._scene(classes)])
+
+    def _scene(self, classes: SceneClasses) -> Iterator[tuple[str, bytes]]:
+        """A template that gives `none` makes its entity unknown."""
+        if classes.several:
+            for label in map(as_text, classes.image):
+                holds = f"'ON' if {jinja_string(label)} in value_json.labels else 'OFF'"
+                value = f"none if value_json.labels is none else ({holds})"
+                yield self._entity("binary_sensor", f"label_{identifier(label)}", label, value)
+        elif classes.image:
+            yield self._entity("sensor", "label", "Label", _label_state([*map(as_text, classes.image)]))
+        percentage = {"unit_of_measurement": "%", "state_class": "measurement"}
+        for name in map(as_text, classes.segment):
+            key = jinja_string(name)
+            value = f"(100 * value_json.shares[{key}]) | round | int if {key} in (value_json.shares or []) else none"
+            yield self._entity("sensor", f"share_{identifier(name)}", name, value, **percentage)
+
+    def _switch(self, key: str, name: str, condition: str, **more: Any) -> tuple[str, bytes]:
+        return self._entity("binary_sensor", key, name, f"'ON' if {condition} else 'OFF'", **more)
+
+    def _entity(self, kind: str, key: str, name: str, value: str, **more: Any) -> tuple[str, bytes]:
+        config = {"name": name, "unique_id": f"{self._node}_{key}", "value_template": "{{ " + value + " }}"}
+        return self._topic(kind, key), encode(config | more | self._shared)
+
+    def _topic(self, kind: str, key: str) -> str:
+        return f"homeassistant/{kind}/{self._node}/{key}/config"

@@ -1,0 +1,117 @@
+"""Events, state and availability on an MQTT broker, in a form that Home Assistant discovers."""
+
+import math
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.results import Detections, Event, Poses, Result
+from kinegrove.edge.tasks import TASKS
+from kinegrove.firmware_runner.files.json_lines import encode
+from kinegrove.firmware_runner.sinks.addresses import broker_access
+from kinegrove.firmware_runner.sinks.mqtt.home_assistant import BIRTH_TOPIC, Discovery
+from kinegrove.firmware_runner.sinks.mqtt.link import Link
+from kinegrove.firmware_runner.sinks.mqtt.runner_name import RunnerName
+from kinegrove.firmware_runner.sinks.mqtt.session import Outbox, Topics
+from kinegrove.firmware_runner.sinks.names import as_text, topic_level
+from kinegrove.firmware_runner.sinks.steady.count import SteadyCount
+from kinegrove.firmware_runner.sinks.steady.scene import SteadyScene
+from kinegrove.firmware_runner.telemetry.status import SceneClasses, Status, iso_time
+from kinegrove.firmware_runner.video.reading import Frame
+
+LONGEST_NAME = 255
+FPS_SECONDS = 60.0  # Between changes of the published frame rate. Home Assistant stores every one.
+COUNTED = {Poses: "people", Detections: "objects"}
+
+
+class MqttSink:
+    """Publishes under kinegrove/`name`/ on the broker at `url`. `source` and `setup` are as in `RunnerName`."""
+
+    def __init__(self, url: str, name: str | None, status: Status, source: str = "", setup: str = "") -> None:
+        self._access, self._status = broker_access(url), status
+        if name is not None and (not name.strip() or len(name) > LONGEST_NAME):
+            raise InputError(f"--name must have 1 to {LONGEST_NAME} characters. Give one such as front-door.")
+        self._name = RunnerName(name, self._access.address.port, source, setup)
+
+    def open(self) -> None:
+        self._run, self._events = secrets.token_hex(4), 0
+        kinds = [TASKS[name].result for name in self._status.tasks]
+        self._counts = {field: SteadyCount() for kind, field in COUNTED.items() if kind in kinds}
+        self._scene = SteadyScene(self._status)
+        self._action: str | None = None
+        self._fps: float | None = None
+        self._fps_due = -math.inf
+        self._state: dict[str, Any] = {}
+        self._announced: tuple[tuple[str, ...], SceneClasses] | None = None
+        self._outbox = Outbox()
+        self._link: Link | None = None
+        self._connect()
+
+    def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
+        for result in results:
+            if isinstance(result, Event):
+                self._announce(result)
+            elif isinstance(result, Poses | Detections):
+                self._counts[COUNTED[type(result)]].push(len(result.xyxy), result.time)
+        self._scene.push(results)
+        if self._link:
+            self._update()
+        else:
+            self._connect()
+
+    def close(self) -> None:
+        if not self._link:
+            self._connect(now=True)
+        if self._link:
+            self._link.close()
+        self._name.release()
+
+    def _connect(self, now: bool = False) -> None:
+        """Until the name is settled, events wait as they do for a broker."""
+        if name := self._name.claim(now):
+            base = f"kinegrove/{topic_level(name)}"
+            self._state_topic, availability = f"{base}/state", f"{base}/availability"
+            self._discovery = Discovery(name, self._state_topic, availability)
+            self._update()
+            topics = Topics(f"{base}/events", availability, self._discovery.topics, BIRTH_TOPIC)
+            self._link = Link(self._access, f"kinegrove{self._run}", topics, self._outbox)
+
+    def _announce(self, event: Event) -> None:
+        label = as_text(event.label)
+        if event.state == "start" or label == self._action:
+            self._action = label if event.state == "start" else None
+        self._events += 1
+        record = self._status.line(event) | {"label": label, "id": f"{self._run}-{self._events}"}
+        record.setdefault("timestamp", iso_time(time.time()))
+        self._outbox.add(encode(record))
+
+    def _update(self) -> None:
+        status = self._status
+        if status.speed is not None and time.monotonic() >= self._fps_due:
+            self._fps, self._fps_due = round(status.speed["fps"], 1), time.monotonic() + FPS_SECONDS
+        state = {"action": self._action, "camera": status.connected, "fps": self._fps}
+        for field, count in self._counts.items():
+            if not status.connected:
+                count.value = None
+            state[field] = count.value
+        state |= self._scene_fields()
+        if (status.labels, status.classes) != self._announced:
+            self._announced, self._state = (status.labels, status.classes), {}
+            self._entities = self._discovery.messages(status.labels, list(self._counts), status.classes)
+        if state != self._state:
+            self._state = state
+            self._outbox.retained = self._entities | {self._state_topic: encode(state)}
+
+    def _scene_fields(self) -> dict[str, Any]:
+        classes, scene = self._status.classes, self._scene
+        fields: dict[str, Any] = {}
+        held = [as_text(label) for label, holds in scene.labels.items() if holds]
+        if classes.several:
+            fields["labels"] = held if scene.labels else None
+        elif classes.image:
+            fields["label"] = held[0] if held else None
+        if classes.segment:
+            fields["shares"] = {as_text(name): share for name, share in scene.shares.items()} or None
+        return fields

@@ -1,0 +1,105 @@
+"""A web page for aiming the camera. The browser draws the results, so any label shows and OpenCV is not needed."""
+
+import base64
+import threading
+import time
+from collections.abc import Sequence
+from fractions import Fraction
+from importlib.resources import files
+from typing import Any
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from kinegrove.edge.results import Detections, Event, ImageResult, Result, Segments
+from kinegrove.firmware_runner.files.json_lines import encode
+from kinegrove.firmware_runner.messages import say
+from kinegrove.firmware_runner.overlay.palette import PALETTE
+from kinegrove.firmware_runner.overlay.summaries import image_caption, legend
+from kinegrove.firmware_runner.sinks.addresses import listening_address
+from kinegrove.firmware_runner.sinks.preview.masks import mask_layer
+from kinegrove.firmware_runner.sinks.web_server import WebServer
+from kinegrove.firmware_runner.telemetry.status import Status
+from kinegrove.firmware_runner.video.reading import Frame
+
+INTERVAL = 0.1  # The least seconds between pictures, however many watch.
+LONGEST_SIDE = 960
+RECENT_EVENTS = 8
+
+
+class PreviewSink:
+    """Serves the page at `address`, which is PORT or HOST:PORT. The frame loop only leaves it references."""
+
+    def __init__(self, address: str, status: Status) -> None:
+        self._address, self._status = listening_address(address, "--preview"), status
+        self._frame: Frame | None = None
+        self._latest: dict[type, Result] = {}
+        self._events: list[dict[str, Any]] = []
+        self._lock, self._reformatter = threading.Lock(), VideoReformatter()
+        self._reply, self._reply_due = b"", 0.0
+        self._encoded: Frame | None = None
+        self._picture: dict[str, Any] | None = None
+
+    def open(self) -> None:
+        page = files(__package__).joinpath("page.html").read_bytes()
+        routes = {"/": lambda: ("text/html; charset=utf-8", page), "/view": self._view}
+        self._server = WebServer(self._address, "--preview", routes, private=True)
+        say(f"the preview is at http://{self._address}/")
+
+    def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
+        if frame is not None:
+            self._frame = frame
+        if not self._status.connected:
+            self._latest = {}
+        for result in results:
+            if not isinstance(result, Event):
+                self._latest[type(result)] = result
+            elif result.state == "start":
+                self._events = [self._status.line(result), *self._events[: RECENT_EVENTS - 1]]
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _view(self) -> tuple[str, bytes]:
+        time.sleep(INTERVAL)  # This paces every client, so the page may ask again at once.
+        with self._lock:
+            if time.monotonic() >= self._reply_due:
+                self._reply_due = time.monotonic() + INTERVAL
+                self._reply = encode(self._describe())
+            return "application/json", self._reply
+
+    def _describe(self) -> dict[str, Any]:
+        status, frame = self._status, self._frame
+        latest: dict[type, Any] = self._latest.copy()
+        records = [result.to_dict() for result in latest.values()]
+        image, segments = latest.get(ImageResult), latest.get(Segments)
+        masks = mask_layer(segments, latest.get(Detections))
+        if frame is not None and frame is not self._encoded:
+            height, width = frame.image.shape[:2]
+            jpeg = base64.b64encode(self._jpeg(frame.image)).decode()
+            self._encoded, self._picture = frame, {"width": width, "height": height, "jpeg": jpeg}
+        return {
+            "picture": self._picture,
+            "results": {record["type"]: record for record in records},
+            "caption": image_caption(image) if image else None,
+            "masks": base64.b64encode(masks).decode() if masks else None,
+            "legend": [(PALETTE[index].tolist(), text) for index, text in legend(segments)] if segments else [],
+            "events": self._events,
+            "region": status.region,
+            "connected": status.connected,
+            "trouble": status.trouble[:1].upper() + status.trouble[1:],
+            "still": status.still,
+            "fps": status.speed["fps"] if status.speed else None,
+        }
+
+    def _jpeg(self, image: NDArray[np.uint8]) -> bytes:
+        scale = min(1.0, LONGEST_SIDE / max(image.shape[:2]))
+        height, width = (max(2, round(side * scale / 2) * 2) for side in image.shape[:2])
+        picture = av.VideoFrame.from_ndarray(image, format="gray" if image.ndim == 2 else "bgr24")
+        picture = self._reformatter.reformat(picture, width, height, "yuvj420p", threads=1)
+        encoder = av.CodecContext.create("mjpeg", "w")
+        encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuvj420p"
+        encoder.time_base, encoder.thread_count, encoder.qmin, encoder.qmax = Fraction(1), 1, 5, 5
+        return b"".join(map(bytes, [*encoder.encode(picture), *encoder.encode(None)]))

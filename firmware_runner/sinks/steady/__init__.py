@@ -1,0 +1,1 @@
+"""Results without their flicker, for the sinks that publish a state."""

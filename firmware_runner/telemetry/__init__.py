@@ -1,0 +1,1 @@
+"""What a run knows of itself: its state, speed and memory."""

@@ -1,0 +1,141 @@
+"""Speed and memory of a run, measured in fixed memory however long it lasts."""
+
+import math
+import os
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import perf_counter, process_time, time
+from typing import Any
+
+import numpy as np
+
+from kinegrove.firmware_runner.files.json_lines import JsonLinesFile
+from kinegrove.firmware_runner.files.rotation import LOG
+from kinegrove.firmware_runner.telemetry.machine import memory_mb, temperature_c
+from kinegrove.firmware_runner.telemetry.stages import StageTimer
+from kinegrove.firmware_runner.telemetry.status import Status, iso_time
+
+INTERVAL = 5.0  # Seconds between lines.
+# Latencies are counted in bins 2.2% wide, from 0.1 microseconds to 7 minutes.
+SHORTEST, BINS_PER_OCTAVE, BINS = 1e-7, 32, 1024
+
+
+@dataclass(slots=True)
+class Totals:
+    """Sums since the start of the run, as they stood at `time`. A line reports the difference of two."""
+
+    time: float
+    cpu: float
+    frames: int = 0
+    compute: float = 0.0
+    latencies: list[int] = field(default_factory=lambda: [0] * BINS)
+    stages: dict[str, float] = field(default_factory=dict)
+
+
+class FpsLog:
+    """JSON lines in `path`. Without one, readable lines on standard error, or nothing if `silent`.
+
+    Give `timer.lap` to the pipeline, so that its stages are reported. Frames are counted in `status`, and the other
+    counts are read from it. `rotate_bytes` is that of `JsonLinesFile`.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, *, silent: bool = False, rotate_bytes: int | None = None
+    ) -> None:
+        self.timer, self.status = StageTimer(), Status()
+        self._path, self._silent, self._rotate_bytes = path, silent, rotate_bytes
+        self._file: JsonLinesFile | None = None
+
+    def open(self) -> None:
+        """Create the file and start the clock."""
+        if self._path is not None:
+            self._file = JsonLinesFile(self._path, self._rotate_bytes, LOG)
+        self._compute, self._latencies, self._was_empty = 0.0, [0] * BINS, False
+        self.timer.restart()
+        self._start = self._previous = Totals(perf_counter(), process_time())
+
+    def count(self, latency: float) -> None:
+        """Count a frame that took the pipeline `latency` seconds, and write a line if one is due."""
+        self.status.frames += 1
+        self._compute += latency
+        index = int(BINS_PER_OCTAVE * math.log2(latency / SHORTEST)) if latency > SHORTEST else 0
+        self._latencies[index if index < BINS else -1] += 1
+        self.tick()
+
+    def tick(self) -> None:
+        """Write a line if one is due."""
+        if perf_counter() - self._previous.time >= INTERVAL:
+            self._report(self._previous, final=False)
+
+    def finish(self) -> dict[str, Any]:
+        """Write and return the line that covers the whole run."""
+        return self._report(self._start, final=True)
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+
+    def _report(self, since: Totals, final: bool) -> dict[str, Any]:
+        status, stages = self.status, dict(self.timer.seconds)
+        now = Totals(perf_counter(), process_time(), status.frames, self._compute, [*self._latencies], stages)
+        self._previous = now
+        frames = now.frames - since.frames
+        latencies = np.subtract(now.latencies, since.latencies).cumsum()
+        record = {
+            "type": "fps",
+            "final": final,
+            "frames": now.frames,
+            "dropped": status.dropped,
+            "skipped": status.skipped,
+            "fps": _rate(frames, now.time - since.time),
+            "compute_fps": _rate(frames, now.compute - since.compute),
+            "latency_ms": {
+                f"p{percent}": _bin_ms(int(latencies.searchsorted(frames * percent / 100))) for percent in (50, 99)
+            },
+            "stages_ms": {
+                stage: round(1000 * (seconds - since.stages.get(stage, 0.0)) / max(frames, 1), 4)
+                for stage, seconds in ({"decode": 0.0} | stages).items()
+            },
+            **memory_mb(),
+            "cpu_percent": round(_rate(100 * (now.cpu - since.cpu), now.time - since.time), 1),
+            "temperature_c": temperature_c(),
+        }
+        if status.origin is not None:
+            record["timestamp"] = iso_time(time())
+        status.speed = record
+        if frames or final or not self._was_empty:  # One line is enough for an outage, however long.
+            self._write(record)
+        self._was_empty = not frames
+        return record
+
+    def _write(self, record: dict[str, Any]) -> None:
+        if self._file is not None:
+            self._file.write([record])
+        elif not self._silent:
+            with suppress(OSError):
+                print(readable(record), file=sys.stderr, flush=True)
+
+
+def _rate(amount: float, seconds: float) -> float:
+    return round(amount / seconds, 2) if seconds > 0 else 0.0
+
+
+def _bin_ms(index: int) -> float:
+    return round(1000 * SHORTEST * math.exp2((index + 0.5) / BINS_PER_OCTAVE), 4)
+
+
+def readable(record: dict[str, Any]) -> str:
+    """A record of the log as one line of text."""
+    latency, skipped = record["latency_ms"], f", {record['skipped']} skipped" if record["skipped"] else ""
+    parts = [
+        f"{'total: ' if record['final'] else ''}{record['frames']} frames, {record['dropped']} dropped{skipped}",
+        f"{record['fps']:.1f} fps, compute {record['compute_fps']:.1f} fps",
+        f"latency p50 {latency['p50']:.2f} ms, p99 {latency['p99']:.2f} ms",
+        ", ".join(f"{stage} {ms:.3f}" for stage, ms in record["stages_ms"].items()) + " ms",
+    ]
+    if None not in (record["rss_mb"], record["peak_rss_mb"]):
+        parts.append(f"memory {record['rss_mb']:.0f} MB, peak {record['peak_rss_mb']:.0f} MB")
+    heat = "" if record["temperature_c"] is None else f", {record['temperature_c']:.0f} C"
+    parts.append(f"CPU {record['cpu_percent']:.0f}%{heat}")
+    return " | ".join(parts)

@@ -1,0 +1,71 @@
+"""Takes a camera's address apart, so that FFmpeg gets the password and no message does."""
+
+import os
+import re
+from urllib.parse import unquote
+
+from kinegrove.edge.errors import InputError
+
+PASSWORD_VARIABLE = "KINEGROVE_CAMERA_PASSWORD"
+SCHEMES = ("rtsp", "rtsps", "http", "https")
+
+_SCHEME = re.compile(r"\s*([A-Za-z][\w+.-]+):[/\\]")  # `Path` leaves one slash of the two.
+_PLACE = re.compile(r"(?P<host>[\w.-]+|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?(?=[/?#]|\Z)", re.ASCII)
+
+
+def is_address(source: str) -> bool:
+    """Whether it is meant as an address, even one that has lost its scheme. A file of that name overrules this."""
+    return not os.path.lexists(source) and bool(_SCHEME.match(source) or re.search(r"(?s):.*@|[?&]\w+=", source))
+
+
+def shown_address(source: str) -> str:
+    """The scheme, host and port at most: cameras take passwords and tokens in the path as well as the query."""
+    if not (scheme := _SCHEME.match(source)):
+        return "the address"
+    parts = _split(source)
+    # With an @ outside the user's part, there is a second reading in which this host is part of a password.
+    sure = parts and "@" not in parts[2] and "=" not in parts[0]
+    return f"{scheme[1].lower()}://{parts[1] if parts and sure else '...'}"
+
+
+def full_address(source: str) -> str:
+    """The address for FFmpeg, with the password of the environment if it names a user without one."""
+    scheme, parts = _SCHEME.match(source), _split(source)
+    if scheme and scheme[1].lower() not in SCHEMES:
+        raise InputError(
+            f"{shown_address(source)}: this kind of address is not supported. "
+            "Give an rtsp, rtsps, http or https address, or pipe the stream to `- --live`."
+        )
+    if not scheme or not parts:
+        raise InputError(
+            f"{shown_address(source)}: it is malformed. Write it as rtsp://USER:PASSWORD@HOST:PORT/PATH, in quotes."
+        )
+    login, place, tail = parts
+    if login:
+        user, password = (unquote(text, errors="surrogateescape") for text in login.partition(":")[::2])
+        password = password or os.environ.get(PASSWORD_VARIABLE, "")
+        login = _escape(f"{user}:{password}", "%@/?#") + "@"
+    return f"{scheme[1].lower()}://{login}{place}{_escape(tail, '#')}"
+
+
+def _split(source: str) -> tuple[str, str, str] | None:
+    """User and password, host and port, and the rest. None if it is malformed.
+
+    A password may hold any character unescaped, so it ends at the last @, unless a host clearly comes sooner.
+    """
+    rest = source.strip().partition("://")[2]
+    for start in [0, *(at.end() for at in re.finditer("@", rest))]:
+        place = _PLACE.match(rest, start)
+        if not place or not 0 < int(place["port"] or 1) < 65536:
+            continue
+        tail = rest[place.end() :]
+        before, at, _ = tail.partition("@")
+        numeric = re.fullmatch(r"(\d+\.){3}\d+", place["host"])
+        if not at or numeric or "=" in before or ":" not in rest[: place.end()]:
+            return rest[:start].removesuffix("@"), place[0], tail
+    return None
+
+
+def _escape(text: str, special: str) -> str:
+    """No more than must be, since FFmpeg cuts an RTSP user and password at 127 bytes."""
+    return "".join(f"%{ord(each):02X}" if each in special or each <= " " else each for each in text)

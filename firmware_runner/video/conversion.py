@@ -1,0 +1,103 @@
+"""Turns decoded pictures into upright arrays with square pixels."""
+
+from typing import Any
+
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import ColorRange, VideoReformatter
+from numpy.typing import NDArray
+
+from kinegrove.edge.kernels.kernel import I32, U8_2D, Kernel, Pixels, at
+from kinegrove.firmware_runner.video.track import Track
+
+# Formats with 8-bit planes and half-width chroma, and the shift from a luma row to its chroma row.
+CHROMA_ROW_SHIFT = {"yuv420p": 1, "yuvj420p": 1, "yuv422p": 0, "yuvj422p": 0}
+# BT.601 luma = Y + a Cb + b Cr. This is (a, b) for FFmpeg's colour spaces: BT.709, untagged and BT.601 twice.
+CHROMA_WEIGHTS = {1: (0.1016, 0.1961), 2: (0.0, 0.0), 5: (0.0, 0.0), 6: (0.0, 0.0)}
+
+
+@Kernel
+def grey_of_yuv(
+    luma: Pixels, cb: Pixels, cr: Pixels, shift: int, gain: I32, a: I32, b: I32, offset: I32, out: U8_2D
+) -> None:
+    """out = (gain Y + a Cb + b Cr + offset) / 4096, clipped. `out` has an even width; planes may be wider."""
+    for y in range(out.shape[0]):
+        row, blue, red, grey = luma[y], cb[y >> shift], cr[y >> shift], out[y]
+        for x in range(out.shape[1] // 2):
+            rest = np.int32(a * blue[at(x)] + b * red[at(x)] + offset)
+            left = np.int32(np.int32(gain * row[at(2 * x)] + rest) >> 12)
+            right = np.int32(np.int32(gain * row[at(2 * x + 1)] + rest) >> 12)
+            grey[at(2 * x)] = min(max(left, np.int32(0)), np.int32(255))
+            grey[at(2 * x + 1)] = min(max(right, np.int32(0)), np.int32(255))
+
+
+@Kernel
+def grey_of_bgr(bgr: Pixels, out: U8_2D) -> None:
+    """BT.601 grey (H, W) of interleaved rows (H, 3 W)."""
+    for y in range(out.shape[0]):
+        row, grey = bgr[y], out[y]
+        for x in range(out.shape[1]):
+            total = 1868 * row[at(3 * x)] + 9617 * row[at(3 * x + 1)] + 4899 * row[at(3 * x + 2)]
+            grey[at(x)] = (total + 8192) >> 14
+
+
+class Converter:
+    """Makes uint8 images, BGR (H, W, 3) or full-range BT.601 grey (H, W), of one track's pictures."""
+
+    def __init__(self, track: Track, first: VideoFrame, grey: bool) -> None:
+        self._track, self._grey = track, grey
+        self._reformatter = VideoReformatter()
+        self._transpose, self._row_step, self._column_step = _orientation(first)
+        # A container's aspect ratio overrules the codec's. Only the codec's can change midway.
+        self._stated_aspect = track.aspect if track.aspect != track.codec.sample_aspect_ratio else None
+        self._size = (0, 0)
+        self._width = 0
+
+    def convert(self, picture: VideoFrame) -> NDArray[np.uint8]:
+        if (size := (picture.width, picture.height)) != self._size:
+            aspect = self._stated_aspect or self._track.codec.sample_aspect_ratio or 1
+            self._size, self._width = size, max(1, round(picture.width * aspect))
+            self._track.check_size(max(picture.width, self._width), picture.height)
+        image = self._to_grey(picture) if self._grey else self._to_bgr(picture)
+        if picture.interlaced_frame:
+            # The two fields are different moments, and would comb whatever moves. One of them is doubled.
+            image[1::2] = image[:-1:2]
+        if self._transpose:
+            image = image.swapaxes(0, 1)
+        return np.ascontiguousarray(image[:: self._row_step, :: self._column_step])
+
+    def _to_bgr(self, picture: VideoFrame) -> NDArray[Any]:
+        bgr = self._reformatter.reformat(picture, width=self._width, format="bgr24", threads=1)
+        # A picture that was BGR already is the decoder's own buffer, which later pictures may be built on.
+        return np.array(bgr.to_ndarray(), order="C", copy=True)
+
+    def _to_grey(self, picture: VideoFrame) -> NDArray[np.uint8]:
+        height, width, name = picture.height, self._width, picture.format.name
+        out = np.empty((height, width), np.uint8)
+        shift, weights = CHROMA_ROW_SHIFT.get(name), CHROMA_WEIGHTS.get(picture.colorspace)
+        planes = picture.planes
+        if shift is None or weights is None or width != picture.width or width % 2 or planes[0].line_size < 0:
+            grey_of_bgr(self._to_bgr(picture).reshape(height, -1), out)
+            return out
+        full_range = picture.color_range == ColorRange.JPEG or name.startswith("yuvj")
+        black, gain, chroma_gain = (0, 4096, 4096) if full_range else (16, 4769, 4663)  # 255/219 and 255/224
+        a, b = round(weights[0] * chroma_gain), round(weights[1] * chroma_gain)
+        luma, cb, cr = (np.ndarray((p.height, p.line_size), np.uint8, memoryview(p)) for p in planes)
+        grey_of_yuv(luma, cb, cr, shift, gain, a, b, 2048 - black * gain - 128 * (a + b), out)
+        return out
+
+
+def _orientation(picture: VideoFrame) -> tuple[bool, int, int]:
+    """Whether to transpose, then the steps (1 or -1) along rows and columns, to the nearest quarter turn."""
+    try:
+        matrix = picture.side_data.get("DISPLAYMATRIX")
+    except ValueError:  # PyAV refuses all of a picture's side data if one kind is newer than it is.
+        matrix = None
+        turn = np.radians(picture.rotation)
+        a, b, c, d = np.cos(turn), -np.sin(turn), np.sin(turn), np.cos(turn)
+    else:
+        # The stored point (x, y) is shown at (a x + c y, b x + d y).
+        a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), np.int32)[:5]
+    transpose = bool(abs(b) > abs(a))
+    down, across = (b, c) if transpose else (d, a)
+    return transpose, -1 if down < 0 else 1, -1 if across < 0 else 1

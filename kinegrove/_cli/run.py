@@ -1,0 +1,103 @@
+"""The command `run`: builds a source, tasks and sinks from its options, and starts the loop that suits them."""
+
+import signal
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from kinegrove._cli.run_options import OPTIONS, SOURCE_HELP, RunOptions, add_options, gather, pipeline_options
+from kinegrove._cli.run_outputs import plan_outputs
+from kinegrove._runtime import load_bundle
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.pipeline import Pipeline
+from kinegrove.edge.tasks import temporal
+from kinegrove.firmware_runner import loop
+from kinegrove.firmware_runner.live.service import Service, ends_on_sigterm, is_supervised
+from kinegrove.firmware_runner.pace import Pace
+from kinegrove.firmware_runner.region import Region
+from kinegrove.firmware_runner.sinks import Sink
+from kinegrove.firmware_runner.sources import LiveSource
+from kinegrove.firmware_runner.sources.opening import live_source
+from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
+from kinegrove.firmware_runner.telemetry.status import SceneClasses
+from kinegrove.firmware_runner.video.address import is_address
+from kinegrove.firmware_runner.video.frame_rate import RateCheck
+from kinegrove.firmware_runner.video.reading import read_and_report
+
+PATIENCE = 0.25  # Seconds that a frame may wait for actions, which need them all, and networks deliver in bursts.
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help=SOURCE_HELP)
+    parser.add_argument("--config", type=Path, metavar="FILE.toml", help="SOURCE and these options, as keys")
+    add_options(parser, *OPTIONS)
+
+
+def _check_use(options: RunOptions, pipeline: Pipeline) -> None:
+    """Refuses options that would do nothing."""
+    if options.name is not None and options.mqtt is None:
+        raise InputError("--name is this camera's name in MQTT. Add --mqtt, or drop it.")
+    if (options.min_height, options.threshold) != (None, None) and not pipeline.uses("min_height"):
+        raise InputError("--min-height and --threshold are for detection. Add --tasks detector or pose, or drop them.")
+    if not temporal(pipeline.tasks):
+        if options.events_only or options.min_duration is not None:
+            raise InputError("--events-only and --min-duration are for actions. Add action to --tasks, or drop them.")
+    elif options.max_fps:
+        RateCheck().check(options.max_fps, "Raise --max-fps.")
+
+
+def _persists(options: RunOptions) -> bool:
+    """Whether no exit may follow a log-in, since each restart would fail one more, until the account is locked."""
+    return is_supervised() and is_address(options.source)
+
+
+def main(config: Path | None, **flags: Any) -> None:
+    run_with(gather(config, flags))
+
+
+def run_with(options: RunOptions) -> None:
+    bundle = load_bundle(options.model)
+    plan = Pipeline(bundle, options.tasks, options=pipeline_options(options))
+    _check_use(options, plan)
+    grey = not (options.save_video or options.preview or plan.uses_colour)
+    tasks, patience = plan.tasks, PATIENCE if temporal(plan.tasks) else 0.0
+    source = live_source(
+        options.source,
+        grey=grey,
+        patience=patience,
+        live=options.live,
+        loop=options.loop,
+        size=options.size,
+        fps=options.fps,
+        fingerprint=options.fingerprint,
+        persists=_persists(options),
+    )
+    sinks, log = plan_outputs(options, tasks, live=source is not None)
+    if source is None:
+        _run_on_recording(options, bundle, grey, sinks, log)
+    else:
+        del bundle, plan  # Or they would outlive every reload.
+        _run_live(options, source, sinks, log)
+
+
+def _run_on_recording(options: RunOptions, bundle: Bundle, grey: bool, sinks: list[Sink], log: FpsLog) -> None:
+    pipeline = Pipeline(bundle, log.status.tasks, log.timer.lap, options=pipeline_options(options)).bind()
+    log.status.labels, log.status.classes = pipeline.event_labels, SceneClasses.of(bundle, pipeline.tasks)
+    recording = read_and_report(options.source, grey=grey, fps=options.fps, actions=bool(temporal(pipeline.tasks)))
+    frames = loop.paced(recording, Pace(options.max_fps), log.status)
+    with ends_on_sigterm():
+        loop.run(frames, pipeline, sinks, log, Region(options.roi))
+
+
+def _run_live(options: RunOptions, source: LiveSource, sinks: list[Sink], log: FpsLog) -> None:
+    from kinegrove.firmware_runner.live.loop import LiveLoop
+    from kinegrove.firmware_runner.live.watcher import Watcher
+
+    def load() -> Watcher:
+        return Watcher(load_bundle(options.model), log.status.tasks, log.timer, options=pipeline_options(options))
+
+    with Service() as service:
+        LiveLoop(source, load, sinks, log, Region(options.roi), Pace(options.max_fps), _persists(options)).run(service)
+    if service.stop == signal.SIGINT:
+        raise KeyboardInterrupt

@@ -1,0 +1,180 @@
+"""The options of `run`, which may be flags or the keys of a TOML file."""
+
+import argparse
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kinegrove._cli import PASSWORDS
+from kinegrove._install import STARTER
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.pipeline import MAX_SIDE, Options
+from kinegrove.edge.tasks import TASKS
+from kinegrove.firmware_runner.files.settings import SWITCH, Setting, read_settings
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    source: str
+    model: Path = STARTER
+    tasks: list[str] | None = None
+    min_height: float | None = None
+    threshold: float | None = None
+    min_duration: float | None = None
+    roi: tuple[int, int, int, int] | None = None
+    max_fps: float | None = None
+    live: bool = False
+    loop: bool = False
+    size: tuple[int, int] | None = None
+    fps: float | None = None
+    fingerprint: str | None = None
+    output: Path | None = None
+    log: Path | None = None
+    save_video: Path | None = None
+    events_only: bool = False
+    rotate_mb: float | None = None
+    mqtt: str | None = None
+    name: str | None = None
+    metrics: str | None = None
+    preview: str | None = None
+
+
+def pipeline_options(options: RunOptions) -> Options:
+    return Options(options.min_height, options.threshold, options.min_duration)
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def size(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,9})\s*[xX\u00d7,]\s*(\d{1,9})\s*", text)
+    if not found or not all(0 < int(side) <= MAX_SIDE for side in found.groups()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 640x480, with sides of 1 to {MAX_SIDE}")
+    return int(found[1]), int(found[2])
+
+
+def region(text: str) -> tuple[int, int, int, int]:
+    if re.fullmatch(r"\s*\d{1,9}\s*(,\s*\d{1,9}\s*){3}", text):
+        left, top, right, bottom = map(int, text.split(","))
+        if min(right - left, bottom - top) >= 16:
+            return left, top, right, bottom
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not left, top, right and bottom in whole pixels, at least 16 apart, such as 100,0,500,480"
+    )
+
+
+def fingerprint(text: str) -> str:
+    """Also takes one as a browser or `openssl x509 -fingerprint -sha256` shows it."""
+    digits = re.sub(r"^\s*sha-?256( fingerprint)?[=:]|[\s:]", "", text.lower())
+    if not re.fullmatch(r"[0-9a-f]{64}", digits):
+        raise argparse.ArgumentTypeError("it is not the 64 hex digits of a SHA-256. Leave it out to see the camera's")
+    return digits
+
+
+def number(low: float, high: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if low <= float(text) <= high:
+                return float(text)
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from {low:g} to {high:g}")
+
+    return parse
+
+
+@dataclass(frozen=True)
+class Option:
+    """`parse` reads the flag's text. Without one, the option is a switch."""
+
+    parse: Callable[[str], Any] | None
+    metavar: str
+    help: str
+
+
+OPTIONS = {
+    "model": Option(Path, "MODEL.kgb", "a bundle (default, outside kits: the starter)"),
+    "tasks": Option(names, "TASK,...", f"any of {', '.join(TASKS)} (default: the bundle's first)"),
+    "min_height": Option(
+        float,
+        "PIXELS",
+        "the smallest object or upper body to detect (default: the model's; for pose, an eighth of the picture if "
+        "that is more); half of it takes four times as long",
+    ),
+    "threshold": Option(float, "P", "the least confidence of a detection (0.5)"),
+    "min_duration": Option(float, "SECONDS", "how long an action must last to be an event"),
+    "roi": Option(region, "LEFT,TOP,RIGHT,BOTTOM", "use only this part of the picture, in pixels"),
+    "max_fps": Option(number(1, 1000), "N", "work on at most this many frames a second"),
+    "live": Option(None, "", "treat a pipe or a file as a camera; a file plays at its own speed"),
+    "loop": Option(None, "", "play a file as a camera, for ever"),
+    "size": Option(size, "WxH", "the size to ask a USB camera for (640x480)"),
+    "fps": Option(number(0.01, 500), "N", "the frame rate of a raw stream, such as a .mjpeg file, that states none"),
+    "fingerprint": Option(fingerprint, "SHA256", "trust this certificate alone, for an rtsps or https camera"),
+    "output": Option(Path, "RESULTS.jsonl", "default: standard output"),
+    "log": Option(Path, "FPS.jsonl", "default: readable lines on standard error"),
+    "save_video": Option(Path, "OUT.mp4", "also write the video with its labels and masks"),
+    "events_only": Option(None, "", "write no results but events"),
+    "rotate_mb": Option(number(0.01, 1e6), "MB", "the size at which a live run's files are rotated (16)"),
+    "mqtt": Option(str, "URL", "publish events and state to a broker, such as mqtt://user@host"),
+    "name": Option(str, "NAME", "this camera's name in MQTT (default: the host's)"),
+    "metrics": Option(str, "[HOST:]PORT", "serve Prometheus metrics, on loopback unless a host is given"),
+    "preview": Option(str, "[HOST:]PORT", "serve a page that shows the picture, on loopback unless a host is given"),
+}
+
+
+SOURCE_HELP = "a video file, - for standard input, a USB camera's number or path, or an rtsp:// or http:// address"
+
+
+def add_options(parser: argparse.ArgumentParser, *keys: str) -> None:
+    """Each is None unless it is given."""
+    for key in keys:
+        option, flags = OPTIONS[key], ["-o"] * (key == "output") + [f"--{key.replace('_', '-')}"]
+        if option.parse is None:
+            parser.add_argument(*flags, action="store_true", default=None, help=option.help)
+        else:
+            parser.add_argument(*flags, type=option.parse, metavar=option.metavar, help=option.help)
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, str):
+        return bool(value.strip()) and not re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", value)
+    return type(value) in (int, float)
+
+
+PLAIN: Setting = _is_plain, "a number, or text on one line (put a path with backslashes in single quotes)"
+LIST: Setting = (
+    lambda value: _is_plain(value) or (isinstance(value, list) and bool(value) and all(map(_is_plain, value))),
+    "text or a list",
+)
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    """A value means what its text would after a flag. Paths are relative to the file."""
+    options = {"source": Option(str, "", ""), **OPTIONS}
+    kinds: dict[object, Setting] = {None: SWITCH, names: LIST, region: LIST, size: LIST}
+    settings = read_settings(path, {key: kinds.get(each.parse, PLAIN) for key, each in options.items()}, PASSWORDS)
+    for key, value in settings.items():
+        if parse := options[key].parse:
+            text = ",".join(map(str, value)) if isinstance(value, list) else str(value).strip()
+            if key == "name":  # Pasted text brings no-break spaces, which would make another MQTT topic.
+                text = re.sub(r"\s", " ", text)
+            if (parse is Path and text != "-") or (key == "source" and not re.fullmatch(r"-|\d+|.*://.*", text)):
+                text = str(path.parent / os.path.expanduser(text))  # noqa: PTH111 (Path's raises on an unknown user)
+            try:
+                settings[key] = parse(text)
+            except (argparse.ArgumentTypeError, ValueError) as error:
+                cause = f"{text!r} is not a number" if isinstance(error, ValueError) else error
+                raise InputError(f"{path}: {key}: {cause}.") from None
+    return settings
+
+
+def gather(config: Path | None, flags: dict[str, Any]) -> RunOptions:
+    """Flags overrule the file."""
+    chosen = (_from_file(config) if config else {}) | {key: value for key, value in flags.items() if value is not None}
+    if "source" not in chosen:
+        raise InputError("Name a SOURCE, such as a video file or 0 for a USB camera, or set `source` in --config.")
+    chosen |= {key: None for key in ("output", "log") if chosen.get(key) == Path("-")}
+    return RunOptions(**chosen)

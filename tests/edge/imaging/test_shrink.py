@@ -1,0 +1,33 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kinegrove.edge.imaging.shrink import Shrinker
+from tests import naive
+from tests.seeds import rngs
+
+sides = st.integers(1, 90)
+
+
+def shrunk(image, rows, columns):
+    out = np.zeros((rows, columns), np.uint8)
+    Shrinker(image.shape, rows, columns)(image, out)
+    return out
+
+
+@given(rngs, sides, sides, st.integers(1, 40), st.booleans())
+def test_it_averages_areas(rng, height, rows, columns, colour):
+    width = int(rng.choice([rng.integers(1, 2 * columns), 2 * columns, 8 * columns]))
+    image = rng.integers(0, 256, (height, width, 3) if colour else (height, width), np.uint8)
+    assert np.abs(shrunk(image, rows, columns) - naive.shrink(image, rows, columns)).max() < 2.5
+
+
+@given(st.integers(200, 2000), st.integers(20, 100))
+def test_halving_first_changes_a_smooth_picture_little(width, columns):
+    image = np.tile(np.linspace(0, 255, width).round().astype(np.uint8), (4, 1))
+    assert np.abs(shrunk(image, 2, columns) - naive.shrink(image, 2, columns)).max() < 1.5 + 255 / columns
+
+
+@given(sides, sides, sides, sides, st.sampled_from([0, 77, 255]))
+def test_an_even_picture_keeps_its_level(height, width, rows, columns, level):
+    assert (shrunk(np.full((height, width, 3), level, np.uint8), rows, columns) == level).all()

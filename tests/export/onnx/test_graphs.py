@@ -1,0 +1,384 @@
+"""Each graph, in onnxruntime, against our own runtime on the features that this computes from pictures and video."""
+
+import copy
+import json
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_allclose, assert_array_equal
+
+from kinegrove import read_frames
+from kinegrove._install import STARTER
+from kinegrove.edge.action import snippets
+from kinegrove.edge.action.model import Classifier
+from kinegrove.edge.action.points import PointStream
+from kinegrove.edge.action.resample import Resampler
+from kinegrove.edge.bundle.container import BUNDLE, read_container
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.detect import masks, windows
+from kinegrove.edge.detect.boxes import SCORE, refine
+from kinegrove.edge.detect.detector import LOGIT, BoxScorer, Detector, Proposals
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.models.boosted import Scorer
+from kinegrove.edge.pose import estimator as pose_component
+from kinegrove.edge.pose.body import KIND, KINDS, LOWER, UPPER
+from kinegrove.edge.pose.cascade import PoseSearch
+from kinegrove.edge.pose.elbows import Elbows
+from kinegrove.edge.pose.last_model import LastModel
+from kinegrove.edge.pose.level import Filter
+from kinegrove.edge.pose.limbs import BLOCK, LimbScratch, PartDetector
+from kinegrove.edge.pose.states import States
+from kinegrove.edge.runner import no_lap
+from kinegrove.edge.stills import votes
+from kinegrove.edge.stills.textons import TextonMap
+from kinegrove.edge.tasks import IMAGE, SEGMENT
+from kinegrove.export.onnx.folder import graph_files
+from tests.damage import still_of
+from tests.landscapes import landscape
+from tests.people import person
+from tests.photos import photo
+from tests.scenes import scene
+
+FROZEN = Path(__file__).parents[2] / "fixtures/format-1"
+ACTIONS = {"starter": STARTER, "default": FROZEN / "default.kgb", "paper": FROZEN / "paper.kgb"}
+
+
+class Exported:
+    """One task's model and graphs. Calling it runs a graph, and `unused` names those not yet run."""
+
+    def __init__(self, path, task, change=lambda section: None):
+        self.content = {"provenance": {}, "tasks": {task: copy.deepcopy(read_container(path, BUNDLE)["tasks"][task])}}
+        change(self.content["tasks"][task])
+        self.bundle = Bundle.check(self.content, task)
+        self.model, files = self.bundle.models[task], graph_files(self.content)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self.session = cache(lambda name: onnxruntime.InferenceSession(files[f"{name}.onnx"], options))
+        self.unused = {name.removesuffix(".onnx") for name in files}
+
+    def __call__(self, name, **inputs):
+        session = self.session(name)
+        results = session.run(None, {key: np.ascontiguousarray(value) for key, value in inputs.items()})
+        if len(results[0]):
+            self.unused.discard(name)
+        return dict(zip((each.name for each in session.get_outputs()), results, strict=True))
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """Has `after(result, *arguments)` called whenever the runtime has called `owner.name`."""
+
+    def start(owner, name, after):
+        original = getattr(owner, name)
+
+        def watched(*arguments):
+            after(result := original(*arguments), *arguments)
+            return result
+
+        monkeypatch.setattr(owner, name, watched)
+
+    return start
+
+
+@pytest.fixture(params=["drawn", "real"])
+def data(request):
+    """The folder of real data sets, or None for drawn pictures."""
+    return request.getfixturevalue("real_data") if request.param == "real" else None
+
+
+def first_picture(folder):
+    return cv2.imread(str(min(path for path in folder.rglob("*") if path.suffix in (".jpg", ".png", ".bmp"))))
+
+
+def windows_of(planes, shape):
+    """(rows, columns, *shape): every window of all the planes."""
+    return sliding_window_view(planes, shape)[0]
+
+
+def clip_frames(data):
+    if data:
+        return [each.image.copy() for each in read_frames(data / "weizmann/jack/daria_jack.avi", grey=True)][:40]
+    return scene("slant", 20) + scene("sweep", 20)
+
+
+def cuboids(history, points, settings):
+    """As docs/onnx.md describes them, from the planes of every frame so far."""
+    reach, count = settings.reach, settings.history + 4
+    rest = np.array([0, 128, 128] if settings.motion_planes else [0], np.uint8)[:, None, None]
+    before = np.broadcast_to(rest, history[0].shape) if settings.motion_planes else history[0]
+    volume = np.empty((count, len(rest), *np.add(before.shape[1:], 2 * reach)), np.uint8)
+    volume[:] = rest
+    volume[..., reach:-reach, reach:-reach] = ([before] * count + history)[-count:]
+    x, y = (points[:, :2] >> settings.motion_planes).T
+    return sliding_window_view(volume, (*volume.shape[:2], 2 * reach + 1, 2 * reach + 1))[0, 0, y, x]
+
+
+def check_action(graphs, frames, watch):
+    model, settings, classify = graphs.model, graphs.model.settings, Classifier(graphs.model)
+    resampler = Resampler(settings.rate, settings.rows, frames[0].shape, 0.0)
+    stream, history, ours, theirs, features = PointStream(settings, resampler.size), [], [], [], []
+    window = snippets.Window(settings, model.textons, model.hsrm_kind == "linear", resampler.size)
+    watch(snippets, "walk_ring", lambda _, *given: ours.append(given[-1][:, : given[-2]].T.copy()))
+    codes = model.textons.codes(settings.pair_depth)
+    for number, image in enumerate(frames):
+        for frame, _ in resampler.push(image, number / 25):
+            due = window.advance(frame)
+            stream.advance(frame)
+            shape = -1, *(side >> settings.motion_planes for side in frame.shape)
+            history.append(np.frombuffer(stream.record()[0], np.uint8).reshape(shape))
+            found = graphs("action-textons", voxels=cuboids(history, stream.points[: stream.count], settings))
+            assert_array_equal(found["leaves"], ours[-1])
+            assert_array_equal(found["codewords"], codes[ours[-1][:, : settings.pair_trees]])
+            theirs.append(found["leaves"])
+            if due and (snippet := window.describe()):
+                features.append([each.copy() for each in snippet])
+                bost = graphs("action-bag", leaves=np.concatenate(theirs[-settings.snippet :]))["bost"]
+                assert_array_equal(bost, [snippet[0]])
+    found = graphs("action-heads", bost=[each[0] for each in features], hsrm=[each[1] for each in features])
+    scores = np.stack([classify(each).copy() for each in features], axis=1)
+    assert_allclose([found[name] for name in ("bost_scores", "hsrm_scores", "scores")], scores, atol=1e-4)
+    assert ("novelty" in found) == bool(model.novelty)
+    if model.novelty:
+        novelty = [[model.novelty(bost, label) for label in range(len(bost))] for bost in scores[0]]
+        assert_allclose(found["novelty"], novelty, atol=1e-4)
+    assert not graphs.unused
+
+
+@pytest.mark.parametrize("name", ACTIONS)
+def test_actions(name, data, watch):
+    check_action(Exported(ACTIONS[name], "action"), clip_frames(data), watch)
+
+
+def sure_and_sharp(section):
+    section["bost"]["scales"] *= 40
+    section["fusion"]["sharpness"] = 20.0
+
+
+def no_posteriors(section):
+    section["bost"]["posteriors"][:] = 0
+    section["novelty"] = {"sharpening": 2.0, "limits": np.array([0.5, 1, 2], np.float32)}
+
+
+@pytest.mark.parametrize(("name", "change"), [("starter", sure_and_sharp), ("paper", no_posteriors)])
+def test_actions_whose_probabilities_underflow_or_are_missing(name, change, watch):
+    check_action(Exported(ACTIONS[name], "action", change), clip_frames(None), watch)
+
+
+@pytest.mark.parametrize("depth", [1, 3, 5])
+def test_the_kmeans_forest_follows_the_first_best_match_at_every_level(depth):
+    """Three levels of three clusters, drawn from so few centroids that many tie. Each leaf has its own posterior."""
+    rng, bins = np.random.default_rng(depth), 7 << 2 * depth
+    nodes, leaves = [], iter(range(-1, -99, -1))
+    for node in range(39):
+        below = 3 * node + 3 if node < 12 else next(leaves)
+        nodes.append([rng.integers(8), 7, below, node + 1 if node % 3 < 2 else next(leaves)])
+    centroids = rng.integers(256, size=(8, bins), dtype=np.uint8)
+    head = {
+        "nodes": np.array(2 * nodes, np.int16),
+        "roots": np.array([0, 39, 78], np.int32),
+        "centroids": centroids,
+        "posteriors": rng.integers(256, size=(80, 3), dtype=np.uint8),
+    }
+
+    def change(section):
+        section["settings"]["pair_depth"] = depth
+        section["hsrm"] |= head
+
+    graphs = Exported(ACTIONS["paper"], "action", change)
+    halves = centroids[rng.integers(8, size=(2, 40, 2))].reshape(2, 40, -1)
+    hsrm, classify = np.where(rng.random((40, 2 * bins)) < 0.5, *halves), Classifier(graphs.model)
+    bost = rng.integers(256, size=(40, 2 * len(graphs.model.textons.forest.nodes)), dtype=np.uint8)
+    ours = np.array([classify(each)[1].copy() for each in zip(bost, hsrm, strict=True)])
+    assert len(np.unique(ours, axis=0)) > 10
+    assert_allclose(graphs("action-heads", bost=bost, hsrm=hsrm)["hsrm_scores"], ours, atol=1e-6)
+
+
+def check_components(graphs, model, prefix, image, watch):
+    kernel, pyramid, passed = windows.search_level, Pyramid(image.shape).load(image), []
+
+    def check_level(_, tests, values, frame, stages, cells, *scratch):
+        number = next(n for n, each in enumerate(model.components) if each.cascade.stages is stages)
+        shape, (columns, across, down) = windows.window_grid(model.components[number].cascade.width).shape, frame[:3]
+        planes = cells[: shape[0] * (down + 1 + shape[1]) * columns].reshape(shape[0], -1, columns)
+        batch = windows_of(planes, shape)[1:-1, 1:-1].reshape(-1, *shape)
+        theirs = graphs(f"{prefix}-finder{number}-cascade", window=batch)
+        found, ranks = np.zeros((len(batch) + 1, 5), np.int32), np.zeros(len(batch) + 1, np.int32)
+        in_cells = np.array([columns, across, down, 0, 0, 0, 0, 256], np.int32)
+        ours = found[: kernel(tests, values, in_cells, stages, cells, *scratch[:3], found, ranks, 0, 0)]
+        assert_array_equal(np.flatnonzero(theirs["passes"]), ours[:, 1] * across + ours[:, 0])
+        assert_array_equal(theirs["cascade_score"][theirs["passes"]], ours[:, SCORE])
+        passed.extend(theirs["passes"])
+
+    watch(windows, "search_level", check_level)
+    search = windows.WindowSearch([each.cascade for each in model.components], pyramid.size, pyramid.size[0] / 5)
+    for number, (component, found) in enumerate(zip(model.components, search(pyramid), strict=True)):
+        boxes, patches = Proposals(component.patch, component.rough)(pyramid, found.copy())
+        name, patch = f"{prefix}-finder{number}", patches.reshape(-1, *component.patch.shape)
+        theirs = graphs(f"{name}-judge", patch=patch, cascade_score=boxes[:, SCORE])
+        assert_array_equal(theirs["score"], Scorer(component.rescorer, component.patch.size, len(patches))(patches))
+        logits = BoxScorer(component)(pyramid, found.copy())[:, SCORE] / LOGIT
+        assert_allclose(theirs["confidence"], 1 / (1 + np.exp(-logits)), atol=1e-3)
+        for step in ("rough", "fine"):
+            start = np.array([0, 0, 10**6, 10**6, 0], np.int32)
+            refine(*getattr(component, step), patches, moved := np.tile(start, (len(patches), 1)))
+            assert_allclose(graphs(f"{name}-{step}", patch=patch)["moves"], (moved - start)[:, :4] / 10**6, atol=2e-5)
+    assert 0 < np.mean(passed) < 1
+
+
+def check_masks(graphs, image, watch):
+    model = graphs.model
+    names = {
+        values.tobytes(): f"detector-mask{model.classes.index(name)}-stage{number}"
+        for name, own in model.masks.items()
+        for number, (_, values) in enumerate(masks.MaskScorer(own)._stages)
+    }
+    add_stage = masks.add_stage
+
+    def check_stage(_, tests, values, columns, planes, work, sums, scores):
+        add_stage(tests, values, columns, planes, work, sums, ours := np.zeros_like(scores))
+        batch = windows_of(planes.reshape(masks.PLANES, -1, columns), masks.WINDOW).reshape(-1, *masks.WINDOW)
+        assert_array_equal(
+            graphs(names[values.tobytes()], window=batch)["change"], ours.reshape(-1, columns)[5:-5, 5:-5].flat
+        )
+
+    watch(masks, "add_stage", check_stage)
+    Detector(model, threshold=0.001)(Pyramid(image.shape).load(image))
+
+
+def test_a_detector_of_two_classes_with_masks(watch):
+    graphs, image = Exported(FROZEN / "detector.kgb", "detector"), photo(101)[0]
+    model = graphs.model
+    check_masks(graphs, image, watch)
+    check_components(graphs, model, "detector", image, watch)
+    assert not graphs.unused
+    for number, component in enumerate(model.components):
+        facts = graphs.session(f"detector-finder{number}-judge").get_modelmeta().custom_metadata_map
+        assert (json.loads(facts["classes"]), json.loads(facts["label"])) == (model.classes, component.label)
+
+
+def drop_last_stage(section):
+    cascade = section["components"][0]["cascade"]
+    cascade["stages"] = cascade["stages"][:-1].copy()
+
+
+@pytest.mark.parametrize("change", [lambda _: None, drop_last_stage], ids=["whole", "spare trees"])
+def test_the_starter_detector(data, change, watch):
+    graphs = Exported(STARTER, "detector", change)
+    image = first_picture(data / "pennfudan/images") if data else photo(101)[0]
+    check_masks(graphs, image, watch)
+    check_components(graphs, graphs.model, "detector", image, watch)
+    assert not graphs.unused
+
+
+def test_pose(data, watch):
+    graphs = Exported(STARTER, "pose")
+    model, image = graphs.model, first_picture(data / "buffy") if data else person(100)[0]
+    component = pose_component.PoseEstimator(model, None, 0.01, no_lap)
+    component.reserve(image.shape)
+    last, score_pairs, evidence, joints, sways = model.search.levels[-1], Elbows.__call__, [], [], []
+
+    def check_level(_, level, planes, workspace):
+        number = component.search.filters.index(level)
+        for part, kind in enumerate(KIND):
+            patch, some, count = (
+                model.search.levels[number].parts[kind].patch,
+                States(BLOCK),
+                workspace.states.counts[part],
+            )
+            chosen = np.arange(0, count, -(-count // BLOCK))
+            some[part], read = workspace.states[part][chosen], LimbScratch(BLOCK, patch.cells)
+            PartDetector(kind, patch, level.space, None)(planes.ravel(), some, read)
+            theirs = graphs(f"pose-level{number}-{KINDS[kind]}", cells=read.cells.T[: len(chosen)])
+            assert_array_equal(theirs["score"], workspace.limbs.scores[part, chosen])
+
+    def check_elbows(count, elbows, *given):
+        bare = Elbows(None, last.links[-1], last.space, last.parts[UPPER].cap, last.parts[LOWER].cap)
+        score_pairs(bare, *given)
+        ours = (elbows.scores - bare.scores).flat[elbows.pairs[:count]]
+        assert_array_equal(graphs("pose-elbows", cells=elbows.cells.T[:count])["score"], ours)
+
+    watch(Filter, "score", check_level)
+    watch(Elbows, "__call__", check_elbows)
+    watch(LastModel, "__call__", lambda result, _: evidence.append(result[1].astype(np.float32)))
+    watch(PoseSearch, "__call__", lambda result, *_: joints.append(result))
+    watch(pose_component, "shift_logit", lambda _, probability, logits: sways.append(logits))
+    component(Pyramid(image.shape).load(image), 3)
+    theirs = graphs("pose-confidence", evidence=evidence)
+    assert_allclose(theirs["confidence"], np.array(joints)[..., 2], atol=1e-5)
+    assert_allclose(theirs["presence"], sways[1:], atol=1e-5)  # The first finds the boxes worth a search.
+    check_components(graphs, model.detector, "pose", image, watch)
+    assert not graphs.unused
+
+
+def check_textons(graphs, task, image):
+    ours = TextonMap(graphs.model.textons, image.shape).load(Pyramid(image.shape).load(image))
+    planes = ours.planes.data.reshape(35, -1, 2 * ours.planes.shape[1] + 12)
+    theirs = graphs(f"{task}-textons", window=windows_of(planes, (35, 13, 13))[::2, ::2].reshape(-1, 35, 13, 13))
+    assert_array_equal(theirs["leaves"], ours.leaves.T)
+    assert_array_equal(theirs["bag"], [ours.bag])
+    return theirs
+
+
+@pytest.fixture
+def views(data):
+    rng = np.random.default_rng(5)
+    last = first_picture(data / "msrc/test/images") if data else landscape(rng, ["brick"], (150, 90))[0]
+    return [landscape(rng, ["sky", "grass", "water"])[0], last]
+
+
+@pytest.mark.parametrize("labels", ["one", "several"])
+def test_image_labels(stills_bundle, views, labels):
+    graphs = Exported(stills_bundle, "image", lambda section: section.update(labels=labels))
+    views = [*views, np.zeros_like(views[0])]
+    bags = [check_textons(graphs, "image", image)["bag"][0] for image in views]
+    novelty = graphs("image-head", bag=bags)["novelty"][:, 0]
+    assert_allclose(novelty, [graphs.model.novelty(bag) for bag in bags], atol=1e-4)
+    assert novelty.min() < 1 < novelty[-1]
+    ours = [list(still_of(IMAGE, graphs.bundle, image).scores.values()) for image in views]
+    assert_allclose(graphs("image-head", bag=bags)["scores"], ours, atol=1e-4)
+    assert not graphs.unused
+
+
+def test_segments(stills_bundle, views, watch):
+    graphs, ours = Exported(stills_bundle, "segment"), []
+    classes, offset = len(graphs.model.classes), votes.MOST_AGAINST + 128 * graphs.model.textons.forest.trees
+    watch(votes, "sum_votes", lambda _, *given: ours.append(given[-1].view(np.int16)[:, :classes] - offset))
+    for image in views:
+        still_of(SEGMENT, graphs.bundle, image)
+        theirs = check_textons(graphs, "segment", image)
+        prior = graphs("segment-prior", bag=theirs["bag"])["prior"]
+        assert_allclose(theirs["votes"] + prior - 0.5, ours[-1], atol=0.51)  # The runtime rounds the prior down.
+    assert not graphs.unused
+
+
+def test_graphs_are_standard_and_describe_themselves(stills_bundle):
+    page = (Path(__file__).parents[3] / "docs/onnx.md").read_text(encoding="utf-8")
+    for path in (STARTER, ACTIONS["paper"], FROZEN / "detector.kgb", stills_bundle):
+        for packed in graph_files(read_container(path, BUNDLE)).values():
+            model = onnx.load_model_from_string(packed)
+            onnx.checker.check_model(model, full_check=True)
+            opsets = {each.domain: each.version for each in model.opset_import}
+            assert (model.ir_version, opsets) == (10, {"": 21, "ai.onnx.ml": 5})
+            assert json.loads({each.key: each.value for each in model.metadata_props}["classes"])
+            assert all(each.doc_string for each in (model, *model.graph.input, *model.graph.output))
+            assert all(each.type.tensor_type.shape.dim[0].dim_param == "N" for each in model.graph.input)
+            names = [each.name for each in (*model.graph.input, *model.graph.output)]
+            assert [
+                name for name in names + [each.key for each in model.metadata_props] if f"`{name}`" not in page
+            ] == []
+
+
+@pytest.mark.parametrize(("name", "task"), [("paper", "action"), ("starter", "action"), ("starter", "pose")])
+def test_a_batch_may_be_empty(name, task):
+    graphs, types = Exported(ACTIONS[name], task), {"tensor(float)": "float32"}
+    for graph in sorted(graphs.unused):
+        wanted = graphs.session(graph).get_inputs()
+        empty = {each.name: np.zeros((0, *each.shape[1:]), types.get(each.type, each.type[7:-1])) for each in wanted}
+        for key, value in graphs(graph, **empty).items():
+            assert (len(value), value.any()) == (key == "bost", False)

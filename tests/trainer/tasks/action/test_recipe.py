@@ -1,0 +1,79 @@
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.errors import InputError
+from kinegrove.trainer.tasks.action.dataset import Clip
+from kinegrove.trainer.tasks.action.recipe import DEFAULT, PAPER, load_recipe
+from kinegrove.trainer.tasks.action.views import View, draw_views, play, read_clip
+from tests.scenes import scene
+from tests.videos import write_video
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_text(text, preset="default"):
+        (tmp_path / "settings.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_recipe(preset, tmp_path / "settings.toml")
+
+    return from_text
+
+
+def test_settings_as_notepad_saves_them(load):
+    recipe = load("\ufeffmirror = false\r\nzoom = [1, 1.2]\r\nsnippet_seconds = 2\r\ntrees = 3\r\n")
+    assert (recipe.mirror, recipe.zoom, recipe.features.snippet, recipe.trees) == (False, (1.0, 1.2), 50, 3)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("text", ["trees = 1\nsnippet_seconds = 0.5", "trees = 64\nsnippet_seconds = 8"])
+def test_the_extremes_fit_in_a_bundle(load, preset, text):
+    recipe = load(text, preset)
+    assert FeatureSettings.read(Fields(asdict(recipe.features), "settings")) == recipe.features
+    assert recipe.features.pair_trees <= recipe.trees
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("miror = false", "Did you mean 'mirror'"),
+        ("[action]\ntrees = 3", "in no table"),
+        ('mirror = "no"', "must be true or false"),
+        ("trees = true", "whole number"),
+        ("zoom = [2, 1]", "two numbers"),
+        ("snippet_seconds = nan", "a number from"),
+        ("snippet_seconds = 1,5", "not valid TOML.*line 1.*with a point"),
+        ("trees = 3\nmirror = False", "line 2.*in lower case"),
+        ("mirror =\xa0false", "no-break space"),
+        ("mirror = \u201cfalse\u201d", "straight quotes"),
+        ('trees = "3"', "without quotes"),
+        ("zoom = " + "[" * 5000, "not valid TOML"),
+        ("trees = 3".encode("utf-16"), "Save it as UTF-8"),
+    ],
+)
+def test_a_bad_setting_is_named(load, text, message):
+    with pytest.raises(InputError, match=f"settings.toml.*{message}"):
+        load(text)
+
+
+def test_views_cover_the_zoom_range_and_mirror_only_if_asked(load):
+    rng = np.random.default_rng(0)
+    plain, *views = draw_views(DEFAULT, "wave", rng)
+    assert plain == View()
+    zooms = [view.zoom for view in views]
+    assert DEFAULT.zoom[0] <= min(zooms) < 0.7 < 1.4 < max(zooms) <= DEFAULT.zoom[1]
+    assert max(zooms[:2]) > 1.35 * min(zooms[:2])
+    assert views[0].mirrored != views[1].mirrored
+    assert 2 <= sum(view.busy > 0 for view in views) <= 3
+    assert not any(view.mirrored for view in draw_views(load("mirror = false"), "wave", rng))
+    assert draw_views(PAPER, "wave", rng) == [View()]
+
+
+def test_a_busy_view_loses_frames_unevenly_and_keeps_their_times(tmp_path):
+    clip = Clip(write_video(tmp_path / "a.mkv", scene("sweep")), "sweep", "a")
+    shown = list(play(read_clip(clip), [View(), View(busy=0.16)]))
+    every, some = ([round(25 * time) for number, _, time in shown if number == view] for view in (0, 1))
+    assert every == list(range(50))
+    assert set(np.diff(some)) == {1, 2, 3, 4}

@@ -1,0 +1,1 @@
+"""Users' data sets: finding, reading and checking them."""

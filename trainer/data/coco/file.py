@@ -1,0 +1,248 @@
+"""Reads the images, categories and annotations of one COCO file."""
+
+import math
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.errors import InputError
+from kinegrove.trainer.data.coco.fields import (
+    MAX_ANNOTATIONS,
+    MAX_COORDINATE,
+    Box,
+    has_area,
+    load_json,
+    look_like_corners,
+    looks_normalised,
+    noting,
+    parse_box,
+    parse_id,
+    parse_number,
+    parse_numbers,
+    row_name,
+    show,
+)
+from kinegrove.trainer.data.coco.keypoints import Skeleton
+from kinegrove.trainer.data.coco.masks import Mask, parse_mask, size_fault
+from kinegrove.trainer.data.labels import parse_name
+from kinegrove.trainer.data.locate import locate
+from kinegrove.trainer.data.pictures import Picture
+from kinegrove.trainer.problems import OverLimit, quote
+
+# COCO's train2017 has 118,000 images and 860,000 annotations.
+MAX_ENTRIES = {"images": 1_000_000, "annotations": MAX_ANNOTATIONS, "categories": 10_000}
+Need = Literal["boxes", "keypoints"] | None
+# Tools that must write a bbox, and have none, write zeros.
+_NO_BOX: tuple[object, ...] = (None, [], [0, 0, 0, 0])
+
+
+class Category(NamedTuple):
+    id: int | str
+    name: str
+    skeleton: Skeleton | None
+
+
+class _Object(NamedTuple):
+    category: Category
+    box: Box
+    crowd: bool
+    area: float
+    joints: NDArray[np.float32] | None
+    sticks: list[float] | None
+    mask: Mask | None = None
+
+
+@dataclass(slots=True)
+class Entry:
+    picture: Picture
+    objects: list[_Object] = field(default_factory=list)
+
+
+def names_joints(path: Path) -> bool:
+    """Whether a COCO file has a category with a person's keypoints. Its faults are left for `read_coco` to name."""
+    content = load_json(path)
+    rows = content.get("categories") if isinstance(content, dict) else None
+    for row in rows if isinstance(rows, list) else ():
+        with suppress(InputError):
+            if isinstance(row, dict) and _read_category(row, "keypoints"):
+                return True
+    return False
+
+
+def read_file(
+    path: Path, root: Path | None, need: Need, masks: bool, problems: list[str]
+) -> tuple[list[Category], list[Entry]]:
+    content = load_json(path)
+    if isinstance(content, list):
+        raise InputError(f'{path}: a list, as COCO results are. Give a data set, with "images" and "annotations".')
+    if not isinstance(content, dict) or not content.get("images"):
+        raise InputError(f'{path}: lists no "images". Export the data set as COCO JSON.')
+    lists = {key: content.get(key) or [] for key in (MAX_ENTRIES if need else ["images"])}
+    for key, rows in lists.items():
+        if not isinstance(rows, list):
+            raise InputError(f'{path}: "{key}" is not a list. Export the data set as COCO JSON.')
+        if len(rows) > MAX_ENTRIES[key]:
+            raise OverLimit(f"{path}: more than {MAX_ENTRIES[key]:,} {key}. Use a part of them.")
+
+    # Keyed by text, as tools mix 7 and "7". None marks a faulty entry, whose annotations need no blame of their own.
+    images: dict[str, Entry | None] = {}
+    categories: dict[str, Category | None] = {}
+    names = Counter(_bare(row.get("file_name")) for row in lists["images"] if isinstance(row, dict))
+    for number, row in enumerate(lists["images"], 1):
+        with noting(problems, path, "image", number, row) as fields:
+            key = _claim(fields, images)
+            images[key] = Entry(_read_picture(fields, path.parent, root, names))
+    for number, row in enumerate(lists.get("categories", ()), 1):
+        with noting(problems, path, "category", number, row) as fields:
+            key = _claim(fields, categories)
+            categories[key] = _read_category(fields, need)
+    for number, row in enumerate(lists.get("annotations", ()), 1):
+        with noting(problems, path, "annotation", number, row) as fields:
+            for key, known, title in (("image_id", images, "images"), ("category_id", categories, "categories")):
+                if str(parse_id(fields, key)) not in known:
+                    raise InputError(
+                        f'{key} {show(fields[key])} is not in "{title}". Add it, or remove the annotation.'
+                    )
+            image, category = (
+                images[str(parse_id(fields, "image_id"))],
+                categories[str(parse_id(fields, "category_id"))],
+            )
+            origin = row_name(path, "annotation", number, fields)
+            fields = _upright(fields, origin)
+            if category and (found := _read_object(fields, category, image.picture if image else None)) and image:
+                if masks:
+                    found = found._replace(mask=_read_mask(fields, found.box, image.picture, origin))
+                image.objects.append(found)
+
+    entries = [entry for entry in images.values() if entry]
+    if tiny := [e for e in entries if e.objects and all(looks_normalised(each.box) for each in e.objects)]:
+        problems.append(
+            f"{path}: the boxes of {len(tiny):,} image(s), first {quote(tiny[0].picture.path.name)}, "
+            "look normalised to 0..1. Give them in pixels."
+        )
+    if look_like_corners([(each.box, e.picture.size) for e in entries if e.picture.size for each in e.objects]):
+        problems.append(f"{path}: the boxes look like left, top, right, bottom. Give left, top, width and height.")
+    return [category for category in categories.values() if category], entries
+
+
+def _claim(row: dict[str, Any], known: dict[str, Any]) -> str:
+    key = str(parse_id(row, "id"))
+    if key in known:
+        raise InputError("the id is used twice. Give each its own.")
+    known[key] = None
+    return key
+
+
+def _bare(name: object) -> str:
+    return re.split(r"[/\\]", str(name))[-1]
+
+
+def _read_picture(row: dict[str, Any], beside: Path, root: Path | None, names: Counter[str]) -> Picture:
+    """`names` counts the file's image names, without their folders."""
+    name = row.get("file_name")
+    if not isinstance(name, str) or not name:
+        raise InputError(f"file_name is {show(name)}. Give the image's path.")
+    # Tools that do not know the size write 0, or nothing.
+    width, height = (round(parse_number(row.get(key) or 0, key)) for key in ("width", "height"))
+    size = (width, height) if width > 0 and height > 0 else None
+    places = [(name, root), (name, beside)] if root else [(name, beside)]
+    if root and names[_bare(name)] == 1:  # Labelling servers write the folders that they had.
+        places.append((_bare(name), root))
+    for spelling, folder in places:
+        with suppress(InputError):
+            return replace(Picture.unlabelled(locate(spelling, folder), parse_id(row, "id")), size=size)
+    searched = (root or beside).absolute()
+    raise InputError(f"no file {quote(name)} in {searched}. Correct the path, or give its folder with --images.")
+
+
+def _read_category(row: dict[str, Any], need: Need) -> Category | None:
+    """None for a category that is passed over."""
+    name, skeleton = row.get("name"), None
+    if not isinstance(name, str | int) or not parse_name(str(name)):
+        raise InputError(f"name is {show(name)}. Give the category a name.")
+    name = parse_name(str(name))
+    if need == "keypoints":
+        names = row.get("keypoints") or []
+        if not isinstance(names, list):
+            raise InputError(f"keypoints is {show(names)}. Give a list of names.")
+        if not (skeleton := Skeleton([str(each) for each in names])).has_joints:
+            return None
+    return Category(parse_id(row, "id"), name, skeleton)
+
+
+def _upright(row: dict[str, Any], origin: str) -> dict[str, Any]:
+    """The annotation, with the upright box round one that CVAT's `rotation` turns about its centre, in degrees."""
+    attributes = row.get("attributes")
+    degrees = parse_number(attributes.get("rotation") or 0, "rotation") if isinstance(attributes, dict) else 0
+    if degrees % 180 == 0 or row.get("bbox") in _NO_BOX or not has_area(box := parse_box(row["bbox"])):
+        return row
+    if mask := parse_mask(row.get("segmentation"), box, origin):  # It is drawn as it lies, as an ellipse's is.
+        low, high = mask.extent()
+        return row | {"bbox": [*low.tolist(), *(high - low).tolist()]}
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    centre, sides = np.add(box[:2], box[2:]) / 2, np.array([[cos, sin], [sin, cos]]) @ np.subtract(box[2:], box[:2])
+    return row | {"bbox": [*(centre - sides / 2).tolist(), *sides.tolist()], "area": None, "segmentation": None}
+
+
+def _read_object(row: dict[str, Any], category: Category, picture: Picture | None) -> _Object | None:
+    """None for an annotation with no area."""
+    crowd = _flag(row, "iscrowd") or _flag(row, "ignore")
+    joints = sticks = None
+    if category.skeleton:
+        joints = np.array(category.skeleton.joints(parse_numbers(row.get("keypoints") or [], "keypoints")), np.float32)
+        if row.get("sticks"):
+            sticks = parse_numbers(_flatten(row["sticks"]), "sticks", 24)
+    box = _outline(row) if row.get("bbox") in _NO_BOX else parse_box(row["bbox"])
+    if not has_area(box):
+        return None
+    if picture and (size := picture.size) and (min(box[2:]) <= 0 or box[0] >= size[0] or box[1] >= size[1]):
+        raise InputError(
+            f"the box lies outside {quote(picture.path.name)}, stated as {size[0]}x{size[1]}. "
+            "Correct the box, or the image's width and height."
+        )
+    area = parse_number(row.get("area") or 0, "area", limit=MAX_COORDINATE**2)
+    return _Object(category, box, crowd, area if area > 0 else (box[2] - box[0]) * (box[3] - box[1]), joints, sticks)
+
+
+def _read_mask(row: dict[str, Any], box: Box, picture: Picture, origin: str) -> Mask | None:
+    mask = parse_mask(row.get("segmentation"), box, origin)
+    if picture.size and (fault := size_fault(mask, picture.size[::-1])):
+        raise InputError(fault)
+    return mask
+
+
+def _flag(row: dict[str, Any], key: str) -> bool:
+    value = row.get(key) or 0
+    if value not in (0, 1, "0", "1"):
+        raise InputError(f"{key} is {show(value)}. Give 0 or 1.")
+    return value in (1, "1")
+
+
+def _flatten(values: Any) -> Any:
+    if isinstance(values, list) and all(isinstance(part, list) for part in values):
+        return [value for part in values for value in part]
+    return values
+
+
+def _outline(row: dict[str, Any]) -> Box:
+    """The box round an annotation's polygons, or else round its labelled keypoints."""
+    if (polygons := row.get("segmentation")) and not isinstance(polygons, dict):
+        values = parse_numbers(_flatten(polygons), "segmentation")
+        if len(values) % 2:
+            raise InputError("segmentation has an odd count of numbers. Give x and y for each corner.")
+        points = list(zip(values[::2], values[1::2], strict=True))
+    elif row.get("keypoints") or (row.get("bbox") and not polygons):
+        values = parse_numbers(row.get("keypoints") or [], "keypoints")
+        if len(values) % 3:
+            raise InputError(f"keypoints has {len(values)} numbers. Give x, y and visibility for each point.")
+        points = [(x, y) for x, y, seen in zip(values[::3], values[1::3], values[2::3], strict=True) if seen > 0]
+    else:
+        raise InputError("no bbox, polygon or keypoints. Export the annotations with their boxes.")
+    xs, ys = zip(*points or [(0.0, 0.0)], strict=True)
+    return min(xs), min(ys), max(xs), max(ys)

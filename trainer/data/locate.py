@@ -1,0 +1,51 @@
+"""Finds the file that a list names, however another system spelled its path."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path, PureWindowsPath
+
+from kinegrove.edge.errors import InputError
+from kinegrove.trainer.problems import quote
+
+
+def locate(cell: str, folder: Path) -> Path:
+    """The file that a `path` cell names, absolute or relative to `folder`."""
+    if not cell:
+        raise InputError("the path is blank. Fill it in, or delete the row.")
+    # Windows wraps a copied path in quotes, or in marks of writing direction.
+    slashed = cell.strip('"\u202a\u202c').replace("\\", "/")
+    # A copy to or from macOS may change how the accents in a name are composed.
+    for spelling in dict.fromkeys((cell, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))):
+        if os.path.isfile(folder / spelling):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+            return folder / spelling
+    if PureWindowsPath(slashed).drive:
+        raise InputError(f"no file {quote(cell)}, which is a path on Windows. Give it relative to the CSV.")
+    with suppress(OSError, ValueError):
+        if found := _in_any_case(folder, Path(slashed).parts):
+            return found
+    raise InputError(f"no file {quote(cell)}. Give a path that is absolute or relative to the CSV.")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+@lru_cache(256)
+def _spellings(folder: Path, version: int) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for child in folder.iterdir():
+        names.setdefault(_folded(child.name), []).append(child.name)
+    return names
+
+
+def _in_any_case(path: Path, parts: Sequence[str]) -> Path | None:
+    """The file that Windows and macOS would open, if only one can be meant."""
+    for part in parts:
+        names = [part] if (path / part).exists() else _spellings(path, path.stat().st_mtime_ns).get(_folded(part), [])
+        if len(names) != 1:
+            return None
+        path /= names[0]
+    return path if path.is_file() else None

@@ -1,0 +1,116 @@
+"""128-bit hashes that differ in few bits between copies of a picture or of a movement, however they were saved.
+
+A hash holds the signs of fixed random projections of a band-passed thumbnail (Charikar's SimHash), so the share of
+bits that differ estimates the angle between two thumbnails, over pi. The first word's projections are even from left
+to right and the second's are odd, so a mirror image's hash is the same but for an inverted second word.
+Bundles store these hashes: a change here makes them forget what they learned from.
+"""
+
+import hashlib
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.firmware_runner.video.reading import Frame
+
+Hashes = NDArray[np.uint64]  # (n, 2)
+
+PICTURE_SIDE, MOTION_SIDE = 16, 32
+LAG, LAGS = 0.2, 3  # A movement is the changes over this many steps of this many seconds.
+STRONG = 0.5  # Of a clip's strongest movement. Weaker ones, such as a clock's, recur in other clips.
+KEYS, KEY_SPACING = 32, 1.0  # The most movements that stand for a clip, and the least seconds between them.
+ROBOFLOW = re.compile(r"(.+_[A-Za-z]{3,4})\.rf\.[0-9A-Za-z]+")  # Its augmented copies keep the original's name.
+
+
+class Fingerprint(NamedTuple):
+    """An example is a copy of another if its `probes` are near the other's `keys`."""
+
+    keys: Hashes
+    probes: Hashes
+
+
+@cache
+def _projections(planes: int, side: int) -> NDArray[np.float32]:
+    """(128, planes * side * side) of 1 and -1. They come from SHAKE, which no library's upgrade can change."""
+    bits = np.unpackbits(np.frombuffer(hashlib.shake_128(b"kinegrove").digest(8 * planes * side * side), np.uint8))
+    left = (2 * bits.astype(np.float32) - 1).reshape(2, 64, planes, side, side // 2)
+    right = left[..., ::-1] * np.array([1, -1], np.float32).reshape(2, 1, 1, 1, 1)
+    return np.concatenate([left, right], axis=-1).reshape(128, -1)
+
+
+def _signs(planes: NDArray[Any]) -> bytes:
+    return np.packbits(_projections(*planes.shape[:2]) @ planes.ravel() > 0).tobytes()
+
+
+def as_hashes(packed: bytes) -> Hashes:
+    return np.frombuffer(packed, np.uint64).reshape(-1, 2).copy()
+
+
+def _detail(grey: NDArray[Any], side: int) -> NDArray[Any]:
+    """A thumbnail less its blur, at unit length. Without the blur's share, all pictures with a sky would look alike."""
+    small: NDArray[Any] = cv2.resize(grey, (4 * side, 4 * side), interpolation=cv2.INTER_AREA).astype(np.float32)
+    small = cv2.resize(small, (side, side), interpolation=cv2.INTER_AREA)
+    detail = small - cv2.GaussianBlur(small, (0, 0), 32 / side, borderType=cv2.BORDER_REPLICATE)
+    return np.asarray(detail / (np.linalg.norm(detail) + 1), np.float32)
+
+
+def _picture_hash(grey: NDArray[Any]) -> bytes:
+    if np.ptp(grey) == 0:  # It has no detail to tell it from another blank.
+        return hashlib.shake_128(grey.flat[0].tobytes()).digest(16)
+    detail = _detail(grey, PICTURE_SIDE)
+    return _signs((np.sign(detail) * np.sqrt(np.abs(detail)))[None])  # So that no one edge outweighs the rest.
+
+
+def picture_hash(image: NDArray[np.uint8]) -> bytes:
+    """Of a BGR image."""
+    return _picture_hash(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+
+
+def picture_fingerprint(path: Path, content: bytes) -> Fingerprint:
+    """From the `picture_hash` of the file's `content`, and from its name if that tells its original."""
+    original = ROBOFLOW.fullmatch(path.stem)
+    hashes = as_hashes(content + (hashlib.shake_128(ascii(original[1]).encode()).digest(16) if original else b""))
+    return Fingerprint(hashes, hashes)
+
+
+class MotionHasher:
+    """Takes a clip's grey frames. Clips of one camera share their background, so it is the changes that are hashed."""
+
+    def __init__(self) -> None:
+        self._recent: deque[tuple[float, NDArray[Any]]] = deque()
+        self._moments: list[tuple[float, float, bytes]] = []  # Strength, time and hash.
+        self._still = b""
+
+    def watch(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            self.push(frame.image, frame.time)
+            yield frame
+
+    def push(self, grey: NDArray[np.uint8], time: float) -> None:
+        self._still = self._still or _picture_hash(grey)
+        self._recent.append((time, _detail(grey, MOTION_SIDE)))
+        while len(self._recent) > 1 and self._recent[1][0] < time - LAG * LAGS:
+            self._recent.popleft()
+        ages = time - np.array([when for when, _ in self._recent])
+        nearest = np.abs(ages - LAG * np.arange(LAGS + 1)[:, None]).argmin(axis=1)
+        changes = np.diff([self._recent[number][1] for number in nearest], axis=0)
+        if strength := float(np.linalg.norm(changes)):
+            self._moments.append((strength, time, _signs(changes)))
+
+    def fingerprint(self) -> Fingerprint:
+        """A clip in which nothing changes at all has the hash of its picture."""
+        moments = sorted(self._moments, reverse=True)
+        strong = [each for each in moments if each[0] >= STRONG * moments[0][0]]
+        keys: dict[float, bytes] = {}
+        for _, time, own in strong:
+            if len(keys) < KEYS and all(abs(time - other) >= KEY_SPACING for other in keys):
+                keys[time] = own
+        probes = b"".join(own for *_, own in strong)
+        return Fingerprint(as_hashes(b"".join(keys.values()) or self._still), as_hashes(probes or self._still))

@@ -1,0 +1,113 @@
+"""Photos with their labels, and passes over many of them."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.trainer.data.coco.masks import Mask, Runs, size_fault
+from kinegrove.trainer.data.image_files import list_images, read_image
+from kinegrove.trainer.jobs.cache import file_digest
+from kinegrove.trainer.jobs.workers import Workers
+
+R = TypeVar("R")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Picture:
+    """An image file and its n objects. `size` is the width and height that the COCO file states."""
+
+    path: Path
+    id: int | str
+    size: tuple[int, int] | None
+    boxes: NDArray[np.float32]  # (n, 4): left, top, right, bottom. They may reach past the image.
+    labels: NDArray[np.intp]  # Indices into Dataset.classes.
+    crowd: NDArray[np.bool_]  # Regions that are neither objects nor background.
+    areas: NDArray[np.float32]
+    keypoints: NDArray[np.float32] | None = None  # (n, 10, 3): x, y, and 1 if labelled.
+    sticks: NDArray[np.float32] | None = None  # (n, 6, 2, 2), if every person has them.
+    source: int = 0  # The number of its COCO file, among those read together.
+    masks: tuple[Mask | None, ...] = ()  # For each object, if masks were asked for.
+    named_group: str = ""
+    hash: bytes = b""  # Its `picture_hash`, once training has read it.
+
+    @classmethod
+    def unlabelled(cls, path: Path, id: int | str, group: str = "") -> "Picture":
+        boxes, areas = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
+        return cls(path, id, None, boxes, np.zeros(0, np.intp), np.zeros(0, bool), areas, named_group=group)
+
+    @property
+    def group(self) -> str:
+        """It never stands on both sides of a split."""
+        return self.named_group or str(self.path)
+
+    @property
+    def masked(self) -> NDArray[np.bool_]:
+        """Which objects have a mask and are no crowd."""
+        return np.asarray(~self.crowd & np.array([mask is not None for mask in self.masks] or False, bool))
+
+    def read(self) -> NDArray[np.uint8]:
+        """The upright BGR image, which must have the size that it was labelled at."""
+        image = read_image(self.path)
+        height, width = image.shape[:2]
+        if self.size is None or self.size == (width, height):
+            for mask in self.masks:
+                if isinstance(mask, Runs) and (fault := size_fault(mask, (height, width))):
+                    raise InputError(f"{mask.origin}: {fault}")
+            return image
+        advice = "Use the image that was labelled, or scale the labels and the stated size."
+        if self.size == (height, width):
+            advice = "They are swapped: the labelling tool ignored the EXIF turn. Remove the EXIF tag, or label again."
+        stated = f"{self.size[0]}x{self.size[1]}"
+        raise InputError(f"{self.path}: the image is {width}x{height}, but the COCO file says {stated}. {advice}")
+
+
+@dataclass(frozen=True, slots=True)
+class Dataset:
+    """`category_ids` holds the COCO id of each class, and `unnamed` the joints that some skeleton has no name for."""
+
+    classes: list[str]
+    category_ids: list[int]
+    pictures: list[Picture]
+    unnamed: tuple[str, ...] = ()
+
+
+def folder_pictures(folder: Path | None) -> list[Picture]:
+    return [Picture.unlabelled(path, number) for number, path in enumerate(list_images(folder), 1)] if folder else []
+
+
+def map_pictures(
+    stage: str, job: Callable[[Picture, NDArray[np.uint8]], R], pictures: Sequence[Picture], workers: Workers
+) -> list[R]:
+    """Run `job` on every picture and its image, or refuse with all the problems at once."""
+    return workers.map_checked(stage, lambda picture: job(picture, picture.read()), pictures)
+
+
+def fingerprint(pictures: Sequence[Picture]) -> object:
+    """Changes with any label, or the content of any file."""
+    return [(each, file_digest(each.path)) for each in pictures]
+
+
+def map_pyramids(
+    stage: str,
+    job: Callable[[Picture, Pyramid, T], R],
+    make: Callable[[], T],
+    pictures: Sequence[Picture],
+    workers: Workers,
+) -> list[R]:
+    """Run `job` on every picture. Each thread calls `make` once, for a task with buffers of its own."""
+    local = threading.local()
+
+    def attempt(picture: Picture, image: NDArray[np.uint8]) -> R:
+        if not hasattr(local, "task"):
+            local.task = make()
+        return job(picture, Pyramid(image.shape).load(image), local.task)
+
+    return map_pictures(stage, attempt, pictures, workers)

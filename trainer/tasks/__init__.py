@@ -1,0 +1,1 @@
+"""Training, scoring and predicting, with a folder for each task."""

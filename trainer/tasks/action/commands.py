@@ -1,0 +1,90 @@
+"""What `train`, `crossval` and `eval` do for actions."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.action.model import ActionModel
+from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.report.page import Report
+from kinegrove.trainer.report.training_overlap import score_apart
+from kinegrove.trainer.tasks.action.accuracy import format_summary, summarise
+from kinegrove.trainer.tasks.action.checks import checked_features
+from kinegrove.trainer.tasks.action.crossval import count_folds, fold_models
+from kinegrove.trainer.tasks.action.dataset import Clip, find_clips, load_clips
+from kinegrove.trainer.tasks.action.evaluate import check_classes, learned_clips, score_clips
+from kinegrove.trainer.tasks.action.event_accuracy import score_events
+from kinegrove.trainer.tasks.action.fit import fit_action
+from kinegrove.trainer.tasks.action.footage import with_fps
+from kinegrove.trainer.tasks.action.recipe import load_recipe
+from kinegrove.trainer.tasks.action.report import describe
+from kinegrove.trainer.tasks.trainer import Scoring, Trainer, Training
+
+
+def _find(paths: Sequence[Path], options: Training) -> tuple[list[Clip], list[str]]:
+    clips, problems = find_clips(paths, options.negatives, options.gaps)
+    return with_fps(clips, options.fps), problems
+
+
+def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
+    recipe = load_recipe(options.preset, options.config)
+    extracted = checked_features(*_find(paths, options), recipe, options.seed, workers)
+    classes = sorted({each.clip.label for each in extracted.clips})
+    checkpoint = fit_action(extracted, classes, recipe, workers)
+    if summary := checkpoint["provenance"]["action"]["held_out"]:
+        workers.say(f"\n{format_summary(summary)}\n")
+        workers.say("These clips were held out from the heads alone. `kinegrove crossval` is the stricter test.")
+    else:
+        workers.say(
+            "Warning: no clips could be held out, so accuracy is not known and scores are not calibrated. "
+            "Two classes need moving clips from two or more groups (people, days or files) each."
+        )
+    return checkpoint
+
+
+def crossval(
+    paths: Sequence[Path], folds: int | None, options: Training, workers: Workers, report: Report | None = None
+) -> dict[str, Any]:
+    recipe = load_recipe(options.preset, options.config)
+    clips, problems = _find(paths, options)
+    if report:
+        report.reads([clip.path for clip in clips])
+    if not problems:
+        count_folds(clips, folds)  # A wrong --folds is refused before any clip is read.
+    extracted = checked_features(clips, problems, recipe, options.seed, workers)
+    count, tallies = count_folds([each.clip for each in extracted.clips], folds), []
+    for model, held_out in fold_models(extracted, count, recipe, workers):
+        tallies += score_clips(model, held_out, workers, traced=bool(report))
+    summary = {**summarise(tallies, model.classes), "folds": count}
+    if report:
+        describe(report, summary, model, tallies)
+    return summary
+
+
+def evaluate(
+    model: ActionModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
+) -> dict[str, Any]:
+    clips = with_fps(load_clips([path], gaps=options.gaps), options.fps)
+    check_classes(model, clips)
+    if report:
+        report.reads([clip.path for clip in clips])
+    clips, learned = learned_clips(model, clips, workers)
+
+    def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
+        part, apart = ([clips[n] for n in own] for own in (numbers, np.delete(np.arange(len(clips)), numbers)))
+        tallies = score_clips(model, part, workers, traced=bool(report))
+        summary = summarise(tallies, model.classes)
+        summary["events"] = score_events(model, part, options.min_duration, workers, apart)
+        if report:
+            describe(report, summary, model, tallies)
+        return summary
+
+    return score_apart(learned, len(clips), "clips", score, report)
+
+
+TRAINER = Trainer(
+    ("preset", "negatives", "gaps", "fps", "min_duration"), ("videos", "photos"), train, evaluate, format_summary
+)

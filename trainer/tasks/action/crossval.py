@@ -1,0 +1,58 @@
+"""Cross-validation: a whole model is trained and exported for each fold."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from kinegrove.edge.action.model import ActionModel
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.tasks import ACTION
+from kinegrove.export.bundle import as_shipped
+from kinegrove.trainer.jobs.cache import file_digest
+from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.learn.splits import assign_folds
+from kinegrove.trainer.problems import refuse
+from kinegrove.trainer.tasks.action.dataset import Clip
+from kinegrove.trainer.tasks.action.features import Extracted
+from kinegrove.trainer.tasks.action.fit import fit_action
+from kinegrove.trainer.tasks.action.recipe import Recipe
+
+MOST_GROUPS_ONE_BY_ONE = 25  # KTH's people.
+FOLDS_OTHERWISE = 5
+
+
+def count_folds(clips: Sequence[Clip], asked: int | None) -> int:
+    groups: dict[str, set[str]] = {}
+    for clip in clips:
+        groups.setdefault(clip.label, set()).add(clip.group)
+    fix = "so it cannot be both learned and tested. Add clips with another `group` (a person, day or file)."
+    refuse([f"The class {label!r} has only one group, {fix}" for label, own in groups.items() if len(own) < 2])
+    total = len({clip.group for clip in clips})
+    if asked is None:
+        return total if total <= MOST_GROUPS_ONE_BY_ONE else FOLDS_OTHERWISE
+    if not 2 <= asked <= total:
+        raise InputError(f"--folds is {asked}, but the data has {total} groups. Give 2 to {total}.")
+    return asked
+
+
+def fold_models(
+    extracted: Extracted, folds: int, recipe: Recipe, workers: Workers
+) -> Iterator[tuple[ActionModel, list[Clip]]]:
+    """For each fold, its clips and the exported model that was trained without them.
+
+    Extraction learns nothing, and treats each clip alone, so the folds can share it.
+    """
+    classes = sorted({each.clip.label for each in extracted.clips})
+    workers.journal.begin(
+        [(each.clip, file_digest(each.clip.path)) for each in extracted.clips], folds, recipe, extracted.seed
+    )
+    assigned = assign_folds(
+        [each.clip.label for each in extracted.clips], [each.clip.group for each in extracted.clips], folds
+    )
+    for fold in range(folds):
+        name = f"Fold {fold + 1} of {folds}"
+        known = [each for each, own in zip(extracted.clips, assigned, strict=True) if own != fold]
+        fit = partial(fit_action, replace(extracted, clips=known), classes, recipe, workers.within(f"{name}: "))
+        checkpoint = workers.once(name, None, fit)
+        held_out = [each.clip for each, own in zip(extracted.clips, assigned, strict=True) if own == fold]
+        yield as_shipped(checkpoint, name).model(ACTION), held_out

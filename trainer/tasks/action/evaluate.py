@@ -1,0 +1,82 @@
+"""Scores a bundle on labelled clips, through the code that a device runs."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.action.model import ActionModel, Classifier
+from kinegrove.edge.action.snippets import Features
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.video.reading import Frame
+from kinegrove.trainer.data.near_copies import SAME_MOVEMENT, find_learned
+from kinegrove.trainer.data.perceptual_hash import Fingerprint, MotionHasher
+from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.problems import refuse
+from kinegrove.trainer.tasks.action.accuracy import ClipTally, Trace
+from kinegrove.trainer.tasks.action.dataset import Clip
+from kinegrove.trainer.tasks.action.footage import empty_range
+from kinegrove.trainer.tasks.action.views import read_clip
+
+Reader = Callable[[Clip], Iterable[Frame]]
+
+
+def _snippets(model: ActionModel, frames: Iterable[Frame]) -> Iterator[tuple[float, Features | None]]:
+    stream = model.snippets()
+    for frame in frames:
+        yield from stream.push(frame.image, frame.time)
+    yield from stream.flush()
+
+
+def _score_clip(model: ActionModel, clip: Clip, read: Reader, traced: bool) -> ClipTally | str | None:
+    """The tally of a clip, or what is wrong with it, or None for an empty gap."""
+    tally = ClipTally(model.classes.index(clip.label), len(model.classes), trace=Trace(clip) if traced else None)
+    classify = Classifier(model)
+    try:
+        for time, features in _snippets(model, read(clip)):
+            scores = None if features is None else classify(features)
+            if scores is None:
+                tally.idle += 1
+            else:
+                tally.add(scores, model.fusion.threshold)
+            if tally.trace:
+                tally.trace.add(time, None if scores is None else scores[-1], tally.label)
+    except InputError as error:
+        return str(error)
+    if tally.idle or tally.votes.any():
+        return tally
+    return None if clip.optional else empty_range(clip)
+
+
+def _fingerprint(clip: Clip) -> Fingerprint:
+    hasher = MotionHasher()
+    for frame in read_clip(clip):
+        hasher.push(frame.image, frame.time)
+    return hasher.fingerprint()
+
+
+def learned_clips(
+    model: ActionModel, clips: Sequence[Clip], workers: Workers
+) -> tuple[list[Clip], NDArray[np.bool_] | None]:
+    """The clips, and which of them the model learned from, if it can tell. Gaps that prove empty are then left out."""
+    if model.training_set is None:
+        return list(clips), None
+    found = zip(clips, workers.map_checked("Looking for training clips", _fingerprint, clips), strict=True)
+    kept = [(clip, own) for clip, own in found if len(own.keys) or not clip.optional]
+    return [clip for clip, _ in kept], find_learned(model.training_set, [own for _, own in kept], SAME_MOVEMENT)
+
+
+def check_classes(model: ActionModel, clips: Sequence[Clip]) -> None:
+    if foreign := sorted({clip.label for clip in clips} - set(model.classes)):
+        raise InputError(
+            f"The data has classes that the model lacks: {', '.join(foreign[:20])}. "
+            f"Rename or remove them; the model knows {', '.join(model.classes)}."
+        )
+
+
+def score_clips(
+    model: ActionModel, clips: Sequence[Clip], workers: Workers, read: Reader = read_clip, traced: bool = False
+) -> list[ClipTally]:
+    outcomes = workers.map("Scoring clips", _score_clip, [(model, clip, read, traced) for clip in clips])
+    refuse(list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str))))
+    return [outcome for outcome in outcomes if isinstance(outcome, ClipTally)]

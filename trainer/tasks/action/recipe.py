@@ -1,0 +1,123 @@
+"""What to train: the two presets, and the settings that a user may change."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.files.settings import SWITCH, Setting, is_number, read_settings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    preset: str
+    features: FeatureSettings
+    trees: int
+    depth: int  # Tests on the way to a leaf.
+    linear_heads: bool
+    mirror: bool | None  # None leaves it to the data.
+    zoom: tuple[float, float]  # The sizes at which people are shown, against their size in the clips.
+    tempo: float  # Clips are played up to this many times faster or slower.
+    contrast: tuple[float, float]  # Factors on every grey level's distance from mid-grey.
+    slow_share: float  # Of the changed views, those that lose frames as on a slow device.
+    directional: frozenset[str] = frozenset()  # The classes that the data has shown must not be mirrored.
+
+
+DEFAULT = Recipe(
+    preset="default",
+    features=FeatureSettings(
+        rate=25,
+        rows=120,
+        space_threshold=8,
+        time_threshold=8,
+        points=48,
+        motion_planes=1,
+        reach=28,
+        history=11,
+        snippet=25,
+        hop=4,
+        least_points=20,
+        least_frames=8,
+        least_contrast=26,
+        least_travel=170,
+        prior_points=30,
+        pair_points=8,
+        pair_trees=15,
+        pair_depth=3,
+        overlap=4,
+        before=15,
+        near=15,
+        far=60,
+    ),
+    trees=15,
+    depth=7,
+    linear_heads=True,
+    mirror=None,
+    zoom=(0.55, 1.7),
+    tempo=1.15,
+    contrast=(0.5, 1.5),
+    slow_share=0.3,
+)
+
+PAPER = Recipe(
+    preset="paper",
+    features=replace(
+        DEFAULT.features,
+        space_threshold=35,
+        time_threshold=50,
+        points=128,
+        motion_planes=0,
+        reach=4,
+        history=2,
+        snippet=25,
+        hop=5,
+        least_points=3,
+        least_frames=3,
+        least_contrast=16,
+        least_travel=0,
+        prior_points=0,
+        pair_points=16,
+        pair_trees=15,
+        pair_depth=4,
+    ),
+    trees=15,
+    depth=7,
+    linear_heads=False,
+    mirror=False,
+    zoom=(1.0, 1.0),
+    tempo=1.0,
+    contrast=(1.0, 1.0),
+    slow_share=0.0,
+)
+
+PRESETS = {recipe.preset: recipe for recipe in (DEFAULT, PAPER)}
+
+
+SETTINGS: dict[str, Setting] = {
+    "mirror": SWITCH,
+    "zoom": (
+        lambda value: (
+            isinstance(value, list) and len(value) == 2 and is_number(value[0], 0.3, 1) and is_number(value[1], 1, 3)
+        ),
+        "two numbers, from 0.3 to 1 and from 1 to 3, such as [0.8, 1.2]",
+    ),
+    "snippet_seconds": (lambda value: is_number(value, 0.5, 8), "a number from 0.5 to 8"),
+    "trees": (lambda value: type(value) is int and 1 <= value <= 64, "a whole number from 1 to 64"),
+}
+
+
+def load_recipe(preset: str, config: Path | None) -> Recipe:
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    recipe = PRESETS[preset]
+    settings = read_settings(config, SETTINGS)
+    features, trees = recipe.features, settings.get("trees", recipe.trees)
+    snippet = round(settings.get("snippet_seconds", features.snippet / features.rate) * features.rate)
+    low, high = settings.get("zoom", recipe.zoom)
+    return replace(
+        recipe,
+        features=replace(features, snippet=snippet, pair_trees=min(features.pair_trees, trees)),
+        trees=trees,
+        mirror=settings.get("mirror", recipe.mirror),
+        zoom=(float(low), float(high)),
+    )

@@ -1,0 +1,95 @@
+"""Fits the trees that score windows, in rounds of harder and harder negatives."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.detect.boxes import suppress
+from kinegrove.edge.detect.windows import CONTEXT, LEVELS_PER_OCTAVE, OBJECT_ROWS, Cascade, WindowSearch, window_grid
+from kinegrove.edge.models.boosted import Boosted, Scorer
+from kinegrove.edge.models.trees import Forest
+from kinegrove.trainer.learn.boosting import Boosting, boost
+from kinegrove.trainer.tasks.detect.samples import cell_pairs, jittered, read_cells, some
+from kinegrove.trainer.tasks.detect.scenes import Augmented, Boxes, Sampler, from_rows
+
+UNIT = 64  # Of scores, in parts of a logit.
+ROUNDS = (32, 128, 256)  # Trees.
+DRAWS = 500
+PER_DRAW = 16
+NEGATIVE_BELOW = 0.3  # Overlap with any object.
+PLAN = Boosting(trees=ROUNDS[-1], depth=2, rate=0.3, unit=UNIT, prior=5)
+SEARCHES = ("scan", "proposals", "cascade")
+STAGE_ENDS = (32, 64, 96, 128, 192)
+MISSED, SLACK = 0.02, 1.0  # A stage's least score lies SLACK logits under that of all but MISSED of the positives.
+
+
+def window_boxes(objects: Boxes, width: int) -> Boxes:
+    """Boxes with the middle and height of `objects`, and the window's proportions."""
+    middle, half = objects[:, [0, 2]].mean(axis=1), (objects[:, 3] - objects[:, 1]) * width / OBJECT_ROWS / 2
+    return np.column_stack([middle - half, objects[:, 1], middle + half, objects[:, 3]])
+
+
+def _cells(augmented: Augmented, boxes: Boxes, width: int) -> NDArray[np.uint8]:
+    """Windows as they lie inside a level, where their outer cells have true neighbours."""
+    wider = window_grid(width, CONTEXT + 2)
+    cells = read_cells(augmented.pyramid, boxes, wider).reshape(-1, *wider.shape)[..., 2:-2, 2:-2]
+    return cells.reshape(len(boxes), window_grid(width).size)
+
+
+def _positives(width: int, augmented: Augmented, rng: np.random.Generator) -> list[NDArray[np.uint8]]:
+    """The windows nearest to objects, wherever the search's grid may fall."""
+    shift, zoom = 0.55 / np.array([width, OBJECT_ROWS]), np.array([2 ** (0.6 / LEVELS_PER_OCTAVE), 1])
+    return [_cells(augmented, jittered(window_boxes(augmented.sought, width), PER_DRAW, shift, zoom, rng), width)]
+
+
+def _negatives(width: int, cascade: Cascade | None, augmented: Augmented, rng: np.random.Generator) -> list[Any]:
+    """Windows that `cascade` wrongly passes, or any that miss the objects if there is no cascade yet."""
+    size = np.array(augmented.pyramid.size[::-1])
+    if cascade is None:
+        heights = augmented.min_height * max(size[1] / augmented.min_height, 1) ** rng.random((4 * PER_DRAW, 1)) ** 2
+        sides = heights * (width / OBJECT_ROWS, 1)
+        corners = (size - sides) * rng.random(sides.shape)
+        boxes = np.hstack([corners, corners + sides])
+    else:
+        rows = WindowSearch([cascade], augmented.pyramid.size, augmented.min_height)(augmented.pyramid)[0]
+        boxes = from_rows(rows[: suppress(rows, 3 * PER_DRAW, 0.6, 1.0, 0)])
+    overlap = augmented.match(boxes)[0]
+    return [_cells(augmented, boxes[some((overlap >= 0) & (overlap < NEGATIVE_BELOW), PER_DRAW, rng)], width)]
+
+
+def _stages(section: dict[str, Any], positives: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """A least score at the end of each stage, which nearly all `positives` reach."""
+    stages, trees = [], len(section["roots"]) - 1
+    for end in [each for each in STAGE_ENDS if each < trees] + [trees]:
+        roots = section["roots"][: end + 1]
+        first = Boosted(Forest(section["nodes"][: roots[-1]], roots), section["pairs"], section["values"])
+        scores = Scorer(first, positives.shape[1], len(positives))(positives)
+        stages.append((end, np.quantile(scores, MISSED) - SLACK * UNIT))
+    return np.array(stages, np.int32)
+
+
+def stages_of(search: str, stages: NDArray[np.int32]) -> NDArray[np.int32]:
+    """The searches differ only in how many of a cascade's chances to give up on a window they take."""
+    return {"scan": stages[-1:], "proposals": stages[[0, -1]], "cascade": stages}[search]
+
+
+def fit_cascade(sampler: Sampler, width: int, plan: Boosting = PLAN) -> dict[str, Any]:
+    """The section of a cascade for objects `width` cells wide."""
+    pairs = cell_pairs(window_grid(width).shape, 0, sampler.rng)
+    positives = sampler("Reading objects", partial(_positives, width), DRAWS)[0]
+    fresh = sampler("Reading more objects", partial(_positives, width), DRAWS // 4)[0]
+    rows, cascade = [positives], None
+    for number, trees in enumerate(ROUNDS, 1):
+        stage = f"Mining negatives, round {number} of {len(ROUNDS)}"
+        rows.append(sampler(stage, partial(_negatives, width, cascade), DRAWS // 2, DRAWS)[0])
+        cells = np.ascontiguousarray(np.concatenate(rows).T)
+        targets = np.arange(cells.shape[1]) < len(positives)
+        weights = np.where(targets, max((~targets).sum(), 1) / len(positives) / 2, 1)
+        section = boost(cells, targets, weights, pairs, replace(plan, trees=trees), sampler.rng)[0]
+        section |= {"width": width, "stages": _stages(section, fresh)}
+        cascade = Cascade.read(Fields(section, "cascade"))
+    return section

@@ -1,0 +1,140 @@
+"""Fits a level's part detectors, on the states that reach it: one on every view, and one on each fold alone."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.pose import cues
+from kinegrove.edge.pose.body import KIND, KINDS, UPPER, Floats, sticks
+from kinegrove.edge.pose.limbs import COLOUR, CONTOUR, REGION, LimbScratch, PartDetector, Patch
+from kinegrove.edge.pose.states import States
+from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.learn.boosting import Boosting, boost
+from kinegrove.trainer.tasks.pose.recipe import Recipe, Stage
+from kinegrove.trainer.tasks.pose.truth import PartDistances
+from kinegrove.trainer.tasks.pose.views import View
+
+UNIT = 256  # Of a sum of trees, in parts of a logit.
+NEAR, OTHERS = 3, (6, 6, 10, 16)  # States taken from a view: round the true one, and from those that survive.
+PAIRS = 1 << 16
+SINGLE_SHARE, CROSS_SHARE = 0.35, 0.25
+LENGTHS = (0.5,), (0.5,), (0.15, 0.5, 0.85), (0.12, 0.5, 0.88)  # Quantiles of the labels', in the last model.
+PACE, FEATURES, ROWS, PRIOR = 3.5, 256, 6144, 20.0  # The rate of boosting is PACE over the root of the number of trees.
+BATCH = 64  # Views in a job.
+
+
+def choose_patches(stage: Stage, recipe: Recipe, views: Sequence[View]) -> list[Patch]:
+    """The lengths are the labels' own. Only the last model's arms have a choice of them, and cues."""
+    last, (rows, columns) = stage is recipe.stages[-1], stage.points
+    spans = np.linalg.norm(np.diff(sticks(np.array([view.joints for view in views])), axis=-2)[..., 0, :], axis=-1)
+    patches = []
+    for kind in range(len(KINDS)):
+        shares = LENGTHS[kind] if last else (0.5,)
+        lengths = np.nanquantile(spans[:, np.equal(KIND, kind)], shares).clip(0.05, 2)
+        if last and kind >= UPPER:
+            along, across = (
+                np.array([-0.2, 0.05, 0.275, 0.5, 0.725, 0.95, 1.15, 1.4]),
+                np.linspace(-0.21, 0.21, columns),
+            )
+            own = COLOUR * recipe.colour | CONTOUR * recipe.contour | REGION * recipe.region
+        else:
+            width = (0.42, 0.24, 0.16, 0.14)[kind] if columns > 3 else (0.33, 0.2, 0.13, 0.12)[kind]
+            ends = ((-0.3, 0.8), (-0.2, 1.15), (-0.1, 1.1), (-0.05, 1.15))[kind] if rows > 3 else (0.05, 0.95)
+            along, across, own = np.linspace(*ends, rows), np.linspace(-width, width, columns), 0
+            across = across * max(1, stage.space.cell / 0.2)
+        patches.append(Patch(lengths.astype(np.float32), along.astype(np.float32), across.astype(np.float32), own))
+    return patches
+
+
+def cell_pairs(patch: Patch, colour: bool, rng: np.random.Generator) -> NDArray[np.intp]:
+    """Single cells, two points of one channel, and two like channels at one point."""
+    points = patch.points
+    channels = [*range(cues.FACE), *(range(cues.FACE, cues.PALETTE) if colour else ()), cues.DOWN, cues.OUTWARD]
+    starts = np.array(channels + [cues.LIKENESS / points] * 2 * bool(patch.cues & REGION)) * points
+    start, point, kind = (
+        np.rint(rng.choice(starts, PAIRS)).astype(int),
+        rng.integers(points, size=PAIRS),
+        rng.random(PAIRS),
+    )
+    shape = len(patch.along), len(patch.across)
+    moved = np.array(np.unravel_index(point, shape)) + np.rint(rng.normal(size=(2, PAIRS)) * 3 * rng.random(PAIRS))
+    pairs = np.column_stack([start + point, start + np.ravel_multi_index(tuple(moved.astype(int)), shape, "clip")])
+    for low, high in ((cues.GRADIENT, cues.FACE), (cues.FACE, cues.PALETTE), (cues.BLUE, cues.GRADIENT)):
+        across = (kind > 1 - CROSS_SHARE) & (start >= low * points) & (start < high * points)
+        pairs[across, 1] = rng.integers(low, high, across.sum()) * points + point[across]
+    pairs[(kind < SINGLE_SHARE) | (pairs[:, 0] == pairs[:, 1]), 1] = -1
+    made = [
+        *(range(cues.MEANS, cues.HISTOGRAM) if patch.cues & COLOUR else ()),
+        *(range(cues.SIDES, cues.LIKENESS) if patch.cues & CONTOUR else ()),
+        *(range(cues.MOMENTS, cues.CELLS) if patch.cues & REGION else ()),
+    ]
+    singles = np.repeat(np.array([(cell, -1) for cell in made], np.intp).reshape(-1, 2), PAIRS // 400, axis=0)
+    return np.vstack([pairs, singles])
+
+
+def _examples(
+    kind: int, patch: Patch, part_distances: PartDistances, views: Sequence[View], rng: np.random.Generator
+) -> Any:
+    """Cells (cells, n), targets and folds."""
+    count = NEAR + OTHERS[kind]
+    read, states = PartDetector(kind, patch, part_distances.space, None), States(count)
+    workspace = LimbScratch(count, patch.cells, count)
+    cells, folds = [np.zeros((patch.cells, 0), np.uint8)], []
+    targets: list[Floats] = [np.zeros(0)]
+    for view in views:
+        for part, ends in enumerate(sticks(view.joints)):
+            if KIND[part] == kind and np.isfinite(ends).all():
+                others = rng.choice(view.states[part], OTHERS[kind])
+                states.counts[:] = 0
+                states[part] = np.concatenate([part_distances.round(part, ends, rng, NEAR), others])
+                read(view.planes[part_distances.space.grid], states, workspace)
+                cells.append(workspace.cells.copy())
+                targets.append(part_distances.targets(part_distances.errors(part, states[part], ends)))
+                folds += [view.fold] * count
+    return np.hstack(cells), np.concatenate(targets), np.array(folds, np.int8)
+
+
+def fit_trees(
+    stage: str,
+    cells: Any,
+    targets: Any,
+    folds: Any,
+    pairs: Any,
+    plan: Boosting,
+    rng: Any,
+    workers: Workers,
+    start: Any = None,
+) -> list[dict[str, Any]]:
+    """Trees that have not seen fold 0, trees that have not seen fold 1, and trees that have seen both."""
+
+    def fit(fold: int, own: np.random.Generator) -> dict[str, Any]:
+        rows = folds != fold
+        seen = cells if rows.all() else np.compress(rows, cells, axis=1)
+        return boost(
+            seen, targets[rows], np.ones(rows.sum()), pairs, plan, own, None if start is None else start[rows]
+        )[0]
+
+    return workers.map(stage, fit, list(zip((2, 1, 0), rng.spawn(3), strict=True)))[::-1]
+
+
+def fit_detectors(
+    stage: Stage, patches: list[Patch], colour: bool, views: Sequence[View], rng: np.random.Generator, workers: Workers
+) -> list[list[dict[str, Any]]]:
+    """For each kind of part, what `fit_trees` gives."""
+    part_distances, forests = PartDistances(stage.space, patches), []
+    for kind, (patch, trees) in enumerate(zip(patches, stage.trees, strict=True)):
+        name, starts = KINDS[kind].replace("_", " "), range(0, len(views), BATCH)
+        jobs = [
+            (kind, patch, part_distances, views[i : i + BATCH], own)
+            for i, own in zip(starts, rng.spawn(len(starts)), strict=True)
+        ]
+        cells, targets, folds = map(
+            np.hstack, zip(*workers.here().map(f"Reading each {name}", _examples, jobs), strict=True)
+        )
+        rate = min(PACE / np.sqrt(trees), 0.5)
+        plan = Boosting(trees, stage.depth, rate, UNIT, FEATURES, ROWS, PRIOR)
+        pairs = cell_pairs(patch, colour, rng)
+        forests.append(fit_trees(f"Fitting the {name}", cells, targets, folds, pairs, plan, rng, workers))
+    return forests

@@ -1,0 +1,73 @@
+"""The presets of `train pose`, and the settings that change them."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.pose.cues import CUES
+from kinegrove.edge.pose.states import Space
+from kinegrove.firmware_runner.files.settings import SWITCH, read_settings
+
+Kinds = tuple[int, int, int, int]  # For the torso, the head, an upper arm and a lower arm.
+
+
+class Stage(NamedTuple):
+    """A level to fit. Its patch has `points` along and across a part, and at most `caps` states survive it."""
+
+    space: Space
+    points: tuple[int, int]
+    trees: Kinds
+    depth: int
+    caps: Kinds
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`keep` is the share of held-out true states that each alpha lets through."""
+
+    preset: str
+    stages: tuple[Stage, ...]
+    keep: float
+    views: int
+    bounded: bool  # Whether a part starts only where training people have had it.
+    colour: bool = True
+    contour: bool = True
+    region: bool = True
+    mirror: bool = True
+
+
+PRESETS = {
+    "default": Recipe(
+        "default",
+        (
+            Stage(Space(10, 12), (3, 3), (16, 16, 32, 48), 2, (12, 12, 48, 160)),
+            Stage(Space(20, 24), (4, 3), (32, 32, 64, 128), 2, (8, 8, 32, 96)),
+            Stage(Space(40, 24), (5, 5), (32, 32, 48, 96), 4, (8, 8, 32, 64)),
+            Stage(Space(40, 24), (8, 7), (48, 48, 192, 384), 4, (12, 12, 32, 96)),
+        ),
+        keep=0.99,
+        views=6000,
+        bounded=True,
+    ),
+    "paper": Recipe(
+        "paper",
+        (
+            Stage(Space(10, 12), (3, 3), (32, 32, 48, 64), 2, (1024,) * 4),
+            Stage(Space(10, 24), (3, 3), (32, 32, 48, 64), 2, (1024,) * 4),
+            Stage(Space(20, 24), (4, 3), (32, 32, 64, 128), 2, (1024,) * 4),
+            Stage(Space(40, 24), (5, 5), (48, 48, 96, 192), 2, (1024,) * 4),
+            Stage(Space(80, 24), (5, 5), (48, 48, 96, 192), 2, (500,) * 4),
+            Stage(Space(80, 24), (8, 7), (48, 48, 192, 384), 4, (128, 128, 128, 512)),
+        ),
+        keep=0.95,
+        views=2500,
+        bounded=False,
+    ),
+}
+
+
+def load_recipe(preset: str, config: Path | None) -> Recipe:
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    return replace(PRESETS[preset], **read_settings(config, dict.fromkeys((*CUES, "mirror"), SWITCH)))

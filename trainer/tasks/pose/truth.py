@@ -1,0 +1,65 @@
+"""How far states lie from the labelled parts."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.pose.body import KIND, MIRRORED, Floats, sticks
+from kinegrove.edge.pose.limbs import Patch
+from kinegrove.edge.pose.states import Space
+
+
+@numba.njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
+def _errors(states: Any, ends: Any, side: int, cell: float, directions: Any, lengths: Any) -> Any:
+    out = np.empty(len(states))
+    for i, state in enumerate(states):
+        x, y = ((state >> 8) % side + (1 - side) / 2) * cell, ((state >> 8) // side + (1 - side) / 2) * cell
+        length, (sin, cos) = lengths[state >> 6 & 3], directions[state & 31]
+        near = (x - ends[0, 0]) ** 2 + (y - ends[0, 1]) ** 2
+        far = (x + length * sin - ends[1, 0]) ** 2 + (y + length * cos - ends[1, 1]) ** 2
+        out[i] = np.sqrt((near + far) / 2)
+    return out
+
+
+class PartDistances:
+    """An error is the root mean square distance between a state's ends and the part's, in box widths.
+
+    A state is right up to an error of `right`, and wrong from `wrong`. A part with no choice of lengths is given the
+    true one. An unlabelled part has errors of NaN.
+    """
+
+    def __init__(self, space: Space, patches: list[Patch]) -> None:
+        self.space, self._lengths = space, [patches[kind].lengths.astype(float) for kind in KIND]
+        radians = space.radians(np.arange(32))
+        self._directions = np.column_stack([np.sin(radians), np.cos(radians)])
+        self.right = 0.5 * space.cell + 0.02
+        self.wrong = self.right + max(0.4 * space.cell, 0.07)
+
+    def errors(self, part: int, states: NDArray[np.int32], ends: Floats) -> Floats:
+        lengths = self._lengths[part]
+        if len(lengths) == 1:
+            lengths = np.minimum(lengths, np.hypot(*(ends[1] - ends[0])))
+            ends = ends.copy()
+            ends[1] = ends[0] + (ends[1] - ends[0]) * (lengths / max(np.hypot(*(ends[1] - ends[0])), 1e-6))
+        errors: Floats = _errors(states, ends, self.space.side, self.space.cell, self._directions, lengths)
+        return errors
+
+    def all_errors(self, states: list[NDArray[np.int32]], joints: Floats) -> list[Floats]:
+        return [self.errors(part, *each) for part, each in enumerate(zip(states, sticks(joints), strict=True))]
+
+    def targets(self, errors: Floats) -> Floats:
+        return ((self.wrong - errors) / (self.wrong - self.right)).clip(0, 1)
+
+    def round(self, part: int, ends: Floats, rng: np.random.Generator, count: int) -> NDArray[np.int32]:
+        """`count` states that lie round the labelled part, the first of them nearest to it."""
+        space, lengths, (dx, dy) = self.space, self._lengths[part], ends[1] - ends[0]
+        noise = rng.normal(size=(4, count))
+        noise[:, 0] = 0
+        cells = (ends[0][:, None] + noise[:2] * 0.45 * self.right) / space.cell + space.side / 2
+        x, y = cells.clip(space.margin, space.margin + space.grid - 1).astype(np.int32)
+        angle = np.floor(np.arctan2(dx, dy) / (2 * np.pi) * space.angles + 0.5 * noise[2]).astype(np.int32)
+        length = np.abs(np.hypot(dx, dy) + 0.03 * noise[3] - lengths[:, None]).argmin(axis=0).astype(np.int32)
+        states: NDArray[np.int32] = (y * space.side + x) << 8 | length << 6 | MIRRORED[part] << 5 | angle % space.angles
+        return states

@@ -1,0 +1,121 @@
+"""Training people as a search would meet them: a little different each time, and in an imperfect box."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.pose.body import MIRRORED, NECK, Floats, sticks
+from kinegrove.edge.pose.states import MARGIN, SPAN
+from kinegrove.edge.pose.window import Planes, Window
+from kinegrove.trainer.data.augment import recolour
+from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.learn.splits import assign_folds
+from kinegrove.trainer.tasks.pose.people import OTHER_SIDE, Person
+from kinegrove.trainer.tasks.pose.recipe import Recipe
+
+WIDTH = 72  # Pixels across a box, at most: a little more than a window samples.
+SMALL_WIDTH, SMALL_SHARE = 24, 0.2
+SHIFT, ZOOM = 0.055, 0.11  # Standard deviations of a box's errors, in widths and in log width.
+TILT, STRETCH = 6.0, 0.06  # Likewise, in degrees and in log aspect.
+WIDE_SHARE = 0.5
+RARE = 0.5  # An arm's pose that is n times as common is shown n ** -RARE times as often.
+SMALL_FILE = 200  # People. A file with fewer gets fewer views than the others.
+MOST_VIEWS = 24  # Of one person.
+LEAST_FOLD = 0.2  # The share of people that each of the two folds needs.
+
+
+@dataclass(eq=False)
+class View:
+    """`joints` are in body coordinates. `states` lists each part's, at the level that is being fitted."""
+
+    group: int
+    fold: int
+    planes: Planes
+    joints: Floats
+    states: list[NDArray[np.int32]] = field(default_factory=list)
+    scores: list[NDArray[np.int16]] = field(default_factory=list)
+
+
+def _shown(image: NDArray[Any], joints: Floats, width: float, mirror: bool, rng: np.random.Generator) -> Any:
+    """An augmented image, the joints in it, and the neck and width of a box."""
+    zoom = min(1, (rng.uniform(SMALL_WIDTH, WIDTH / 2) if rng.random() < SMALL_SHARE else WIDTH) / width)
+    noise = rng.normal(size=5).clip(-2.5, 2.5)
+    size = np.array(image.shape[1::-1])
+    new = np.rint(size * zoom * np.exp(STRETCH * noise[0] * np.array([0.5, -0.5]))).clip(1).astype(int)
+    image = cv2.resize(image, tuple(new), interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_LINEAR)
+    joints, width = joints * new / size, width * zoom
+    turn = cv2.getRotationMatrix2D(tuple(joints[NECK] + (0, width / 2)), TILT * noise[1], 1)
+    if mirror and rng.random() < 0.5:
+        turn[0], joints = (0, 0, new[0] - 1) - turn[0], joints[OTHER_SIDE]
+    image = recolour(cv2.warpAffine(image, turn, tuple(new), borderMode=cv2.BORDER_REFLECT), rng)
+    joints = (joints - 0.5) @ turn[:, :2].T + turn[:, 2] + 0.5
+    return image, joints, joints[NECK] + SHIFT * width * noise[2:4], width * np.exp(ZOOM * noise[4])
+
+
+def _widened(image: NDArray[Any], neck: Floats, width: float) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """`image` on an enlarged, inverted copy of itself that fills a window, and where its corner now lies.
+
+    Otherwise the edge of a close crop would give away how far the arms reach.
+    """
+    size, reach = np.array(image.shape[1::-1]), (SPAN / 2 + MARGIN) * width
+    before, after = (each.clip(0, reach).astype(np.intp) for each in (reach - neck, neck + reach - size))
+    wide = cv2.resize(image[::-1], tuple(before + size + after))
+    wide[before[1] : before[1] + size[1], before[0] : before[0] + size[0]] = image
+    return wide, before
+
+
+def _rarity(people: Sequence[Person]) -> Floats:
+    """For each person, the mean over their arms of how seldom an arm points the same two ways."""
+    dx, dy = np.diff(sticks(np.array([each.joints for each in people])), axis=2)[:, :, 0].T
+    outwards = dx * (1 - 2 * np.array(MIRRORED))[:, None]
+    ways = np.nan_to_num(np.arctan2(outwards, dy) * (3 / np.pi)).round().astype(int) % 6
+    bins = 6 * ways[2:4] + ways[4:]
+    return np.asarray(np.mean(np.bincount(bins.ravel())[bins] ** -RARE, axis=0))
+
+
+def _views_of(person: Person, group: int, fold: int, count: int, recipe: Recipe, rng: np.random.Generator) -> Any:
+    image: NDArray[Any] = person.picture.read()
+    reach, size = 1.25 * (SPAN / 2 + MARGIN) * person.width, np.array(image.shape[1::-1])
+    start = (person.joints[NECK] - reach).clip(0, size - 1).astype(int)
+    end = (person.joints[NECK] + reach).clip(start + 1, size).astype(int)
+    new = np.rint((end - start) * min(1, WIDTH / person.width)).clip(1).astype(int)
+    image = cv2.resize(image[start[1] : end[1], start[0] : end[0]], tuple(new), interpolation=cv2.INTER_AREA)
+    joints = (person.joints - start) * new / (end - start)
+    wide, shift = _widened(image, joints[NECK], min(person.width, WIDTH))
+    window, views = Window(recipe.stages[-1].space.grid, recipe.colour), []
+    for _ in range(count):
+        scene, placed = (wide, joints + shift) if rng.random() < WIDE_SHARE else (image, joints)
+        shown, moved, neck, width = _shown(scene, placed, min(person.width, WIDTH), recipe.mirror, rng)
+        planes = window(Pyramid(shown.shape).load(shown), neck, width)
+        views.append(View(group, fold, {grid: own.flatten() for grid, own in planes.items()}, (moved - neck) / width))
+    return views
+
+
+def group_numbers(people: Sequence[Person]) -> NDArray[np.intp] | None:
+    """A number for each person's group, or None if one group is so large that the rest would make no fold."""
+    numbers: dict[str, int] = {}
+    groups = np.array([numbers.setdefault(each.picture.group, len(numbers)) for each in people])
+    return groups if np.bincount(groups).max() <= (1 - LEAST_FOLD) * len(people) else None
+
+
+def make_views(people: Sequence[Person], recipe: Recipe, rng: np.random.Generator, workers: Workers) -> list[View]:
+    """About `recipe.views`, shared evenly among the files, and within each in favour of rare poses."""
+    sources, rarity = np.array([each.picture.source for each in people]), _rarity(people)
+    shares = (
+        rarity * (np.bincount(sources).clip(0, SMALL_FILE)[sources] / np.bincount(sources, rarity)[sources])
+    ).cumsum()
+    counts = np.diff((shares * (recipe.views / shares[-1]) + rng.random()).astype(int), prepend=0).clip(0, MOST_VIEWS)
+    chosen = np.flatnonzero(counts)
+    if (groups := group_numbers(people)) is None:  # The cascade needs two folds, so near copies must be parted.
+        groups = 6 * np.arange(len(people)) // len(people)
+    folds = assign_folds([""] * len(people), list(map(str, groups)), 2)[chosen]
+    jobs = [
+        (people[number], int(groups[number]), fold, counts[number], recipe, own)
+        for number, fold, own in zip(chosen.tolist(), folds, rng.spawn(len(chosen)), strict=True)
+    ]
+    return [view for views in workers.map("Reading people", _views_of, jobs) for view in views]

@@ -1,0 +1,123 @@
+"""The report for the labels of whole images."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.results import UNKNOWN
+from kinegrove.trainer.report import findings
+from kinegrove.trainer.report.charts import RECALLS, Bar, binned, precisions, table
+from kinegrove.trainer.report.confusion import Confusion, Pair
+from kinegrove.trainer.report.markup import Content
+from kinegrove.trainer.report.page import Report
+from kinegrove.trainer.report.pictures import Photo, add_mistakes
+from kinegrove.trainer.report.shares import percent
+from kinegrove.trainer.tasks.stills.image.checks import FEW_IMAGES
+from kinegrove.trainer.tasks.stills.image.dataset import LabelledImages
+
+MORE = "Add photos of them, in other places and light, and from other sides."
+LIKELY = 0.5  # With several labels, a score of this or more counts as giving one.
+
+Scores = NDArray[np.floating[Any]]
+
+
+def describe(
+    report: Report,
+    summary: dict[str, Any],
+    data: LabelledImages,
+    known: Sequence[str],
+    scores: Scores,
+    unknown: NDArray[np.bool_],
+) -> None:
+    """`scores` are (pictures, known), and `unknown` marks the pictures that got no label."""
+    columns = dict(zip(known, scores.T, strict=True))
+    targets = dict(zip(data.classes, data.targets.T, strict=True))
+    tested = {name: int(np.sum(targets.get(name, 0))) for name in {**columns, **targets}}
+    report.figures = {"Images": f"{summary['images']:,}"}
+    if unknown.any():
+        first = report.file_name(data.pictures[unknown.argmax()].path)
+        finding = f"{unknown.sum():,} image(s) are unlike any that the model learned from, first {first}."
+        report.advise(finding, "They get no label. Add photos from such places and light.")
+    order = (
+        _several(report, summary, data, known, scores)
+        if data.several
+        else _one(report, summary, data, known, scores, unknown)
+    )
+    findings.advise_few(report, tested, report.learned("labelled"), "images", FEW_IMAGES)
+
+    def curve(name: str) -> tuple[str, list[float]]:
+        detail = f"AP {percent(summary['classes'][name]['ap'], '%')}" if data.several else f"{tested[name]:,} images"
+        return detail, precisions(targets[name], columns[name]) if name in columns else [0.0] * len(RECALLS)
+
+    findings.add_curves(report, (name for name in order if tested[name]), curve)
+
+
+def _one(
+    report: Report,
+    summary: dict[str, Any],
+    data: LabelledImages,
+    known: Sequence[str],
+    scores: Scores,
+    unknown: NDArray[np.bool_],
+) -> list[str]:
+    """Returns the classes, the weakest first."""
+    names = summary["confusion"]["rows"]
+    counts = zip(names, summary["confusion"]["counts"], strict=True)
+    cells: dict[Pair, int] = {(a, b): n for a, row in counts for b, n in zip([*known, None], row, strict=False) if n}
+    confusion = Confusion(cells, "images", UNKNOWN)
+    report.figures |= {f"Top-{best} accuracy": percent(summary[f"top{best}"], "%") for best in (1, 5)}
+    truth = np.array([names.index(name) for name in data.classes])[data.targets.argmax(axis=1)]
+    answers, confidence = scores.argmax(axis=1), scores.max(axis=1)
+    right = (answers == truth) & ~unknown
+
+    order = findings.add_recalls(report, confusion, names, known, MORE)
+    findings.add_groups(report, data.groups, right, "images")
+
+    def show(number: int) -> tuple[Path, str, Content]:
+        picture, true, given = data.pictures[number], names[truth[number]], names[answers[number]]
+        words = f"Labelled {findings.quoted(true)}, taken for {findings.quoted(given)} ({confidence[number]:.0%})."
+        return picture.path, words, Photo(picture.read()).markup("")
+
+    add_mistakes(report, "The surest wrong answers.", (~right & ~unknown) * confidence, show)
+    findings.add_calibration(report, binned(confidence[~unknown], right[~unknown]), "answers")
+    return order
+
+
+def _several(
+    report: Report, summary: dict[str, Any], data: LabelledImages, known: Sequence[str], scores: Scores
+) -> list[str]:
+    """As `_one`. It goes label by label, so as to make no second table as large as `scores`."""
+    report.figures |= {"Labels": f"{len(data.classes):,}", "Mean AP": percent(summary["mean_ap"], "%")}
+    columns, nothing = dict(zip(known, scores.T, strict=True)), np.zeros(len(scores))
+    harm, bins, rows = np.zeros(len(scores)), binned([], []), {}
+    for name, truth in zip(data.classes, data.targets.T, strict=True):
+        own, record = columns.get(name, nothing), summary["classes"][name]
+        wrong = (own >= LIKELY) != truth
+        harm += wrong * np.abs(own - truth)
+        bins += binned(own, truth) if name in columns else 0
+        rows[name] = name, record["images"], Bar(record["ap"]), int(np.sum(wrong & truth)), int(np.sum(wrong & ~truth))
+
+    aps = {name: record["ap"] for name, record in summary["classes"].items()}
+    order = findings.weakest_first(aps)
+    findings.advise_weakest(report, aps, "average precision", known, f"{MORE} Add like photos without them too.")
+    report.section(
+        "Classes",
+        f"The weakest first, by average precision (AP). Missed and false labels are counted at a score of {LIKELY}.",
+        table(["Label", "Images", "AP", "Missed", "False"], [rows[name] for name in order]),
+    )
+    findings.add_groups(report, data.groups, harm == 0, "images")
+
+    def show(number: int) -> tuple[Path, str, Content]:
+        picture, faults = data.pictures[number], dict[str, list[str]]()
+        for name, true in zip(data.classes, data.targets[number], strict=True):
+            if ((score := columns.get(name, nothing)[number]) >= LIKELY) != true:
+                faults.setdefault("Missed" if true else "False", []).append(f"{findings.quoted(name)} ({score:.0%})")
+        words = " ".join(f"{kind}: {findings.some(own)}." for kind, own in faults.items())
+        return picture.path, words, Photo(picture.read()).markup("")
+
+    add_mistakes(report, "The images whose scores are furthest from their labels.", harm, show)
+    findings.add_calibration(report, bins, "labels", "Every label is counted for every image.")
+    return order

@@ -1,0 +1,101 @@
+"""What `train`, `eval` and `predict` do for the classes of pixels."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.stills.model import SegmentModel
+from kinegrove.edge.stills.segmenter import Segmenter
+from kinegrove.firmware_runner.files.settings import SWITCH, Setting, is_number, read_settings
+from kinegrove.trainer.data.labels import check_known, listed
+from kinegrove.trainer.data.picture_copies import learned_pictures
+from kinegrove.trainer.data.pictures import Picture, map_pyramids
+from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.report.page import Report
+from kinegrove.trainer.report.training_overlap import score_apart
+from kinegrove.trainer.tasks.prediction import Prediction
+from kinegrove.trainer.tasks.stills.segment.accuracy import format_summary, summarise, tally
+from kinegrove.trainer.tasks.stills.segment.checks import BLACK_AND_WHITE, checked_masks
+from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages, load_masked
+from kinegrove.trainer.tasks.stills.segment.fit import BALANCE, fit_segment
+from kinegrove.trainer.tasks.stills.segment.report import Mixups, describe
+from kinegrove.trainer.tasks.trainer import Scoring, Trainer, Training
+
+SETTINGS: dict[str, Setting] = {
+    "mirror": SWITCH,
+    "balance": (lambda value: is_number(value, 0, 1), "a number from 0 to 1"),
+}
+
+
+def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
+    settings = read_settings(options.config, SETTINGS)
+    data, pictures = checked_masks(paths, workers)
+    return fit_segment(
+        data, pictures, settings.get("mirror"), float(settings.get("balance", BALANCE)), options.seed, workers
+    )
+
+
+def predict(model: SegmentModel, job: Prediction, options: Scoring, workers: Workers) -> None:
+    """Each mask is saved at once, as they may not all fit in memory."""
+    masks = job.masks()
+
+    def save(picture: Picture, pyramid: Pyramid, segment: Segmenter) -> None:
+        masks.save(picture, segment(pyramid).mask)
+
+    map_pyramids("Segmenting", save, lambda: Segmenter(model), job.pictures, workers)
+    workers.say(f"Saved {job.output}: {len(job.pictures):,} masks.")
+    job.draw(lambda: Segmenter(model), workers)
+
+
+def evaluate(
+    model: SegmentModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
+) -> dict[str, Any]:
+    """The record that `--json` prints, at the size of the masks. Classes are matched by name."""
+    data = load_masked([path])
+    if report:
+        report.reads([file for each in data.pictures for file in (each.path, each.mask_path)])
+
+    def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
+        return _score(model, MaskedImages(data.classes, [data.pictures[each] for each in numbers]), workers, report)
+
+    learned = learned_pictures(model.training_set, list(data.by_picture()), workers)
+    summary = score_apart(learned, len(data.pictures), "images", score, report)
+    if not (shown := list(summary["classes"] | summary.get("training", summary)["classes"])):
+        raise InputError(f"{path}: the masks show no class, so nothing can be scored. {BLACK_AND_WHITE}")
+    check_known(path, shown, model.classes, workers)
+    if len(shown) == 1:
+        workers.say(f"Warning: the masks of {path} show only {listed(shown)}. {BLACK_AND_WHITE}")
+    return summary
+
+
+def _score(model: SegmentModel, data: MaskedImages, workers: Workers, report: Report | None) -> dict[str, Any]:
+    masked = data.by_picture()
+    # Running sums, as a tally for each image would take 6 KB with 255 classes.
+    total, lock = np.zeros((3, len(data.classes)), np.int64), threading.Lock()
+    mixups = Mixups(data.classes, model.classes)
+
+    def job(picture: Picture, pyramid: Pyramid, segment: Segmenter) -> float:
+        """The share of the image that is wrong."""
+        truth, answer = masked[picture].read_mask(pyramid.size), segment(pyramid).mask
+        own = tally(truth, data.classes, answer, model.classes)
+        with lock:
+            total[:] += own
+            if report:
+                mixups.add(truth, answer)
+        return float(own[0].sum() - own[2].sum()) / truth.size
+
+    wrong = map_pyramids("Segmenting", job, lambda: Segmenter(model), list(masked), workers)
+    summary = summarise([total], data.classes)
+    summary["images"] = len(masked)
+    if report and summary["classes"]:
+        describe(report, summary, data, model, mixups, wrong)
+    return summary
+
+
+TRAINER = Trainer((), ("masks", "photos", "videos"), train, evaluate, format_summary, predict)

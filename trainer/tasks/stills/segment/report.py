@@ -1,0 +1,103 @@
+"""The report for the classes of pixels. The model gives no probabilities, so there are no curves."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.results import UNLABELLED
+from kinegrove.edge.stills.model import SegmentModel
+from kinegrove.edge.stills.segmenter import Segmenter
+from kinegrove.trainer.report import findings
+from kinegrove.trainer.report.charts import Bar, table
+from kinegrove.trainer.report.confusion import Confusion
+from kinegrove.trainer.report.markup import Content, tag
+from kinegrove.trainer.report.page import Report
+from kinegrove.trainer.report.pictures import Photo, add_mistakes, key, shrunk
+from kinegrove.trainer.report.shares import percent
+from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages
+
+COLOURS = "#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#a855f7", "#22d3ee", "#f9a8d4", "#d9f99d"
+OTHER = "#808080"
+SIDE = 320
+
+
+class Mixups:
+    """Running counts of labelled pixels by true class and answer, and of the images that show each class."""
+
+    def __init__(self, classes: Sequence[str], known: Sequence[str]) -> None:
+        self.pixels, self.images = np.zeros((len(classes), len(known)), np.int64), np.zeros(len(classes), np.int64)
+
+    def add(self, truth: NDArray[np.uint8], answer: NDArray[np.uint8]) -> None:
+        labelled = truth != UNLABELLED
+        cells = truth[labelled].astype(np.uint16) * np.uint16(self.pixels.shape[1]) + answer[labelled]
+        own = np.bincount(cells, minlength=self.pixels.size).reshape(self.pixels.shape)
+        self.pixels += own
+        self.images += own.any(axis=1)
+
+
+def _panels(image: NDArray[np.uint8], masks: dict[str, tuple[NDArray[np.uint8], Sequence[str]]]) -> Content:
+    """The photo, and then tinted by each mask, which indexes its own names. The largest classes get colours."""
+    areas = Counter[str]()
+    for mask, names in masks.values():
+        areas.update(dict(zip(names, np.bincount(mask.ravel()).tolist(), strict=False)))
+    colours = {name: colour for (name, _), colour in zip((+areas).most_common(), COLOURS, strict=False)}
+    small = shrunk(image, SIDE)
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)[..., None]
+    panels = [Photo(small).markup("photo")]
+    for title, (mask, names) in masks.items():
+        palette = np.zeros((UNLABELLED + 1, 3))
+        palette[: len(names)] = [list(bytes.fromhex(colours.get(name, OTHER)[1:]))[::-1] for name in names]
+        tinted = 0.7 * palette[shrunk(mask, SIDE, cv2.INTER_NEAREST)] + 0.3 * grey
+        panels.append(Photo(tinted.astype(np.uint8)).markup(title))
+    rest = {"(others)": OTHER} if len(+areas) > len(colours) else {}
+    return tag("div", panels, class_="strip"), key(colours | rest)
+
+
+def describe(
+    report: Report,
+    summary: dict[str, Any],
+    data: MaskedImages,
+    model: SegmentModel,
+    mixups: Mixups,
+    wrong: Sequence[float],
+) -> None:
+    """`wrong` is the share of each image that is labelled, and given another class."""
+    counts = zip(data.classes, mixups.pixels.tolist(), strict=True)
+    confusion = Confusion({(a, b): n for a, row in counts for b, n in zip(model.classes, row, strict=True)}, "pixels")
+    images = dict(zip(data.classes, mixups.images.tolist(), strict=True))
+    report.figures = {
+        "Images": f"{summary['images']:,}",
+        "Pixel accuracy": percent(summary["pixel_accuracy"], "%"),
+        "Mean IoU": percent(summary["mean_iou"], "%"),
+    }
+    ious = {name: record["iou"] for name, record in summary["classes"].items()}
+    findings.advise_weakest(report, ious, "IoU", model.classes, "Label more photos in which they are large and clear.")
+    findings.add_confusion(report, confusion, "Each row is in percent of its class.")
+    findings.advise_few(report, {name: images.get(name, 0) for name in (*model.classes, *ious)}, {}, "images", 0)
+    rows = [
+        (name, Bar(ious[name]), confusion.recall(name), confusion.precision(name), images[name], confusion.true[name])
+        for name in findings.weakest_first(ious)
+    ]
+    report.section(
+        "Classes",
+        "The weakest first, by intersection over union (IoU). Recall is the share of a class's pixels that get its "
+        "name, and precision the share of labelled pixels with that answer that are of the class.",
+        table(["Class", "IoU", "Recall", "Precision", "Images", "Pixels"], rows),
+    )
+    segment = Segmenter(model)
+
+    def show(number: int) -> tuple[Path, str, Content]:
+        image, truth = data.pictures[number].read()
+        answer = segment(Pyramid(image.shape).load(image)).mask
+        panels = _panels(image, {"truth": (truth, data.classes), "answer": (answer, model.classes)})
+        return data.pictures[number].path, f"{wrong[number]:.0%} of the image is wrong.", panels
+
+    add_mistakes(
+        report, "The images with most wrong. Unlabelled pixels are dark, and not counted.", wrong, show, "strips"
+    )

@@ -1,0 +1,42 @@
+"""Chooses the task that `eval` scores, from the look of the data. Faults are left for that task's reader to name."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path, PureWindowsPath
+
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.video.reading import STILL_SUFFIXES, VIDEO_SUFFIXES
+from kinegrove.trainer.data.coco.file import names_joints
+from kinegrove.trainer.data.folders import walk_files
+from kinegrove.trainer.data.manifest import read_manifest
+from kinegrove.trainer.tasks.stills.segment.dataset import holds_masks
+from kinegrove.trainer.tasks.trainer import DataKind, trainer_of
+
+
+def suited_task(tasks: Sequence[str], data: Path, say: Callable[[str], None]) -> str:
+    """The one of a bundle's `tasks` that best suits `data`, or else its first."""
+    reads = {task: trainer_of(task).reads for task in tasks}
+    if data.suffix.lower() == ".json":  # It may be large, so it is read only if that decides something.
+        kind: DataKind = (
+            "keypoints" if sum("boxes" in own for own in reads.values()) > 1 and names_joints(data) else "boxes"
+        )
+    else:
+        kind = "masks" if holds_masks(data) else "photos" if tasks[1:] and _lists_only_stills(data) else "videos"
+    chosen = min(tasks, key=lambda task: reads[task].index(kind) if kind in reads[task] else math.inf)
+    if kind == "boxes" == reads[chosen][0] and (passed := [task for task in tasks if reads[task][0] == "keypoints"]):
+        say(f"Scoring the {chosen}, not {passed[0]}: no category of {data} names joints such as left_shoulder.")
+    return chosen
+
+
+def _lists_only_stills(data: Path) -> bool:
+    """One video makes it data for actions, as thumbnails often lie beside clips."""
+    if os.path.isdir(data):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        suffixes = {path.suffix.lower() for path in walk_files(data, [])}
+    else:
+        try:
+            rows = read_manifest(data, ("path", "label"), (), []).rows
+        except InputError:
+            return False
+        suffixes = {PureWindowsPath(row.cells["path"]).suffix.lower() for row in rows}
+    return bool(suffixes & (STILL_SUFFIXES - VIDEO_SUFFIXES)) and not suffixes & (VIDEO_SUFFIXES - STILL_SUFFIXES)
