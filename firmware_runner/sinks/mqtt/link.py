@@ -1,21 +1,26 @@
-"""A thread that keeps a connection to an MQTT broker, and says when it has none."""
+"""A thread that keeps an MQTT broker up to date, and says when it cannot."""
 
-import math
 import socket
 import ssl
 import threading
-from time import monotonic
+from collections import deque
+from contextlib import suppress
+from itertools import islice
+from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
 
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.sinks.addresses import PASSWORD_VARIABLE, BrokerAccess
-from kinegrove.firmware_runner.sinks.mqtt.session import QUEUE_EVENTS, Outbox, Session, Topics
+from kinegrove.firmware_runner.sinks.mqtt.home_assistant import BIRTH_TOPIC
 
+QUEUE_EVENTS = 1000
+WINDOW = 20  # Events that may await the broker's receipt.
+ONLINE, OFFLINE = b"online", b"offline"
 # All in seconds. A silent broker is given up after two keep-alives, which leaves time to be back within ten.
-KEEP_ALIVE, CONNECT_TIMEOUT = 4, 4.0
-FIRST_RETRY, LONGEST_RETRY = 0.25, 2.0
+KEEP_ALIVE, CONNECT_TIMEOUT, RETRY = 4, 4.0, 1.0
 REFUSED_RETRY = 60.0  # A broker may ban an address that keeps failing to log in.
 TURN, CLOSING = 0.05, 2.0
 
@@ -26,67 +31,116 @@ CONNECTED = "is connected."
 
 
 class Link:
-    """Starts at once. Each connection has a new paho client, whose own queue could not drop its oldest events."""
+    """`retained` holds payloads by topic. It is replaced whole, and only the latest is sent."""
 
-    def __init__(self, access: BrokerAccess, client_id: str, topics: Topics, outbox: Outbox) -> None:
-        self._access, self._client_id, self._topics, self._outbox = access, client_id, topics, outbox
+    # Each connection has a new paho client. One that reconnects by itself sends a state from before the outage, which
+    # sets off automations late, and its full queue refuses the newest events. The tests show both.
+
+    def __init__(self, access: BrokerAccess, client_id: str) -> None:
+        self.retained: dict[str, bytes] = {}
+        self._access, self._client_id = access, client_id
         self._tls = ssl.create_default_context() if access.tls else None
-        self._said, self._deadline, self._closing = "", math.inf, threading.Event()
+        self._events: deque[bytes] = deque(maxlen=QUEUE_EVENTS)  # Each stays until its receipt comes.
+        self._held: set[str] = set()  # Topics on which the broker may hold something.
+        self._said, self._overflowing = "", False
+        self._closing, self._ended = threading.Event(), False
         self._thread = threading.Thread(target=self._keep, name="mqtt", daemon=True)
+
+    def start(self, events: str, availability: str, discovery: str) -> None:
+        """Connect, with these topics. What the broker holds under the filter `discovery` goes, unless `retained`."""
+        self._events_topic, self._availability, self._discovery = events, availability, discovery
         self._thread.start()
+
+    def add(self, event: bytes) -> None:
+        """No two events may be equal."""
+        self._overflowing &= bool(self._events)
+        if len(self._events) == QUEUE_EVENTS and not self._overflowing:
+            self._overflowing = True
+            say(f"MQTT: {QUEUE_EVENTS} events are waiting for the broker. From now on, the oldest are dropped.")
+        self._events.append(event)
 
     def close(self) -> None:
         """Deliver what is waiting and sign off, or give up after `CLOSING`."""
-        self._deadline = monotonic() + CLOSING
         self._closing.set()
-        self._thread.join(CLOSING + 4 * TURN)  # Looking up a name cannot be interrupted.
-        if waiting := len(self._outbox):
+        self._thread.join(CLOSING)
+        self._ended = True
+        if waiting := len(self._events):
             say(f"MQTT: events that {self._access.address} did not get: {waiting}.")
 
     def _keep(self) -> None:
-        delay = FIRST_RETRY
-        while True:
-            session, was_closing = Session(self._topics, self._outbox), self._closing.is_set()
+        while not self._ended:
+            is_last = self._closing.is_set()
             try:
-                self._converse(session)
+                self._converse()
             except ssl.SSLCertVerificationError as error:
                 self._tell(UNTRUSTED, error.verify_message)
             except Exception as error:  # paho raises all sorts at what is not MQTT, and this thread must outlive it.
                 self._tell(DOWN, getattr(error, "strerror", None) or str(error))
-            if session.finished or was_closing or monotonic() >= self._deadline:
+            if is_last:
                 return
-            delay = FIRST_RETRY if session.working else min(2 * delay, LONGEST_RETRY)
-            self._closing.wait(REFUSED_RETRY if self._said == REFUSED else delay)
+            self._closing.wait(REFUSED_RETRY if self._said == REFUSED else RETRY)
 
-    def _converse(self, session: Session) -> None:
-        access = self._access
+    def _converse(self) -> None:
+        self._sent: dict[str, bytes] = {}
+        self._awaited: dict[int, bytes] = {}  # From a message's id to its event, if it is one.
+        self._ending = DOWN, "no answer in MQTT" + ("" if self._tls else "; a port for TLS needs mqtts://")
         client = Client(CallbackAPIVersion.VERSION2, self._client_id, reconnect_on_failure=False)
         client.connect_timeout, client.max_inflight_messages = CONNECT_TIMEOUT, 0
-        client.username_pw_set(access.user, access.password)  # type: ignore[arg-type]  # It takes bytes too.
+        client.on_connect, client.on_publish, client.on_message = self._answered, self._confirmed, self._heard
+        client.username_pw_set(self._access.user, self._access.password)  # type: ignore[arg-type]  # Or bytes.
+        client.will_set(self._availability, OFFLINE, qos=1, retain=True)
         if self._tls:
             client.tls_set_context(self._tls)
-        session.attach(client)
-        client.connect(access.address.host, access.address.port, KEEP_ALIVE)
+        client.connect(self._access.address.host, self._access.address.port, KEEP_ALIVE)
         connection = client.socket()
         assert isinstance(connection, socket.socket)
         with connection:
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while not client.loop(TURN):
-                if session.working:
-                    self._tell(CONNECTED)
-                if session.finished:
+                if self._sent.get(self._availability) == OFFLINE and not self._awaited:
+                    self._ended = True
                     client.disconnect()
-                    return
-                if monotonic() >= self._deadline:
+                if self._ended:
                     return
                 if client.is_connected():
-                    session.send(client, self._closing.is_set())
-        if session.answer is None:
-            self._tell(DOWN, "no answer in MQTT" + ("" if access.tls else "; a port for TLS needs mqtts://"))
-        elif session.answer in ("Bad user name or password", "Not authorized"):
-            self._tell(REFUSED)
+                    self._send(client)
+        self._tell(*self._ending)
+
+    def _send(self, client: Client) -> None:
+        leaving = self._closing.is_set() and not self._events
+        # Availability comes last, so that nobody takes an earlier run's state for this one's.
+        wanted = self.retained | {self._availability: OFFLINE if leaving else ONLINE}
+        for topic, payload in (dict.fromkeys(self._held.difference(wanted), b"") | wanted).items():
+            if self._sent.get(topic) != payload:
+                self._awaited[client.publish(topic, payload, qos=1, retain=True).mid] = b""
+        self._sent, self._held = wanted, set(wanted)
+        for event in islice(self._events.copy(), WINDOW):
+            if event not in self._awaited.values():
+                self._awaited[client.publish(self._events_topic, event, qos=1).mid] = event
+
+    def _answered(self, client: Client, _: Any, __: Any, answer: ReasonCode, ___: Any) -> None:
+        if not answer.is_failure:
+            self._ending = DOWN, "the connection was lost"
+            client.subscribe([(self._discovery, 0), (BIRTH_TOPIC, 0), (self._availability, 0)])
+        elif answer in ("Bad user name or password", "Not authorized"):
+            self._ending = REFUSED, ""
         else:
-            self._tell(DOWN, str(session.answer) if session.answer.is_failure else "the connection was lost")
+            self._ending = DOWN, str(answer)
+
+    def _confirmed(self, _: Client, __: Any, message_id: int, *___: Any) -> None:
+        self._tell(CONNECTED)
+        with suppress(ValueError):  # It was no event, or has been dropped.
+            self._events.remove(self._awaited.pop(message_id, b""))
+
+    def _heard(self, _: Client, __: Any, message: MQTTMessage) -> None:
+        topic = message.topic
+        if message.retain:
+            if topic_matches_sub(self._discovery, topic):
+                self._held.add(topic)
+        elif (topic, message.payload) == (BIRTH_TOPIC, ONLINE):  # Home Assistant asks for its entities again.
+            self._sent = {key: sent for key, sent in self._sent.items() if not topic_matches_sub(self._discovery, key)}
+        elif (topic, message.payload) == (self._availability, OFFLINE) and self._sent.get(topic) == ONLINE:
+            del self._sent[topic]  # The last will of a run that lost power can come after the next has started.
 
     def _tell(self, state: str, cause: str = "") -> None:
         if state != self._said:

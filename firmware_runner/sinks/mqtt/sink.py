@@ -11,10 +11,9 @@ from kinegrove.edge.results import Detections, Event, Poses, Result
 from kinegrove.edge.tasks import TASKS
 from kinegrove.firmware_runner.files.json_lines import encode
 from kinegrove.firmware_runner.sinks.addresses import broker_access
-from kinegrove.firmware_runner.sinks.mqtt.home_assistant import BIRTH_TOPIC, Discovery
+from kinegrove.firmware_runner.sinks.mqtt.home_assistant import Discovery
 from kinegrove.firmware_runner.sinks.mqtt.link import Link
 from kinegrove.firmware_runner.sinks.mqtt.runner_name import RunnerName
-from kinegrove.firmware_runner.sinks.mqtt.session import Outbox, Topics
 from kinegrove.firmware_runner.sinks.names import as_text, topic_level
 from kinegrove.firmware_runner.sinks.steady.count import SteadyCount
 from kinegrove.firmware_runner.sinks.steady.scene import SteadyScene
@@ -45,8 +44,7 @@ class MqttSink:
         self._fps_due = -math.inf
         self._state: dict[str, Any] = {}
         self._announced: tuple[tuple[str, ...], SceneClasses] | None = None
-        self._outbox = Outbox()
-        self._link: Link | None = None
+        self._link, self._started = Link(self._access, f"kinegrove{self._run}"), False
         self._connect()
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
@@ -56,16 +54,15 @@ class MqttSink:
             elif isinstance(result, Poses | Detections):
                 self._counts[COUNTED[type(result)]].push(len(result.xyxy), result.time)
         self._scene.push(results)
-        if self._link:
+        if self._started:
             self._update()
         else:
             self._connect()
 
     def close(self) -> None:
-        if not self._link:
+        if not self._started:
             self._connect(now=True)
-        if self._link:
-            self._link.close()
+        self._link.close()
         self._name.release()
 
     def _connect(self, now: bool = False) -> None:
@@ -75,8 +72,8 @@ class MqttSink:
             self._state_topic, availability = f"{base}/state", f"{base}/availability"
             self._discovery = Discovery(name, self._state_topic, availability)
             self._update()
-            topics = Topics(f"{base}/events", availability, self._discovery.topics, BIRTH_TOPIC)
-            self._link = Link(self._access, f"kinegrove{self._run}", topics, self._outbox)
+            self._link.start(f"{base}/events", availability, self._discovery.topics)
+            self._started = True
 
     def _announce(self, event: Event) -> None:
         label = as_text(event.label)
@@ -85,7 +82,7 @@ class MqttSink:
         self._events += 1
         record = self._status.line(event) | {"label": label, "id": f"{self._run}-{self._events}"}
         record.setdefault("timestamp", iso_time(time.time()))
-        self._outbox.add(encode(record))
+        self._link.add(encode(record))
 
     def _update(self) -> None:
         status = self._status
@@ -102,7 +99,7 @@ class MqttSink:
             self._entities = self._discovery.messages(status.labels, list(self._counts), status.classes)
         if state != self._state:
             self._state = state
-            self._outbox.retained = self._entities | {self._state_topic: encode(state)}
+            self._link.retained = self._entities | {self._state_topic: encode(state)}
 
     def _scene_fields(self) -> dict[str, Any]:
         classes, scene = self._status.classes, self._scene

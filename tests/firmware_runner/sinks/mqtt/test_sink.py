@@ -1,5 +1,6 @@
 import json
 import os
+import socketserver
 import subprocess
 import sys
 import threading
@@ -8,13 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import Detections, Event, ImageResult, Segments
-from kinegrove.firmware_runner.sinks.addresses import PASSWORD_VARIABLE
+from kinegrove.firmware_runner.sinks.addresses import PASSWORD_VARIABLE, broker_access
 from kinegrove.firmware_runner.sinks.mqtt import link as mqtt_link
 from kinegrove.firmware_runner.sinks.mqtt.home_assistant import Discovery
-from kinegrove.firmware_runner.sinks.mqtt.session import QUEUE_EVENTS
+from kinegrove.firmware_runner.sinks.mqtt.link import QUEUE_EVENTS
 from kinegrove.firmware_runner.sinks.mqtt.sink import MqttSink
 from kinegrove.firmware_runner.telemetry.status import SceneClasses, Status, iso_time
 from tests.brokers import Broker
@@ -27,10 +30,9 @@ STATE, AVAILABILITY, CONFIGS = "kinegrove/door/state", "kinegrove/door/availabil
 def said(monkeypatch):
     """The sink's messages. Closing is given longer, so that a loaded machine loses nothing."""
     messages = []
-    for module in ("mqtt_link", "mqtt_session"):
-        monkeypatch.setattr(f"kinegrove.firmware_runner.sinks.{module}.say", messages.append)
+    monkeypatch.setattr(mqtt_link, "say", messages.append)
     monkeypatch.setattr(mqtt_link, "CLOSING", 20)
-    monkeypatch.setattr(mqtt_link, "LONGEST_RETRY", 0.05)
+    monkeypatch.setattr(mqtt_link, "RETRY", 0.05)
     monkeypatch.delenv(PASSWORD_VARIABLE, raising=False)
     return messages
 
@@ -191,6 +193,78 @@ def test_past_the_bound_the_oldest_events_go_and_that_is_said_once(broker, said)
     subscriber.catch_up()
     assert times(subscriber) == list(range(30, QUEUE_EVENTS + 30))
     assert ["the oldest are dropped" in message for message in said] == [False, True, False]
+
+
+@contextmanager
+def left_to_paho(port, queue=0):
+    """A client with paho's own thread, reconnection and queue. The link gives these up for what they lose."""
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.max_queued_messages_set(queue).reconnect_delay_set(0.05, 0.05)
+    client.connect_async("127.0.0.1", port)
+    client.loop_start()
+    try:
+        yield client
+    finally:
+        client.disconnect()
+        client.loop_stop()
+
+
+def test_a_state_from_before_an_outage_is_not_sent_after_it_as_paho_would(broker, said):
+    subscriber = broker.subscribe()
+    with running(broker.url) as sink, left_to_paho(broker.port) as paho:
+        wait_for(lambda: subscriber.payloads(AVAILABILITY) and paho.is_connected())
+        broker.freeze()
+        sink.write(None, waves([0]))
+        paho.publish("paho", "wave", qos=1, retain=True)
+        threading.Event().wait(0.3)  # For both to be sent to where they will be lost.
+        broker.kill()
+        sink.write(None, waves([1]))
+        paho.publish("paho", "none", qos=1, retain=True)
+        broker.restart()
+        wait_for(lambda: times(subscriber) == [0, 1] and b"none" in subscriber.payloads("paho"))
+    assert {json.loads(state)["action"] for state in subscriber.payloads(STATE)} == {None}
+    assert b"wave" in subscriber.payloads("paho")
+
+
+def test_pahos_queue_would_drop_the_newest_events(broker):
+    subscriber = broker.subscribe()
+    broker.kill()
+    with left_to_paho(broker.port, queue=2) as paho:
+        receipts = [paho.publish("paho", number, qos=1) for number in range(3)]
+        broker.restart()
+        wait_for(lambda: len(subscriber.messages) >= 2)
+    subscriber.catch_up()
+    assert (subscriber.payloads("paho"), receipts[2].rc.name) == ([b"0", b"1"], "MQTT_ERR_QUEUE_SIZE")
+
+
+@contextmanager
+def answering(reply):
+    """The port of a server that gives each client `reply`, and a list of its connections."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            connections.append(self.request.recv(1000))
+            self.request.sendall(reply)
+
+    connections = []
+    with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server.server_address[1], connections
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize(("code", "pause"), [(3, 0.05), (4, 60), (5, 60)], ids=["busy", "password", "not authorised"])
+def test_only_a_refused_login_waits_a_minute_to_be_tried_again(code, pause):
+    pauses = []
+    with answering(bytes([0x20, 2, 0, code])) as (port, connections):
+        link = mqtt_link.Link(broker_access(f"127.0.0.1:{port}"), "door")
+        link._closing.wait = lambda seconds: pauses.append(seconds) or threading.Event().wait(0.01)
+        link.start("events", AVAILABILITY, CONFIGS)
+        wait_for(lambda: len(connections) >= 3)
+        link.close()
+    assert set(pauses) == {pause}
 
 
 def test_closing_gives_up_on_a_frozen_broker(broker, said, monkeypatch):
