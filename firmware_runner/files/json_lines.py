@@ -1,6 +1,7 @@
 """Creates the files that a run writes."""
 
 import errno
+import io
 import json
 import os
 import sys
@@ -10,8 +11,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.files import rotation
 from kinegrove.firmware_runner.files.outputs import is_stream
-from kinegrove.firmware_runner.files.rotation import RESULTS, RotatingFile, lines_of, open_locked, write_whole
 from kinegrove.firmware_runner.messages import say
 
 DISK_FAULTS = frozenset({errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO})  # Not faults of the path.
@@ -20,7 +21,7 @@ DISK_FAULTS = frozenset({errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, e
 def create(path: str | os.PathLike[str], keep: bool = False) -> BinaryIO:
     """As `open_locked`, and emptied unless `keep`."""
     try:
-        file = open_locked(Path(path))
+        file = rotation.open_locked(Path(path))
         if not (keep or is_stream(Path(path))):
             file.truncate(file.seek(0))
         return file
@@ -42,26 +43,26 @@ class JsonLinesFile:
 
     Without `rotate_bytes`, the file is replaced and errors are raised. With it, the file is appended to and rotated,
     and lines that cannot be written are counted in `lost`; only the end of standard output's reader is raised.
-    `flag` tells which lines it holds.
+    `flag` tells which lines it holds. A file with other lines is neither added to nor moved.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str] | None, rotate_bytes: int | None = None, flag: str = RESULTS
+        self, path: str | os.PathLike[str] | None, rotate_bytes: int | None = None, flag: str = rotation.RESULTS
     ) -> None:
         self.lost = 0
-        self._path, self._live = path, rotate_bytes is not None
         self._name = "standard output" if path is None else os.fspath(path)
+        self._path = None if path is None else Path(path)
+        self._limit, self._kind, self._overdue = rotate_bytes, rotation.lines_of(flag, live=True), False
         self._lost_before: int | None = None  # `lost` when the present fault began.
         self._unproven = 0  # Bytes to write before it counts as over: a short line may fit where a long one did not.
-        self._file: BinaryIO | RotatingFile
+        self._file: BinaryIO = io.BytesIO()  # `_open` closes it first, so a failure leaves a closed file.
         if path is None:
             self._file = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
         elif rotate_bytes is None:
             self._file = create(path)
         else:
-            self._file = RotatingFile(path, rotate_bytes, lines_of(flag, live=True))
             try:
-                self._file.open()
+                self._open(Path(path))
             except OSError as error:
                 if error.errno not in DISK_FAULTS:
                     raise _refusal(path, error) from None
@@ -71,14 +72,14 @@ class JsonLinesFile:
         """Write whole lines at once, so that a reader never waits for the rest of one."""
         lines = [encode(record) + b"\n" for record in records]
         # One at a time in a live run, so that those lost are counted exactly.
-        for text in lines if self._live else [b"".join(lines)]:
+        for text in lines if self._limit else [b"".join(lines)]:
             try:
-                if isinstance(self._file, RotatingFile):
-                    self._file.write(text)
-                else:
-                    write_whole(self._file, text)
+                if self._path and self._limit:
+                    self._make_room(self._path, self._limit - len(text))
+                rotation.write_whole(self._file, text)
             except OSError as error:
-                if not self._live or (isinstance(error, ConnectionError) and self._is_standard_output()):
+                is_output = not self._path or _is_open_as(self._path, 1)
+                if not self._limit or (isinstance(error, ConnectionError) and is_output):
                     error.filename = self._name
                     raise
                 self._fail(error, text)
@@ -92,9 +93,37 @@ class JsonLinesFile:
         if self._lost_before is not None:
             say(f"{self._name}: lines lost: {self.lost - self._lost_before}.")
             self._lost_before = None
-        if self._path is not None:
+        self._release()
+
+    def _release(self) -> None:
+        if self._path:
             with suppress(OSError):
                 self._file.close()
+
+    def _open(self, path: Path) -> None:
+        self._release()
+        if not is_stream(path) and path.is_file():
+            rotation.check(path, self._kind)
+            rotation.mend(path)
+        self._file = rotation.open_locked(path)
+
+    def _make_room(self, path: Path, most: int) -> None:
+        """Have `path` open, with at most `most` bytes in it if it can be rotated."""
+        # It may have been deleted or moved, or its disk may have gone.
+        if self._file.closed or not _is_open_as(path, self._file.fileno()):
+            self._open(path)
+        if path.stat().st_size > max(most, 0) and rotation.rotated(path):
+            with suppress(OSError):
+                os.fsync(self._file.fileno())  # An older file is never mended, so it must outlast a power cut.
+            self._release()
+            try:
+                rotation.rotate(path, self._kind)
+                self._overdue = False
+            except OSError as error:
+                if not self._overdue:
+                    say(f"{path} grows until it can be rotated ({error.filename}: {error.strerror}).")
+                self._overdue = True
+            self._open(path)
 
     def _fail(self, error: OSError, line: bytes) -> None:
         if self._lost_before is None:
@@ -102,8 +131,11 @@ class JsonLinesFile:
             say(f"{self._name}: cannot be written ({error.strerror}). The run goes on, and loses lines until it can.")
         self.lost += bool(line)
         self._unproven = len(line)
+        if os.path.isfile(self._name):  # noqa: PTH113 (Path's raises on a bad disk)
+            self._release()  # The next line starts afresh. To open a pipe again would wait for a reader.
 
-    def _is_standard_output(self) -> bool:
-        with suppress(OSError):
-            return self._path is None or os.path.samestat(Path(self._path).stat(), os.fstat(1))
-        return False
+
+def _is_open_as(path: Path, descriptor: int) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    return False

@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import re
-import stat
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,8 +11,7 @@ from typing import BinaryIO
 
 from kinegrove.edge.results import Event
 from kinegrove.edge.tasks import TASKS
-from kinegrove.firmware_runner.files.outputs import Kind, is_stream, lock, objection
-from kinegrove.firmware_runner.messages import say
+from kinegrove.firmware_runner.files.outputs import BLOCK, Kind, is_stream, lock, objection
 
 OLDER = 3  # Rotated files that are kept.
 OPENING = b'{"type": "'  # Of every line that a run writes.
@@ -79,97 +77,37 @@ def write_whole(file: BinaryIO, lines: bytes) -> None:
         raise
 
 
-class RotatingFile:
-    """Appends to `path`, and moves it to `path`.1 before it would pass `limit` bytes.
-
-    A device, pipe or link is never rotated, and a file that is not of `kind` is neither added to nor moved.
-    """
-
-    # logging's RotatingFileHandler loses lines that this keeps: the one after a torn line, and all of them while
-    # Windows refuses a rename because a reader has the file open. The tests show both.
-
-    def __init__(self, path: str | os.PathLike[str], limit: int, kind: Kind) -> None:
-        self._path, self._limit, self._kind = Path(path), limit, kind
-        self._file: BinaryIO | None = None
-        self._overdue = False
-
-    def open(self) -> BinaryIO:
-        self.close()
-        if not is_stream(self._path) and self._path.is_file():
-            self._check(self._path)
-            _mend(self._path)
-        self._file = open_locked(self._path)
-        return self._file
-
-    def write(self, lines: bytes) -> None:
-        """After an OSError it may be called again, and then starts afresh."""
-        file = self._current() or self.open()
-        found = self._path.lstat()
-        if stat.S_ISREG(found.st_mode) and found.st_size and found.st_size + len(lines) > self._limit:
-            with suppress(OSError):
-                os.fsync(file.fileno())  # An older file is never mended, so it must outlast a power cut.
-            try:
-                self._rotate()
-                self._overdue = False
-            except OSError as error:
-                if not self._overdue:
-                    say(f"{self._path} grows until it can be rotated ({error.filename}: {error.strerror}).")
-                self._overdue = True
-            file = self.open()
-        try:
-            write_whole(file, lines)
-        except OSError:
-            if self._path.is_file():  # To open a pipe again would wait for a reader.
-                self.close()
-            raise
-
-    def close(self) -> None:
-        if self._file is not None:
-            with suppress(OSError):
-                self._file.close()
-            self._file = None
-
-    def _current(self) -> BinaryIO | None:
-        """The open file, unless it was deleted or moved, or its disk has gone."""
-        with suppress(OSError):
-            if self._file is not None and os.path.samestat(self._path.stat(), os.fstat(self._file.fileno())):
-                return self._file
-        return None
-
-    def _check(self, path: Path) -> None:
-        if reason := objection(path, self._kind):
-            raise OSError(errno.EEXIST, f"it {reason}", str(path))
-
-    def _rotate(self) -> None:
-        self.close()
-        names = [self._path, *rotated(self._path)]
-        # Stopping at a gap means that a rotation which fails halfway costs no more files when it is tried again.
-        last = next((number for number, name in enumerate(names) if not name.exists()), len(names) - 1)
-        for name in filter(Path.exists, names[1 : last + 1]):
-            self._check(name)
-        for number in range(last, 0, -1):
-            names[number - 1].replace(names[number])
+def check(path: Path, kind: Kind) -> None:
+    """Raises OSError for a file that may be neither added to nor moved."""
+    if reason := objection(path, kind):
+        raise OSError(errno.EEXIST, f"it {reason}", str(path))
 
 
-def _mend(path: Path) -> None:
+def rotate(path: Path, kind: Kind) -> None:
+    """Move `path` to `path`.1, and so on, if the older files are of `kind`."""
+    # logging's RotatingFileHandler loses lines that this and `mend` keep: the one after a torn line, and all of them
+    # while Windows refuses a rename because a reader has the file open. The tests show both.
+    names = [path, *rotated(path)]
+    # Stopping at a gap means that a rotation which fails halfway costs no more files when it is tried again.
+    last = next((number for number, name in enumerate(names) if not name.exists()), len(names) - 1)
+    for name in filter(Path.exists, names[1 : last + 1]):
+        check(name, kind)
+    for number in range(last, 0, -1):
+        names[number - 1].replace(names[number])
+
+
+def mend(path: Path) -> None:
     """Make one of our files end with a whole line."""
     with suppress(PermissionError), path.open("r+b", buffering=0) as file:  # It may allow nothing but appending.
-        size = end = file.seek(0, os.SEEK_END)
-        tail = b""
-        while end and not tail:  # A power cut can leave any length of zeros.
-            start = file.seek(max(0, end - LONGEST_LINE))
-            tail = file.read(end - start).rstrip(b"\0")
-            end = start + len(tail)
-        start = file.seek(max(0, end - LONGEST_LINE))
-        tail = file.read(end - start).rpartition(b"\n")[2]
-        if not tail and end == size:
-            return
-        if _is_torn(tail):
-            file.truncate(end - len(tail))
-        else:
-            file.seek(end)
-            file.truncate()
-            file.write(b"\n")
+        size, end = file.seek(0, os.SEEK_END), b""
+        while len(end) < size and b"\n" not in end:  # A power cut can leave any length of zeros.
+            file.seek(max(0, size - 2 * len(end) - BLOCK))
+            end = file.read()
+        if tail := end.rpartition(b"\n")[2]:
+            line = tail.rstrip(b"\0")
+            kept = 0 if _is_torn(line) else len(line)
+            file.truncate(file.seek(size - len(tail) + kept))
+            file.write(b"\n" if kept else b"")
 
 
 def _is_torn(line: bytes) -> bool:
