@@ -15,10 +15,8 @@ def locate(cell: str, folder: Path) -> Path:
     """The file that a `path` cell names, absolute or relative to `folder`."""
     if not cell:
         raise InputError("the path is blank. Fill it in, or delete the row.")
-    # Windows wraps a copied path in quotes, or in marks of writing direction.
-    slashed = cell.strip('"\u202a\u202c').replace("\\", "/")
-    # A copy to or from macOS may change how the accents in a name are composed.
-    for spelling in dict.fromkeys((cell, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))):
+    slashed = cell.strip('"').replace("\\", "/")  # Windows wraps a copied path in quotes.
+    for spelling in (cell, slashed):
         if os.path.isfile(folder / spelling):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             return folder / spelling
     if PureWindowsPath(slashed).drive:
@@ -30,6 +28,7 @@ def locate(cell: str, folder: Path) -> Path:
 
 
 def _folded(name: str) -> str:
+    """A copy to or from macOS may change how the accents in a name are composed."""
     return unicodedata.normalize("NFC", name).casefold()
 
 

@@ -83,16 +83,15 @@ def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], 
     read: list[tuple[Row, int, bool]] = []
     suspects, votes = _could_be_times(header, columns, optional), Counter[int]()
     for line, cells in records:
-        if cells != header:  # Files joined end to end repeat their header.
-            for index in suspects:
-                if index < len(cells) and cells[index]:
-                    votes[index] += 1 if _like_times(cells[index]) else -1
-            spills = len(cells) > len(header) or any(cells[named:])
-            shifted = any(cells[len(header) :]) or (spills and _splits_a_number(cells, separator))
-            found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
-            read.append(
-                (Row(line, {name: found.get(name, "") for name in (*required, *optional)}), len(cells), shifted)
-            )
+        if cells == header:  # Files joined end to end repeat their header.
+            continue
+        for index in suspects:
+            if index < len(cells) and cells[index]:
+                votes[index] += 1 if _like_times(cells[index]) else -1
+        spills = len(cells) > len(header) or any(cells[named:])
+        shifted = any(cells[len(header) :]) or (spills and _splits_a_number(cells, separator))
+        found = {name: cells[index] for name, index in columns.items() if index < len(cells)}
+        read.append((Row(line, {name: found.get(name, "") for name in (*required, *optional)}), len(cells), shifted))
     if not read:
         raise InputError(f"{path}: no rows under the header. Add a row for each file.")
     if timed := [index for index in suspects if index in votes and votes[index] >= 0]:
@@ -154,16 +153,17 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}. Give a CSV file that can be read.") from None
     if "\0" in text:
         raise InputError(not_text)
+    if long := re.search(rf"(?m)^.{{{MAX_LINE + 1}}}", text):
+        number = text.count("\n", 0, long.start()) + 1
+        raise OverLimit(f"{path}, line {number}: longer than {MAX_LINE:,} characters. Remove columns.")
     # Joining files leaves the mark of each, and Windows' `copy` ends the whole with Ctrl-Z.
     return text.replace("\n\ufeff", "\n").removesuffix("\x1a")
 
 
 def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, int, str]:
     """The header's offset in `text`, its line number and its separator."""
-    declared = re.match(r'"?sep=([^"\s])', text, re.IGNORECASE)
-    separators = (declared[1] if declared else "") + ",;\t"
     for number, line in enumerate(islice(re.finditer(r".*\n?", text), MAX_TITLE_LINES + 1), 1):
-        for separator in separators:
+        for separator in ",;\t":
             start = line[0][: csv.field_size_limit()]
             cells = next(csv.reader([start], delimiter=separator, skipinitialspace=True))
             if {cell.strip().casefold() for cell in cells}.issuperset(required):
@@ -174,19 +174,12 @@ def _find_header(path: Path, text: str, required: Sequence[str]) -> tuple[int, i
     )
 
 
-def _lines(path: Path, text: str, first: int) -> Iterator[str]:
-    for number, line in enumerate(re.finditer(r".*\n|.+", text), first):
-        if line.end() - line.start() > MAX_LINE:
-            raise OverLimit(f"{path}, line {number}: longer than {MAX_LINE:,} characters. Remove columns.")
-        yield line[0]
-
-
 def _split(path: Path, text: str, line: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The first line number and the stripped cells of every record that is not empty."""
     # Strict, or a quote left open would swallow the rows after it. Spaces after a closing quote are harmless.
     text = re.sub(rf'(?<!")" +(?=[{re.escape(separator)}\n]|\Z)', '"', text)
-    first = line
-    reader = csv.reader(_lines(path, text, first), delimiter=separator, skipinitialspace=True, strict=True)
+    first, lines = line, (each[0] for each in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             if "".join(cells).strip():

@@ -34,7 +34,7 @@ def read(tmp_path_factory):
         ("path,label,start\na b.mp4,wave,2", 2),
         ("\ufeffpath;label;start\r\na b.mp4;wave;2\r\n", 2),
         ("path\tlabel\tstart\ra b.mp4\twave\t2\r", 2),
-        ("sep=|\npath|label|start\na b.mp4|wave|2\n", 3),
+        ("sep=;\npath;label;start\na b.mp4;wave;2\n", 3),
         ('Clips; "day one\n,,\n START , Label,PATH\n\n,,\n 2 , "wave" , a b.mp4\n', 6),
         (',path,notes,label,start,notes\n0,a b.mp4,"two\nlines",wave,2,\n', 2),
         ("path,label,start,end\na b.mp4,wave,2\n", 2),
@@ -74,6 +74,7 @@ def test_spellings_of_one_row(read, text, line):
         ("path,class\na,b\n", "no header with the columns path and label"),
         ('"path,label"\n"a,b"\n', "each in a cell of its own"),
         ("", "no header"),
+        ("sep=|\npath|label\na|b\n", "no header"),
         ("path,label\n,\n", "no rows"),
         ("path,label\nTür,b".encode("cp1252"), "CSV UTF-8"),
         ("path,label\na,b".encode("utf-16"), "CSV UTF-8"),
@@ -157,7 +158,7 @@ def test_locate(tmp_path):
     file.touch()
     assert locate("wave\\T\xfcr.mp4", tmp_path).samefile(file)
     assert locate(str(file), tmp_path / "elsewhere") == file
-    for cell in ("wave", "x" * 5000):
+    for cell in ("wave", "x" * 5000, f"\u202a{file}"):
         with pytest.raises(InputError, match="no file"):
             locate(cell, tmp_path)
 
@@ -165,7 +166,7 @@ def test_locate(tmp_path):
 def test_paths_as_windows_takes_them(tmp_path):
     (tmp_path / "Wave").mkdir()
     (file := tmp_path / "Wave/a.MP4").touch()
-    for cell in ("wave\\A.mp4", '"Wave\\a.MP4"', "\u202aWave/a.MP4"):
+    for cell in ("wave\\A.mp4", '"Wave\\a.MP4"'):
         assert locate(cell, tmp_path) == file
     with pytest.raises(InputError, match="a path on Windows"):
         locate("C:\\Wave\\a.MP4", tmp_path)
