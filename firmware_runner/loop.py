@@ -3,24 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from time import perf_counter
-from typing import Any, Protocol
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from kinegrove.edge.results import Result
+from kinegrove.edge.pipeline import Pipeline
 from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
 from kinegrove.firmware_runner.telemetry.status import Status
 from kinegrove.firmware_runner.video.reading import Frame
-
-
-class Pipeline(Protocol):
-    def push(self, image: NDArray[np.uint8], time: float, /) -> list[Result]: ...
-
-    def flush(self) -> list[Result]: ...
 
 
 def open_outputs(opened: ExitStack, sinks: Sequence[Sink], log: FpsLog) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -26,10 +26,7 @@ class MetricsSink(Collector):
         self._scene = SteadyScene(status)
 
     def open(self) -> None:
-        registry = CollectorRegistry()
-        registry.register(self)
-        routes = {"/metrics": lambda: (TEXT_FORMAT, generate_latest(registry))}
-        self._server = WebServer(self._address, "--metrics", routes)
+        self._server = WebServer(self._address, "--metrics", {"/metrics": lambda: (TEXT_FORMAT, generate_latest(self))})
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         for result in results:

@@ -108,6 +108,6 @@ def test_no_frames_make_a_record_of_zeros():
 
 
 def test_the_loop_loads_neither_opencv_nor_numba():
-    code = "import sys, firmware_runner.loop, firmware_runner.sinks.json_lines; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    code = "import sys, kinegrove.firmware_runner.loop, kinegrove.firmware_runner.sinks.files.results"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{code}; print(*sys.modules)"], text=True).split()
     assert not {"cv2", "numba"} & set(loaded)
