@@ -49,7 +49,8 @@ def write_themes(folder, seed=0, count=32):
     rng, rows = np.random.default_rng([seed, 0]), ["path,label"]
     for number in range(count):
         name = CLASSES[number % len(CLASSES)]
-        _save(folder / name / f"{number}.png", surface(rng, name))
+        shade = cv2.resize(rng.uniform(0.85, 1, (6, 8)), SIZE[::-1])  # Without it, all walls are near copies.
+        _save(folder / name / f"{number}.png", (surface(rng, name) * shade[..., None]).astype(np.uint8))
         rows.append(f"{name}/{number}.png,{name}")
     (folder / "themes.csv").write_text("\n".join(rows) + "\n")
     return folder / "themes.csv"

@@ -9,10 +9,14 @@ from kinegrove.edge.bundle.fields import Fields
 
 
 class TrainingSet(NamedTuple):
-    """Perceptual `hashes` (n, 16), of which each example in turn has the next of its `counts`."""
+    """Perceptual `hashes` (n, 16), of which each example in turn has the next of its `counts`.
+
+    Pictures also have `checksums` of their pixels.
+    """
 
     hashes: NDArray[np.uint8]
     counts: NDArray[np.uint8]
+    checksums: NDArray[np.int32] | None = None
 
     @classmethod
     def read(cls, task: Fields) -> "TrainingSet | None":
@@ -21,4 +25,5 @@ class TrainingSet(NamedTuple):
             return None
         fields = task.section("training_set")
         counts = fields.array("counts", np.uint8, None)
-        return cls(fields.array("hashes", np.uint8, int(counts.sum()), 16), counts)
+        checksums = fields.array("checksums", np.int32, len(counts)) if "checksums" in fields.content else None
+        return cls(fields.array("hashes", np.uint8, int(counts.sum()), 16), counts, checksums)

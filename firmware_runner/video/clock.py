@@ -16,14 +16,20 @@ class Clock:
         self._step = self._second / (claimed_rate if 1 <= claimed_rate <= 1000 else 25)
         self._origin: float | None = origin
         self._last: float | None = None
+        self._former, self._former_until = 0.0, -1.0  # The origin before this one, and until when it may return.
 
     def time(self, stamp: float | None) -> float:
         """The time of the next frame, whose timestamp is `stamp`."""
         last = self._last
         now = 0.0 if last is None else last + self._step
         if stamp is not None:
-            if self._origin is None or (last is not None and stamp - self._origin < last - 1.5 * self._step):
-                self._origin = stamp - now  # The timestamps begin, or begin again as in joined recordings.
+            if self._origin is None:
+                self._origin = stamp - now
+            elif now < self._former_until and abs(stamp - self._former - now) < abs(stamp - self._origin - now):
+                self._origin = self._former  # After damage, a decoder lets out frames from before it among the new.
+            if last is not None and stamp - self._origin < last - 1.5 * self._step:
+                self._former, self._former_until = self._origin, now + self._second
+                self._origin = stamp - now  # The timestamps begin again, as in joined recordings.
             elif last is not None and stamp - self._origin <= last:
                 now = last + min(self._step / 4, self._second / 1000)  # Repeated or swapped: no lasting shift.
             else:

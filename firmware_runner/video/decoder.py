@@ -1,8 +1,10 @@
 """Opens a local video and decodes what can be decoded of it."""
 
 import os
+import re
 import stat
 import warnings
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -20,6 +22,7 @@ from kinegrove.firmware_runner.video.track import TIMESTAMPS_MAY_JUMP, Track
 
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.
 PARSER_DELAY = 3  # Packets by which the mark of corruption may come ahead of the loss.
+BROKEN_UNIT = re.compile(rb"\0\0\0[^\0\1]")  # No raw H.264 or H.265 has it. It ends a stretch of wiped bytes.
 LONGEST_LEAD = 60  # Seconds. Where timestamps may jump, sound that is further ahead is on another clock.
 # FFmpeg then refuses a huge picture before it allocates one. Decoders pad each side a little.
 BOUNDED = {"max_pixels": str((MAX_SIDE + 64) ** 2)}
@@ -175,7 +178,16 @@ class Decoder:
 
     def _packets(self) -> Iterator["av.Packet[Any]"]:
         # The container's duration is that of its longest stream, which may be the sound.
-        return read_packets(self._container, self.track.index, self._reach if self.track.promised else None)
+        packets = read_packets(self._container, self.track.index, self._reach if self.track.promised else None)
+        return map(self._stamp_by_index, packets) if self._container.format.name == "avi" else packets
+
+    def _stamp_by_index(self, packet: "av.Packet[Any]") -> "av.Packet[Any]":
+        """FFmpeg times an AVI's frames by counting them, so those after any that damage wiped out would be early."""
+        entries, chunk = packet.stream.index_entries, (packet.pos or 0) - 8
+        number = bisect_left(entries, chunk, key=lambda entry: entry.pos)
+        if number < len(entries) and entries[number].pos == chunk:
+            packet.dts = entries[number].timestamp
+        return packet
 
     def _reach(self, packet: "av.Packet[Any]") -> None:
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None and packet.time_base:
@@ -190,6 +202,7 @@ class Decoder:
             self.faults += doubted > 0 and (packet.dts or 0) > due
             due = (packet.dts or 0) + 1.5 * (packet.duration or 0)
             doubted = PARSER_DELAY if packet.is_corrupt else doubted - 1
+            self.faults += self.track.raw and codec.name in ("h264", "hevc") and bool(BROKEN_UNIT.search(bytes(packet)))
             try:
                 pictures = codec.decode(packet)
             except av.FFmpegError:

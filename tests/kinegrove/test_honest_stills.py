@@ -82,14 +82,40 @@ def test_eval_scores_training_photos_apart(cli, request, tmp_path, task, model, 
     assert "This is no test" in cli("eval", model, request.getfixturevalue(data))[1]
 
 
-def test_eval_knows_training_images_that_were_saved_again(cli, doors, tmp_path):
+def test_eval_knows_training_images_under_another_name(cli, doors, tmp_path):
     data = save(tmp_path / "data", {"open": [np.zeros((9, 9), np.uint8)], "shut": []})
-    cv2.imwrite(str(data / "shut/again.jpg"), cv2.resize(cv2.imread(str(doors.parent / "data/shut/0.png")), (256, 192)))
+    cv2.imwrite(str(data / "shut/again.bmp"), cv2.imread(str(doors.parent / "data/shut/0.png")))
     _, out, _ = cli("eval", doors, data, "--report", tmp_path / "report.html")
     assert re.search(r"(?s)learned from 1 of the images.*Top-1: 0\.0%.*no test:.*Top-1: 100\.0%", out)
     assert "learned from 1 of the images" in (tmp_path / "report.html").read_text()
     summary = json.loads(cli("eval", doors, data, "--json")[1])
     assert (summary["unknown_share"], summary["confusion"]["columns"]) == (1, ["open", "shut", "unknown"])
+
+
+def test_eval_knows_training_images_that_were_saved_again(cli, stills_bundle, tmp_path):
+    image = cv2.imread(str(stills_bundle.parent / "themes/sky/0.png"))
+    data = save(tmp_path / "data", {"sky": [cv2.resize(image, (256, 192))], "brick": [room(0)]})
+    assert json.loads(cli("eval", stills_bundle, data, "--json")[1])["training"]["images"] == 1
+
+
+def test_new_pictures_from_the_training_camera_are_tested_with_a_caution(cli, doors, tmp_path, rng):
+    data = save(tmp_path / "data", {name: [door(name == "open", rng)] for name in ("open", "shut")})
+    summary = json.loads(cli("eval", doors, data, "--json")[1])
+    assert (summary["images"], summary["held_out"], summary["near_copies"]) == (2, True, 2)
+    assert "holds only for that scene" in cli("eval", doors, data)[1]
+
+
+def test_named_days_of_one_camera_are_held_out_from_each_other(cli, tmp_path, rng):
+    data = save(tmp_path / "data", {name: [door(name == "open", rng) for _ in range(6)] for name in ("open", "shut")})
+    rows = [f"{name}/{number}.png,{name},day{number // 2}" for name in ("open", "shut") for number in range(6)]
+    (data / "days.csv").write_text("\n".join(["path,label,group", *rows]))
+    assert "On held-out images: top-1 100.0%" in cli("train", "image", data / "days.csv", "-o", tmp_path / "run")[2]
+
+
+def test_frames_of_a_panning_camera_are_one_group(cli, tmp_path):
+    halls = {name: room(seed, (96, 160)) for seed, name in enumerate("ab")}
+    images = {name: [hall[:, x : x + 128] for x in range(0, 33, 5)] for name, hall in halls.items()}
+    assert "That leaves 2 group(s)" in cli("train", "image", save(tmp_path / "data", images), "-o", tmp_path / "run")[2]
 
 
 def test_eval_scores_training_masks_apart(cli, stills_bundle, tmp_path):

@@ -1,6 +1,5 @@
 """Finds the examples that are copies of each other, or of those that a model learned from."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,9 +18,15 @@ class Reach(NamedTuple):
     most: int = 0
 
 
+class Overlap(NamedTuple):
+    """Which examples a model has `learned` from, and how many of the others are much `alike` to those."""
+
+    learned: NDArray[np.bool_]
+    alike: int = 0
+
+
 # Unrelated photos differ in about 50 bits at the least.
-SAME_PICTURE = Reach(8)  # Saved again, resized or mirrored.
-NEAR_PICTURE = Reach(30)  # Also cropped a little, or a second later in a video.
+NEAR_PICTURE = Reach(30)  # Saved again, mirrored, cropped a little, or a second later in a video.
 SAME_MOVEMENT = Reach(6, 13)  # Two openings of one door differ in about 12, but the rest of their clips in more.
 
 
@@ -44,12 +49,12 @@ def _root(parents: Any, node: Any) -> Any:
 
 
 @numba.njit(nogil=True, cache=True)  # type: ignore[untyped-decorator]
-def _join(keys: Any, counts: Any, probes: Any, ends: Any, reach: Any, first_copy: int, parents: Any) -> None:
+def _join(keys: Any, counts: Any, probes: Any, ends: Any, one: int, most: int, first_copy: int, parents: Any) -> None:
     """Union-find. Node n has the next `counts[n]` keys, and node `first_copy` + n the probes up to `ends[n]`.
 
-    A pair is held to the wider `reach` of the two. Each node ends with the least of its set.
+    `one` and `most` are a `Reach`. Each node ends with the least of its set.
     """
-    owners, starts, furthest = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts, reach.max()
+    owners, starts, furthest = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts, max(one, most)
     evens, odds = keys[:, 0].copy(), keys[:, 1].copy()
     nearest = np.zeros(len(keys), np.uint8)
     for copy in range(first_copy, len(parents)):
@@ -62,7 +67,6 @@ def _join(keys: Any, counts: Any, probes: Any, ends: Any, reach: Any, first_copy
         for j in range(len(keys)):
             if nearest[j] <= furthest:
                 original = owners[j]
-                one, most = max(reach[copy, 0], reach[original, 0]), max(reach[copy, 1], reach[original, 1])
                 own = nearest[starts[original] : starts[original] + counts[original]]
                 if nearest[j] <= one or np.sum(own <= most) > max(len(own) // 2, 1):
                     first, second = _root(parents, copy), _root(parents, original)
@@ -71,18 +75,24 @@ def _join(keys: Any, counts: Any, probes: Any, ends: Any, reach: Any, first_copy
         parents[node] = _root(parents, node)
 
 
+def distances(first: Hashes, second: Hashes) -> NDArray[np.intp]:
+    """The bits in which hashes differ, as they are or mirrored. The arguments broadcast."""
+    even, odd = np.moveaxis(np.unpackbits((first ^ second)[..., None].view(np.uint8), axis=-1).sum(axis=-1), -1, 0)
+    return np.asarray(even + np.minimum(odd, 64 - odd), np.intp)
+
+
 def _listed(hashes: Sequence[Hashes]) -> tuple[Hashes, NDArray[np.intp]]:
     """All in one array, and how many each example has."""
     return np.concatenate([as_hashes(b""), *hashes]), np.array([len(each) for each in hashes], np.intp)
 
 
-def join_near_copies(fingerprints: Sequence[Fingerprint], groups: Sequence[str], reach: Sequence[Reach]) -> list[str]:
+def join_near_copies(fingerprints: Sequence[Fingerprint], groups: Sequence[str], reach: Reach) -> list[str]:
     """The groups, merged wherever a chain of copies links them. A merged group has the name of its first example's."""
     firsts: dict[str, int] = {}
     parents = np.array([firsts.setdefault(group, number) for number, group in enumerate(groups)], np.intp)
     probes, counts = _listed([each.probes for each in fingerprints])
     keys = _listed([each.keys for each in fingerprints])
-    _join(*keys, probes, counts.cumsum(), np.array(reach, np.intp).reshape(-1, 2), 0, parents)
+    _join(*keys, probes, counts.cumsum(), *reach, 0, parents)
     return [groups[first] for first in parents]
 
 
@@ -90,11 +100,11 @@ def joined_note(names: Sequence[object], before: Sequence[str], after: Sequence[
     """What to tell the user of `join_near_copies`, if it changed anything."""
     if not (moved := [number for number, group in enumerate(after) if group != before[number]]):
         return None
-    sizes = Counter(after)
+    fellow = next(number for number, group in enumerate(after) if group == after[moved[0]] and number != moved[0])
     return (
         f"{len(moved):,} of {len(after):,} {unit} are grouped with copies or near copies of themselves, so that none "
-        f"is tested on its like. That leaves {len(sizes):,} group(s). The first is {names[moved[0]]}, which joins "
-        f"{names[after.index(after[moved[0]])]}."
+        f"is tested on its like. That leaves {len(set(after)):,} group(s). The first is {names[moved[0]]}, which joins "
+        f"{names[fellow]}."
     )
 
 
@@ -108,7 +118,5 @@ def find_learned(learned: TrainingSet, fingerprints: Sequence[Fingerprint], reac
     """Which examples are copies of one that a model learned from."""
     (probes, counts), known = _listed([each.probes for each in fingerprints]), len(learned.counts)
     parents, keys = np.arange(known + len(fingerprints)), as_hashes(learned.hashes.tobytes())
-    _join(
-        keys, learned.counts.astype(np.intp), probes, counts.cumsum(), np.tile(reach, (len(parents), 1)), known, parents
-    )
+    _join(keys, learned.counts.astype(np.intp), probes, counts.cumsum(), *reach, known, parents)
     return np.asarray(parents[known:] < known)

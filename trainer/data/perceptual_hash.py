@@ -8,6 +8,7 @@ Bundles store these hashes: a change here makes them forget what they learned fr
 
 import hashlib
 import re
+import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -25,7 +26,7 @@ Hashes = NDArray[np.uint64]  # (n, 2)
 PICTURE_SIDE, MOTION_SIDE = 16, 32
 LAG, LAGS = 0.2, 3  # A movement is the changes over this many steps of this many seconds.
 STRONG = 0.5  # Of a clip's strongest movement. Weaker ones, such as a clock's, recur in other clips.
-KEYS, KEY_SPACING = 32, 1.0  # The most movements that stand for a clip, and the least seconds between them.
+KEYS, KEY_SPACING = 32, 0.5  # The most movements that stand for a clip, and the least seconds between them.
 ROBOFLOW = re.compile(r"(.+_[A-Za-z]{3,4})\.rf\.[0-9A-Za-z]+")  # Its augmented copies keep the original's name.
 
 
@@ -34,6 +35,10 @@ class Fingerprint(NamedTuple):
 
     keys: Hashes
     probes: Hashes
+
+    @classmethod
+    def of(cls, packed: bytes) -> "Fingerprint":
+        return cls(as_hashes(packed), as_hashes(packed))
 
 
 @cache
@@ -63,21 +68,31 @@ def _detail(grey: NDArray[Any], side: int) -> NDArray[Any]:
 
 def _picture_hash(grey: NDArray[Any]) -> bytes:
     if np.ptp(grey) == 0:  # It has no detail to tell it from another blank.
-        return hashlib.shake_128(grey.flat[0].tobytes()).digest(16)
+        return exact_hash(int(grey.flat[0]))
     detail = _detail(grey, PICTURE_SIDE)
     return _signs((np.sign(detail) * np.sqrt(np.abs(detail)))[None])  # So that no one edge outweighs the rest.
 
 
-def picture_hash(image: NDArray[np.uint8]) -> bytes:
+class PictureHash(NamedTuple):
+    """`checksum` is of the pixels, and tells apart the pictures of one scene, which look the same."""
+
+    perceptual: bytes = b""
+    checksum: int = 0
+
+
+def picture_hash(image: NDArray[np.uint8]) -> PictureHash:
     """Of a BGR image."""
-    return _picture_hash(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+    return PictureHash(_picture_hash(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)), zlib.crc32(image.tobytes()) >> 1)
 
 
-def picture_fingerprint(path: Path, content: bytes) -> Fingerprint:
-    """From the `picture_hash` of the file's `content`, and from its name if that tells its original."""
-    original = ROBOFLOW.fullmatch(path.stem)
-    hashes = as_hashes(content + (hashlib.shake_128(ascii(original[1]).encode()).digest(16) if original else b""))
-    return Fingerprint(hashes, hashes)
+def exact_hash(value: object) -> bytes:
+    """One that is near no other value's."""
+    return hashlib.shake_128(ascii(value).encode()).digest(16)
+
+
+def original_hash(path: Path) -> bytes:
+    """Of the name of the picture that this is an augmented copy of, or nothing if its name does not tell."""
+    return exact_hash(original[1]) if (original := ROBOFLOW.fullmatch(path.stem)) else b""
 
 
 class MotionHasher:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from kinegrove.edge.errors import InputError
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.trainer.data.coco.masks import Mask, Runs, size_fault
 from kinegrove.trainer.data.image_files import list_images, read_image
+from kinegrove.trainer.data.perceptual_hash import PictureHash
 from kinegrove.trainer.jobs.cache import file_digest
 from kinegrove.trainer.jobs.workers import Workers
 
@@ -36,7 +37,7 @@ class Picture:
     source: int = 0  # The number of its COCO file, among those read together.
     masks: tuple[Mask | None, ...] = ()  # For each object, if masks were asked for.
     named_group: str = ""
-    hash: bytes = b""  # Its `picture_hash`, once training has read it.
+    hash: PictureHash = field(default_factory=PictureHash)  # Once training has read it.
 
     @classmethod
     def unlabelled(cls, path: Path, id: int | str, group: str = "") -> "Picture":

@@ -211,7 +211,7 @@ def test_every_processor_labels_and_segments_as_the_workstation_does(cli, reques
 
 
 def test_the_best_x86_level_is_chosen(haswell, short_of_v3):
-    code = "import kinegrove.edge.kernels.processor; print(edge.processor.load()[1], end='')"
+    code = "from kinegrove.edge.kernels import processor; print(processor.load()[1], end='')"
     assert [device.output("-c", code) for device in (haswell, short_of_v3)] == ["x86-64-v3", "x86-64-v2"]
 
 

@@ -23,8 +23,9 @@ def milliseconds(stamps, claimed_rate=25):
         ([0, 20, None, None, 80], [0, 20, 40, 60, 80]),
         ([None, None, 700, 720], [0, 40, 80, 100]),
         ([0, 20, 9000, 60, 80], [0, 20, 9000, 9020, 9040]),
+        ([0, 40, 2000, 80, 2040, 120, 2080, 2120], [0, 40, 2000, 2040, 2041, 2081, 2082, 2120]),
     ],
-    ids=["gap", "restart", "repeat", "swap", "missing", "late start", "stray"],
+    ids=["gap", "restart", "repeat", "swap", "missing", "late start", "stray", "stragglers"],
 )
 def test_faulty_timestamps(stamps, expected):
     assert milliseconds(stamps) == pytest.approx(expected)

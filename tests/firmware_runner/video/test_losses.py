@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kinegrove.firmware_runner.sources import drawn as bench
-from kinegrove.firmware_runner.video.reading import Frame, read_and_report
+from kinegrove.firmware_runner.video.reading import Frame, read_and_report, read_frames
 from tests.videos import with_sound, write_video
 
 
@@ -40,7 +40,7 @@ def test_a_recording_that_is_cut_short(tmp_path, said, suffix):
     assert (float(ends), float(promised)) == pytest.approx((1.9, 4), abs=0.21)
 
 
-@pytest.mark.parametrize("suffix", ["mkv", "mp4", "ts", "avi"])
+@pytest.mark.parametrize("suffix", ["mkv", "mp4", "ts", "avi", "h264"])
 def test_damage_midway_is_named_with_its_seconds(tmp_path, said, suffix):
     path = write_video(tmp_path / f"a.{suffix}", noise(150), options={"g": "25"})
     content = bytearray(path.read_bytes())
@@ -49,6 +49,8 @@ def test_damage_midway_is_named_with_its_seconds(tmp_path, said, suffix):
     path.write_bytes(content)
     start, end = re.search(r"(?:is damaged|has no frames) from (\S+) s to (\S+) s", said(path)).groups()
     assert 2 <= float(start) < float(end) <= 3.1
+    if suffix != "h264":  # Nothing tells how many frames a raw stream has lost.
+        assert list(read_frames(path))[-1].time == 5.96
 
 
 def test_holes_and_slow_stretches(tmp_path, said):

@@ -148,7 +148,7 @@ def test_bad_files_are_named_without_other_noise(tmp_path, capfd, name, content,
 def test_gigantic_size_is_refused_from_the_header(tmp_path):
     # The file has no pixels, so decoding it would call it damaged.
     (tmp_path / "a.png").write_bytes(png(20_000, 20_000, 0, b""))
-    code = "import sys, pathlib, trainer.image_files as s; s.read_image(pathlib.Path(sys.argv[1]))"
+    code = "import sys, pathlib, kinegrove.trainer.data.image_files as s; s.read_image(pathlib.Path(sys.argv[1]))"
     command = [sys.executable, "-c", code, tmp_path / "a.png"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[3])
     assert "a.png: a side is longer" in done.stderr.splitlines()[-1]

@@ -11,8 +11,8 @@ from kinegrove.edge.bundle.training_set import TrainingSet
 from kinegrove.trainer.data.near_copies import (
     NEAR_PICTURE,
     SAME_MOVEMENT,
-    SAME_PICTURE,
     Reach,
+    distances,
     find_learned,
     join_near_copies,
     training_set,
@@ -21,15 +21,15 @@ from kinegrove.trainer.data.perceptual_hash import (
     Fingerprint,
     MotionHasher,
     as_hashes,
-    picture_fingerprint,
+    original_hash,
     picture_hash,
 )
 from tests.rooms import room
 from tests.scenes import scene
 
 
-def of_picture(image, name="a.png"):
-    return picture_fingerprint(Path(name), picture_hash(np.ascontiguousarray(image)))
+def of_picture(image):
+    return Fingerprint.of(picture_hash(np.ascontiguousarray(image)).perceptual)
 
 
 def of_clip(images, rate=25):
@@ -53,14 +53,13 @@ def test_groups_are_the_components_of_the_graph_of_near_hashes(seed, count):
     rng = np.random.default_rng(seed)
     bits = (rng.random((4, 128)) < 0.5)[rng.integers(4, size=count)] ^ (rng.random((count, 128)) < 0.08)
     bits[rng.random(count) < 0.3, 64:] ^= True
-    groups, reach = rng.integers(2 * count, size=count), rng.choice([12, 18], count)
+    groups, reach = rng.integers(2 * count, size=count), int(rng.choice([12, 18]))
     even, odd = (bits[:, None] != bits).reshape(count, count, 2, 64).sum(axis=3).T
-    linked = (even + np.minimum(odd, 64 - odd) <= np.maximum(reach, reach[:, None])) | (groups == groups[:, None])
-    components = connected_components(linked)[1].tolist()
+    linked = (even + np.minimum(odd, 64 - odd) <= reach) | (groups == groups[:, None])
     hashes = np.packbits(bits, axis=1).view(np.uint64)[:, None]
-    joined = join_near_copies(
-        [Fingerprint(each, each) for each in hashes], list(map(str, groups)), list(map(Reach, reach))
-    )
+    assert np.array_equal(distances(hashes, hashes[:, 0]), even + np.minimum(odd, 64 - odd))
+    components = connected_components(linked)[1].tolist()
+    joined = join_near_copies([Fingerprint(each, each) for each in hashes], list(map(str, groups)), Reach(reach))
     assert joined == [str(groups[components.index(each)]) for each in components]
 
 
@@ -70,21 +69,20 @@ def test_a_picture_is_known_however_it_is_saved_and_others_are_not():
     near, others = [image[3:, 4:]], [room(seed) for seed in range(1, 40)]
     found = list(map(of_picture, [*same, *near, *others]))
     assert copies(of_picture(image), found, NEAR_PICTURE) == [True] * 5 + [False] * 39
-    assert copies(of_picture(image), found, SAME_PICTURE) == [True] * 4 + [False] * 40
 
 
 def test_roboflow_s_copies_are_known_by_name():
-    names = "door_jpg.rf.9f2c.jpg", "gate_jpg.rf.9f2c.jpg", "door.jpg"
-    found = [of_picture(room(1), name) for name in names]
-    assert copies(of_picture(room(0), "door_jpg.rf.0b1e.jpg"), found, SAME_PICTURE) == [True, False, False]
+    names = "door_jpg.rf.0b1e.jpg", "door_jpg.rf.9f2c.jpg", "gate_jpg.rf.9f2c.jpg", "door.jpg"
+    first, *others = (original_hash(Path(name)) for name in names)
+    assert [each == first for each in others] == [True, False, False]
 
 
 def test_hashes_never_change_since_bundles_store_them():
     y, x = np.indices((48, 64))
     image = np.dstack([(x * x + 5 * y * y + x * y) // 16 % 256] * 3).astype(np.uint8)
-    assert copies(
-        of_picture(image), [picture_fingerprint(Path("a"), bytes.fromhex("212e079693ee409547556b3e5ddb69a8"))], Reach(2)
-    ) == [True]
+    assert copies(of_picture(image), [Fingerprint.of(bytes.fromhex("212e079693ee409547556b3e5ddb69a8"))], Reach(2)) == [
+        True
+    ]
     moving = of_clip([np.roll(image[..., 0], number * number // 9, 1) for number in range(20)])
     assert copies(
         Fingerprint(*[as_hashes(bytes.fromhex("d4089eeb1da7798605cff891a461238d"))] * 2), [moving], Reach(2)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kinegrove.trainer.data.image_files import find_images
-from kinegrove.trainer.data.perceptual_hash import picture_hash
+from kinegrove.trainer.data.perceptual_hash import PictureHash, picture_hash
 from kinegrove.trainer.data.picture_copies import group_copies
 from kinegrove.trainer.data.pictures import Dataset, Picture
 from kinegrove.trainer.jobs.cache import file_digest
@@ -12,7 +12,7 @@ from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import refuse_if_full
 
 
-def _digest_and_hash(picture: Picture) -> tuple[Path, tuple[str, bytes]]:
+def _digest_and_hash(picture: Picture) -> tuple[Path, tuple[str, PictureHash]]:
     return picture.path, (file_digest(picture.path), picture_hash(picture.read()))
 
 

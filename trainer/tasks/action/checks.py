@@ -8,7 +8,7 @@ from kinegrove.edge.action.model import MAX_CLASSES
 from kinegrove.edge.results import BACKGROUND
 from kinegrove.trainer.data.labels import check_class_count
 from kinegrove.trainer.data.near_copies import SAME_MOVEMENT, join_near_copies, joined_note
-from kinegrove.trainer.data.perceptual_hash import Fingerprint, as_hashes
+from kinegrove.trainer.data.perceptual_hash import Fingerprint
 from kinegrove.trainer.jobs.cache import file_digest
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import MAX_PROBLEMS, refuse, refuse_if_full
@@ -62,12 +62,12 @@ def _join_overlaps(clips: Sequence[Clip], problems: list[str], warnings: list[st
 
 def _join_near_copies(read: Sequence[ClipFeatures], recipe: Recipe, workers: Workers) -> list[ClipFeatures]:
     """Those that were cut or saved anew. Clips in which nothing moves are much alike, and teach too little to leak."""
-    clips, nothing = [each.clip for each in read], Fingerprint(as_hashes(b""), as_hashes(b""))
+    clips, nothing = [each.clip for each in read], Fingerprint.of(b"")
     fingerprints = [
         each.fingerprint if each.moving_frames >= recipe.features.least_frames else nothing for each in read
     ]
     before = [clip.group for clip in clips]
-    after = join_near_copies(fingerprints, before, [SAME_MOVEMENT] * len(clips))
+    after = join_near_copies(fingerprints, before, SAME_MOVEMENT)
     if note := joined_note(clips, before, after, "clips"):
         workers.say(note)
     return [replace(each, clip=replace(each.clip, group=group)) for each, group in zip(read, after, strict=True)]

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
 from kinegrove.edge.action.model import ActionModel, Classifier
 from kinegrove.edge.action.snippets import Features
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.video.reading import Frame
-from kinegrove.trainer.data.near_copies import SAME_MOVEMENT, find_learned
+from kinegrove.trainer.data.near_copies import SAME_MOVEMENT, Overlap, find_learned
 from kinegrove.trainer.data.perceptual_hash import Fingerprint, MotionHasher
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import refuse
@@ -55,15 +52,14 @@ def _fingerprint(clip: Clip) -> Fingerprint:
     return hasher.fingerprint()
 
 
-def learned_clips(
-    model: ActionModel, clips: Sequence[Clip], workers: Workers
-) -> tuple[list[Clip], NDArray[np.bool_] | None]:
+def learned_clips(model: ActionModel, clips: Sequence[Clip], workers: Workers) -> tuple[list[Clip], Overlap | None]:
     """The clips, and which of them the model learned from, if it can tell. Gaps that prove empty are then left out."""
     if model.training_set is None:
         return list(clips), None
     found = zip(clips, workers.map_checked("Looking for training clips", _fingerprint, clips), strict=True)
     kept = [(clip, own) for clip, own in found if len(own.keys) or not clip.optional]
-    return [clip for clip, _ in kept], find_learned(model.training_set, [own for _, own in kept], SAME_MOVEMENT)
+    learned = find_learned(model.training_set, [own for _, own in kept], SAME_MOVEMENT)
+    return [clip for clip, _ in kept], Overlap(learned)
 
 
 def check_classes(model: ActionModel, clips: Sequence[Clip]) -> None:

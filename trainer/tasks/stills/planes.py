@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.stills.planes import CHANNELS, Planes
-from kinegrove.trainer.data.perceptual_hash import picture_hash
+from kinegrove.trainer.data.perceptual_hash import PictureHash, picture_hash
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.jobs.cache import Entry, file_digest
 from kinegrove.trainer.jobs.workers import Workers
@@ -21,11 +21,11 @@ class Stored(NamedTuple):
 
     size: tuple[int, int]
     views: list[NDArray[np.uint8]]
-    hash: bytes
+    hash: PictureHash
     cached: bool
 
 
-def _read(picture: Picture) -> tuple[tuple[int, int], list[NDArray[np.uint8]], bytes]:
+def _read(picture: Picture) -> tuple[tuple[int, int], list[NDArray[np.uint8]], PictureHash]:
     image = picture.read()
     pyramid, planes = Pyramid(image.shape), Planes(image.shape)
     views = [planes.load(pyramid.load(view)).data[:CHANNELS].copy() for view in (image, image[:, ::-1])]

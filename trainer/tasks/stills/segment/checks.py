@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.results import UNLABELLED
 from kinegrove.trainer.data.labels import listed
+from kinegrove.trainer.data.perceptual_hash import PictureHash
 from kinegrove.trainer.data.picture_copies import group_copies
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.jobs.workers import Workers
@@ -25,7 +26,7 @@ def checked_masks(paths: Sequence[Path], workers: Workers) -> tuple[MaskedImages
     refuse_if_full(problems, len(data.pictures))
     masked = data.by_picture()
 
-    def count(picture: Picture, stored: Stored) -> tuple[NDArray[np.intp], bytes, bool]:
+    def count(picture: Picture, stored: Stored) -> tuple[NDArray[np.intp], PictureHash, bool]:
         mask = masked[picture].read_mask(stored.size)
         return np.bincount(mask.ravel(), minlength=UNLABELLED + 1), stored.hash, stored.cached
 
