@@ -15,7 +15,7 @@ def locate(cell: str, folder: Path) -> Path:
     """The file that a `path` cell names, absolute or relative to `folder`."""
     if not cell:
         raise InputError("the path is blank. Fill it in, or delete the row.")
-    slashed = cell.strip('"').replace("\\", "/")  # Windows wraps a copied path in quotes.
+    slashed = cell.strip('"\u202a\u202c').replace("\\", "/")  # Windows wraps a copied path in quotes or unseen marks.
     for spelling in (cell, slashed):
         if os.path.isfile(folder / spelling):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             return folder / spelling

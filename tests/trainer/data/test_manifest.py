@@ -158,7 +158,7 @@ def test_locate(tmp_path):
     file.touch()
     assert locate("wave\\T\xfcr.mp4", tmp_path).samefile(file)
     assert locate(str(file), tmp_path / "elsewhere") == file
-    for cell in ("wave", "x" * 5000, f"\u202a{file}"):
+    for cell in ("wave", "x" * 5000):
         with pytest.raises(InputError, match="no file"):
             locate(cell, tmp_path)
 
@@ -166,7 +166,7 @@ def test_locate(tmp_path):
 def test_paths_as_windows_takes_them(tmp_path):
     (tmp_path / "Wave").mkdir()
     (file := tmp_path / "Wave/a.MP4").touch()
-    for cell in ("wave\\A.mp4", '"Wave\\a.MP4"'):
+    for cell in ("wave\\A.mp4", '"Wave\\a.MP4"', "\u202aWave/a.MP4"):
         assert locate(cell, tmp_path) == file
     with pytest.raises(InputError, match="a path on Windows"):
         locate("C:\\Wave\\a.MP4", tmp_path)
