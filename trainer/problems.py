@@ -1,6 +1,7 @@
 """The faults of a data set are gathered, so that one message can name them all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from kinegrove.edge.errors import InputError
 
@@ -14,6 +15,23 @@ class OverLimit(InputError):
 def quote(cell: str) -> str:
     """A cell as a message shows it: on one line, and cut if long."""
     return repr(cell if len(cell) <= 120 else f"{cell[:60]}...{cell[-57:]}")
+
+
+def unreadable(error: OSError) -> str:
+    return f"{error.filename}: {error.strerror}. Check the path and its permissions."
+
+
+@contextmanager
+def gathering(problems: list[str], where: object = None) -> Iterator[None]:
+    """An InputError or an unreadable file ends the block and joins `problems`, the first after `where` if given."""
+    try:
+        yield
+    except OverLimit:
+        raise
+    except InputError as error:
+        problems.append(str(error) if where is None else f"{where}: {error}")
+    except OSError as error:
+        problems.append(unreadable(error))
 
 
 def refuse(problems: Sequence[str]) -> None:

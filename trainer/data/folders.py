@@ -4,25 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-SYSTEM_FOLDERS = frozenset(
-    {
-        "__macosx",
-        "__pycache__",
-        "@eadir",
-        "#recycle",
-        "$recycle.bin",
-        "lost+found",
-        "system volume information",
-    }
-)
+from kinegrove.firmware_runner.record.folder import SYSTEM_FOLDERS
+from kinegrove.trainer.problems import unreadable
 
 
 def _is_clutter(name: str) -> bool:
     return name.startswith(".") or name.casefold() in SYSTEM_FOLDERS
-
-
-def unreadable(error: OSError) -> str:
-    return f"{error.filename}: {error.strerror}. Check the path and its permissions."
 
 
 def broken_link(path: Path) -> str:

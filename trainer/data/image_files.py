@@ -18,7 +18,6 @@ from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import MAX_SIDE
 from kinegrove.firmware_runner.video.reading import HEIC_SUFFIXES, STILL_SUFFIXES, VIDEO_SUFFIXES
 from kinegrove.trainer.data.folders import walk_files
-from kinegrove.trainer.problems import refuse
 
 MAX_BYTES = 1_000_000_000
 SENSOR_BITS = (10, 12, 14, 16)
@@ -106,14 +105,6 @@ def read_image(path: Path) -> NDArray[np.uint8]:
     if max(image.shape[:2]) > MAX_SIDE:
         raise InputError(too_large)
     return np.ascontiguousarray(image, np.uint8)
-
-
-def list_images(folder: Path, fix: str = _ADVICE) -> list[Path]:
-    """As `find_images`, with every problem in one InputError."""
-    problems: list[str] = []
-    images = find_images(folder, problems, fix)
-    refuse(problems)
-    return images
 
 
 def find_images(folder: Path, problems: list[str], fix: str = _ADVICE) -> list[Path]:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.trainer.data.coco.masks import Mask, Runs, size_fault
-from kinegrove.trainer.data.image_files import list_images, read_image
+from kinegrove.trainer.data.image_files import find_images, read_image
 from kinegrove.trainer.data.perceptual_hash import PictureHash
 from kinegrove.trainer.jobs.cache import file_digest
 from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.problems import refuse
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -80,8 +81,11 @@ class Dataset:
     unnamed: tuple[str, ...] = ()
 
 
-def folder_pictures(folder: Path | None) -> list[Picture]:
-    return [Picture.unlabelled(path, number) for number, path in enumerate(list_images(folder), 1)] if folder else []
+def folder_pictures(folder: Path) -> list[Picture]:
+    problems: list[str] = []
+    paths = find_images(folder, problems)
+    refuse(problems)
+    return [Picture.unlabelled(path, number) for number, path in enumerate(paths, 1)]
 
 
 def map_pictures(

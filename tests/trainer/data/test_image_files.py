@@ -13,7 +13,8 @@ from PIL import Image
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import MAX_SIDE
 from kinegrove.firmware_runner.video.reading import read_frames
-from kinegrove.trainer.data.image_files import list_images, read_image
+from kinegrove.trainer.data.image_files import read_image
+from kinegrove.trainer.data.pictures import folder_pictures
 
 
 def encoded(image, suffix=".png"):
@@ -81,7 +82,7 @@ def test_exif_turn_is_applied(tmp_path):
 )
 def test_a_phone_photo_is_read_as_it_is_shown(tmp_path, name, content, as_video):
     (path := tmp_path / name).write_bytes(content)
-    assert list_images(tmp_path) == [path]
+    assert [each.path for each in folder_pictures(tmp_path)] == [path]
     assert cv2.absdiff(read_image(path), PHOTO).mean() < 3
     if as_video:
         assert cv2.absdiff(next(read_frames(path)).image, PHOTO).mean() < 3
@@ -160,13 +161,13 @@ def test_listing_is_sorted_and_passes_over_clutter(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
-    assert list_images(tmp_path) == [tmp_path / name for name in wanted]
+    assert [each.path for each in folder_pictures(tmp_path)] == [tmp_path / name for name in wanted]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("a.MOV", "videos"), ("a.txt", "holds no image")])
 def test_folder_without_images_says_why(tmp_path, name, cause):
     (tmp_path / name).touch()
     with pytest.raises(InputError, match=cause):
-        list_images(tmp_path)
+        folder_pictures(tmp_path)
     with pytest.raises(InputError, match="not a folder"):
-        list_images(tmp_path / name)
+        folder_pictures(tmp_path / name)

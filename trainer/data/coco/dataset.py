@@ -14,7 +14,7 @@ from kinegrove.edge.results import KEYPOINTS
 from kinegrove.trainer.data.coco.file import Category, Entry, Need, read_file
 from kinegrove.trainer.data.labels import case_clashes
 from kinegrove.trainer.data.pictures import Dataset, Picture, folder_pictures
-from kinegrove.trainer.problems import OverLimit, refuse
+from kinegrove.trainer.problems import gathering, refuse
 
 _NOTHING = {
     "boxes": "no annotation has a box with an area, crowds aside. "
@@ -42,19 +42,14 @@ def find_coco(paths: Sequence[Path], images: Path | None, need: Need, masks: boo
     categories: list[Category] = []
     used: dict[str, str] = {}  # Each name, and the first file that uses it.
     for source, path in enumerate(paths):
-        try:
+        with gathering(problems):
             listed, found = read_file(path, images, need, masks, problems)
-        except OverLimit:
-            raise
-        except InputError as error:
-            problems.append(str(error))
-            continue
-        here = {each.category for entry in found for each in entry.objects if not each.crowd}
-        names = {category.name for category in here}
-        # Roboflow's unused root category often has the name of the real one, and must not give it its id.
-        categories += (category for category in listed if category in here or category.name not in names)
-        used |= {name: str(path) for name in sorted(names) if name not in used}
-        entries += (Entry(replace(each.picture, source=source), each.objects) for each in found)
+            here = {each.category for entry in found for each in entry.objects if not each.crowd}
+            names = {category.name for category in here}
+            # Roboflow's unused root category often has the name of the real one, and must not give it its id.
+            categories += (category for category in listed if category in here or category.name not in names)
+            used |= {name: str(path) for name in sorted(names) if name not in used}
+            entries += (Entry(replace(each.picture, source=source), each.objects) for each in found)
     if need == "boxes":
         problems += case_clashes("category", used.items())
     ids = _choose_ids([category for category in categories if category.name in used])

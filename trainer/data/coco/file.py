@@ -104,15 +104,8 @@ def read_file(
             categories[key] = _read_category(fields, need)
     for number, row in enumerate(lists.get("annotations", ()), 1):
         with noting(problems, path, "annotation", number, row) as fields:
-            for key, known, title in (("image_id", images, "images"), ("category_id", categories, "categories")):
-                if str(parse_id(fields, key)) not in known:
-                    raise InputError(
-                        f'{key} {show(fields[key])} is not in "{title}". Add it, or remove the annotation.'
-                    )
-            image, category = (
-                images[str(parse_id(fields, "image_id"))],
-                categories[str(parse_id(fields, "category_id"))],
-            )
+            image = _look_up(fields, "image_id", images, "images")
+            category = _look_up(fields, "category_id", categories, "categories")
             origin = row_name(path, "annotation", number, fields)
             fields = _upright(fields, origin)
             if category and (found := _read_object(fields, category, image.picture if image else None)) and image:
@@ -137,6 +130,12 @@ def _claim(row: dict[str, Any], known: dict[str, Any]) -> str:
         raise InputError("the id is used twice. Give each its own.")
     known[key] = None
     return key
+
+
+def _look_up(row: dict[str, Any], key: str, known: dict[str, Any], title: str) -> Any:
+    if (id := str(parse_id(row, key))) not in known:
+        raise InputError(f'{key} {show(row[key])} is not in "{title}". Add it, or remove the annotation.')
+    return known[id]
 
 
 def _bare(name: object) -> str:

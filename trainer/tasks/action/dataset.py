@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import BACKGROUND, IDLE, UNKNOWN
 from kinegrove.firmware_runner.video.reading import VIDEO_SUFFIXES
-from kinegrove.trainer.data.folders import broken_link, class_folders, unreadable, walk_files
+from kinegrove.trainer.data.folders import broken_link, class_folders, walk_files
 from kinegrove.trainer.data.labels import case_clashes, lookalikes, parse_label, tidy
 from kinegrove.trainer.data.locate import locate
 from kinegrove.trainer.data.manifest import parse_seconds, read_manifest
-from kinegrove.trainer.problems import OverLimit, quote, refuse
+from kinegrove.trainer.problems import gathering, quote, refuse
 from kinegrove.trainer.tasks.action import kth
 
 MIN_GAP_SECONDS = 1.0
@@ -76,16 +76,10 @@ def find_clips(sources: Sequence[Path], negatives: Path | None, gaps: bool) -> t
     recordings: dict[str, list[_Entry]] = defaultdict(list)
     names: dict[str, str] = {}
     for read in readers:
-        try:
-            entries = list(read(problems))
-        except OverLimit:
-            raise
-        except InputError as error:
-            problems.append(str(error))
-            continue
         by_path = defaultdict(list)
-        for entry in entries:
-            by_path[entry.clip.path].append(entry)
+        with gathering(problems):
+            for entry in list(read(problems)):  # A source that fails midway gives nothing.
+                by_path[entry.clip.path].append(entry)
         for name, path in _portable_names(list(by_path)):
             real = os.path.realpath(path)
             recordings[real] += by_path[path]
@@ -120,17 +114,13 @@ def _groups_by_label(recordings: dict[str, list[_Entry]]) -> dict[str, set[str]]
 
 
 def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:
-    try:
-        if source.is_dir():
-            yield from _read_folder(source.absolute(), negatives, problems)
-        elif not source.exists():
-            raise InputError(f"{source}: not found. Give a folder with a folder per class, or a CSV file.")
-        elif _is_video(source):
-            raise InputError(f"{source}: a single video. Give a folder with a folder per class, or a CSV file.")
-        else:
-            yield from _read_csv(source, problems)
-    except OSError as error:
-        raise InputError(unreadable(error)) from None
+    if source.is_dir():
+        return _read_folder(source.absolute(), negatives, problems)
+    if not source.exists():
+        raise InputError(f"{source}: not found. Give a folder with a folder per class, or a CSV file.")
+    if _is_video(source):
+        raise InputError(f"{source}: a single video. Give a folder with a folder per class, or a CSV file.")
+    return _read_csv(source, problems)
 
 
 def _read_folder(folder: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:
@@ -154,11 +144,8 @@ def _read_folder(folder: Path, negatives: Path | None, problems: list[str]) -> I
             "videos in a folder named after it (wave/1.mp4, walk/1.mp4), or give a CSV file with path,label."
         )
     for child, videos in classes.items():
-        try:
+        with gathering(problems, folder):
             label = _label(child.name)
-        except InputError as error:
-            problems.append(f"{folder}: {error}")
-        else:
             yield from (_Entry(Clip(video, label, ""), str(video)) for video in videos)
 
 
@@ -185,10 +172,8 @@ def _read_csv(path: Path, problems: list[str]) -> Iterator[_Entry]:
         where = f"{path}, line {row.line}"
         fields: dict[str, Any] = {}
         for column, parse in parsers.items():
-            try:
+            with gathering(problems, where):
                 fields[column] = parse(row.cells[column])
-            except InputError as error:
-                problems.append(f"{where}: {error}")
         if fields.get("end", math.inf) <= fields.get("start", 0):
             problems.append(
                 f"{where}: the end ({fields['end']:.10g} s) is not after the start. "

@@ -5,7 +5,14 @@ import unicodedata
 import pytest
 
 from kinegrove.edge.errors import InputError
-from kinegrove.trainer.tasks.stills.image.dataset import load_images
+from kinegrove.trainer.problems import refuse
+from kinegrove.trainer.tasks.stills.image.dataset import find_labelled
+
+
+def load_images(paths, negatives=None, several=False):
+    data, problems = find_labelled(paths, negatives, several)
+    refuse(problems)
+    return data
 
 
 def touch(folder, *names):

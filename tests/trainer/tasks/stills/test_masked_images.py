@@ -5,11 +5,18 @@ import pytest
 from PIL import Image
 
 from kinegrove.edge.errors import InputError
-from kinegrove.trainer.tasks.stills.segment.dataset import load_masked
+from kinegrove.trainer.problems import refuse
+from kinegrove.trainer.tasks.stills.segment.dataset import find_masked
 
 MASK = np.array([[0, 1, 2], [2, 255, 0]], np.uint8)
 NAMES = ["sky", "tall grass", "Wässer"]
 ORIENTATION = 0x0112
+
+
+def load_masked(paths):
+    data, problems = find_masked(paths)
+    refuse(problems)
+    return data
 
 
 def write(folder, names=NAMES):

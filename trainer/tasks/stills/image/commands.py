@@ -16,12 +16,13 @@ from kinegrove.trainer.data.labels import check_known
 from kinegrove.trainer.data.picture_copies import learned_pictures
 from kinegrove.trainer.data.pictures import Picture, map_pyramids
 from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.problems import refuse
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.training_overlap import score_apart
 from kinegrove.trainer.tasks.prediction import Prediction
 from kinegrove.trainer.tasks.stills.image.accuracy import format_summary, summarise
 from kinegrove.trainer.tasks.stills.image.checks import checked_images
-from kinegrove.trainer.tasks.stills.image.dataset import load_images
+from kinegrove.trainer.tasks.stills.image.dataset import find_labelled
 from kinegrove.trainer.tasks.stills.image.fit import fit_image
 from kinegrove.trainer.tasks.stills.image.report import describe
 from kinegrove.trainer.tasks.trainer import Scoring, Trainer, Training
@@ -52,7 +53,8 @@ def evaluate(
     model: ImageModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
 ) -> dict[str, Any]:
     """The record that `--json` prints. It gives AP if either the model or the data has several labels an image."""
-    data = load_images([path], several=model.several)
+    data, problems = find_labelled([path], None, model.several)
+    refuse(problems)
     check_known(path, data.classes, model.classes, workers)
     if report:
         report.reads([each.path for each in data.pictures])

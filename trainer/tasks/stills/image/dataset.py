@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
@@ -18,13 +18,13 @@ from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import BACKGROUND
 from kinegrove.edge.stills.model import MAX_CLASSES
 from kinegrove.firmware_runner.video.reading import STILL_SUFFIXES
-from kinegrove.trainer.data.folders import class_folders, unreadable
+from kinegrove.trainer.data.folders import class_folders
 from kinegrove.trainer.data.image_files import find_images
 from kinegrove.trainer.data.labels import case_clashes, check_class_count, lookalikes, parse_label, tidy
 from kinegrove.trainer.data.locate import locate
 from kinegrove.trainer.data.manifest import read_manifest
 from kinegrove.trainer.data.pictures import Picture
-from kinegrove.trainer.problems import OverLimit, quote, refuse
+from kinegrove.trainer.problems import gathering, quote
 from kinegrove.trainer.tasks.stills.image.label_lists import ONE_A_ROW, find_lists
 from kinegrove.trainer.tasks.stills.segment.dataset import holds_masks
 
@@ -61,13 +61,6 @@ class _Entry(NamedTuple):
     negative: bool = False
 
 
-def load_images(paths: Sequence[Path], negatives: Path | None = None, several: bool = False) -> LabelledImages:
-    """As `find_labelled`, with every problem in one InputError."""
-    data, problems = find_labelled(paths, negatives, several)
-    refuse(problems)
-    return data
-
-
 def find_labelled(
     paths: Sequence[Path], negatives: Path | None, several: bool = False
 ) -> tuple[LabelledImages, list[str]]:
@@ -82,14 +75,9 @@ def find_labelled(
     # Keyed by real path, so that links and other spellings of one file count as one image.
     images: dict[str, list[_Entry]] = defaultdict(list)
     for read in readers:
-        try:
+        with gathering(problems):
             for entry in sorted(read(), key=lambda entry: unicodedata.normalize("NFC", os.path.normpath(entry.path))):
                 images[os.path.realpath(entry.path)].append(entry)
-        except OverLimit:
-            raise
-        except InputError as error:
-            problems.append(str(error))
-
     entries = [entry for own in images.values() for entry in own]
     labels = [{entry.label for entry in own} - {""} for own in images.values()]
     several = several or any(len(own) > 1 for own in labels)
@@ -107,10 +95,8 @@ def find_labelled(
                 own.add(BACKGROUND)
     classes = sorted(set().union(*labels))
     check_class_count(len(classes), MAX_CLASSES)
-    columns, targets = (
-        {name: column for column, name in enumerate(classes)},
-        np.zeros((len(labels), len(classes)), bool),
-    )
+    columns = {name: column for column, name in enumerate(classes)}
+    targets = np.zeros((len(labels), len(classes)), bool)
     for row, own in zip(targets, labels, strict=True):
         row[[columns[name] for name in own]] = True
     pictures = [
@@ -139,20 +125,16 @@ def _contradictions(entries: Sequence[_Entry], blanks_pass: bool) -> Iterator[st
             )
 
 
-def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:
-    try:
-        if holds_masks(source):
-            raise InputError(f"{source}: images and masks, as the task segment takes them. {_LAYOUTS}")
-        if source.is_dir():
-            yield from _read_folder(source.absolute(), negatives, problems)
-        elif not source.exists():
-            raise InputError(f"{source}: not found. {_LAYOUTS}")
-        elif source.suffix.lower() in {*STILL_SUFFIXES, ".json"}:
-            raise InputError(f"{source}: neither a folder nor a CSV file. {_LAYOUTS}")
-        else:
-            yield from _read_csv(source, problems)
-    except OSError as error:
-        raise InputError(unreadable(error)) from None
+def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> Iterable[_Entry]:
+    if holds_masks(source):
+        raise InputError(f"{source}: images and masks, as the task segment takes them. {_LAYOUTS}")
+    if source.is_dir():
+        return _read_folder(source.absolute(), negatives, problems)
+    if not source.exists():
+        raise InputError(f"{source}: not found. {_LAYOUTS}")
+    if source.suffix.lower() in {*STILL_SUFFIXES, ".json"}:
+        raise InputError(f"{source}: neither a folder nor a CSV file. {_LAYOUTS}")
+    return _read_csv(source, problems)
 
 
 def _read_folder(folder: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:
@@ -163,16 +145,13 @@ def _read_folder(folder: Path, negatives: Path | None, problems: list[str]) -> I
             "(open/1.jpg, closed/1.jpg), or give a CSV file with path,label."
         )
     for child in children:
-        try:
+        with gathering(problems, folder):
             label = parse_label(child.name)
-        except InputError as error:
-            problems.append(f"{folder}: {error}")
-            continue
-        images = find_images(child, problems, f"Add some of the class {quote(label)}, or remove the folder.")
-        yield from (_Entry(path, label, "", str(path)) for path in images)
+            images = find_images(child, problems, f"Add some of the class {quote(label)}, or remove the folder.")
+            yield from (_Entry(path, label, "", str(path)) for path in images)
 
 
-def _read_negatives(folder: Path, problems: list[str]) -> Iterator[_Entry]:
+def _read_negatives(folder: Path, problems: list[str]) -> Iterable[_Entry]:
     images = find_images(folder.absolute(), problems, "Add photos with none of the classes, or leave out --negatives.")
     return (_Entry(path, "", "", str(path), negative=True) for path in images)
 
@@ -185,11 +164,8 @@ def _read_csv(path: Path, problems: list[str]) -> list[_Entry]:
     entries = []
     for row in manifest.rows:
         where = f"{path}, line {row.line}"
-        try:
+        with gathering(problems, where):
             image, label = locate(row.cells["path"], path.absolute().parent), parse_label(row.cells["label"])
-        except InputError as error:
-            problems.append(f"{where}: {error}")
-        else:
             entries.append(_Entry(image, label, tidy(row.cells["group"]), where))
     problems += find_lists((entry.label, entry.where) for entry in entries)
     return entries

@@ -17,12 +17,13 @@ from kinegrove.trainer.data.labels import check_known, listed
 from kinegrove.trainer.data.picture_copies import learned_pictures
 from kinegrove.trainer.data.pictures import Picture, map_pyramids
 from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.problems import refuse
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.training_overlap import score_apart
 from kinegrove.trainer.tasks.prediction import Prediction
 from kinegrove.trainer.tasks.stills.segment.accuracy import format_summary, summarise, tally
 from kinegrove.trainer.tasks.stills.segment.checks import BLACK_AND_WHITE, checked_masks
-from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages, load_masked
+from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages, find_masked
 from kinegrove.trainer.tasks.stills.segment.fit import BALANCE, fit_segment
 from kinegrove.trainer.tasks.stills.segment.report import Mixups, describe
 from kinegrove.trainer.tasks.trainer import Scoring, Trainer, Training
@@ -57,7 +58,8 @@ def evaluate(
     model: SegmentModel, path: Path, options: Scoring, workers: Workers, report: Report | None = None
 ) -> dict[str, Any]:
     """The record that `--json` prints, at the size of the masks. Classes are matched by name."""
-    data = load_masked([path])
+    data, problems = find_masked([path])
+    refuse(problems)
     if report:
         report.reads([file for each in data.pictures for file in (each.path, each.mask_path)])
 

@@ -18,7 +18,7 @@ from kinegrove.trainer.data.folders import walk_files
 from kinegrove.trainer.data.image_files import find_images, read_image
 from kinegrove.trainer.data.labels import case_clashes, check_class_count, parse_name
 from kinegrove.trainer.data.pictures import Picture
-from kinegrove.trainer.problems import OverLimit, quote, refuse
+from kinegrove.trainer.problems import OverLimit, gathering, quote
 from kinegrove.trainer.tasks.stills.segment.masks import SAVE_AS, read_indices
 
 IMAGES, MASKS, CLASSES = "images", "masks", "classes.txt"
@@ -71,13 +71,6 @@ def holds_masks(folder: Path) -> bool:
     return os.path.isdir(folder / MASKS) and any(os.path.exists(folder / name) for name in (IMAGES, CLASSES))  # noqa: PTH110, PTH112
 
 
-def load_masked(paths: Sequence[Path]) -> MaskedImages:
-    """As `find_masked`, with every problem in one InputError."""
-    data, problems = find_masked(paths)
-    refuse(problems)
-    return data
-
-
 def find_masked(paths: Sequence[Path]) -> tuple[MaskedImages, list[str]]:
     """The pictures of every folder, with classes joined by name, and the problems."""
     problems: list[str] = []
@@ -85,7 +78,7 @@ def find_masked(paths: Sequence[Path]) -> tuple[MaskedImages, list[str]]:
     places: list[tuple[str, str]] = []
     pictures: list[MaskedPicture] = []
     for folder in {os.path.realpath(path): path for path in paths}.values():
-        try:
+        with gathering(problems):
             _check_layout(folder)
             known = len(problems)
             names = _read_classes(folder / CLASSES, problems)
@@ -93,10 +86,6 @@ def find_masked(paths: Sequence[Path]) -> tuple[MaskedImages, list[str]]:
             indices = tuple(numbers.setdefault(name, len(numbers)) for name in names)
             indices = indices if len(problems) == known else ()
             pictures += (MaskedPicture(*pair, folder, indices) for pair in _pairs(folder, problems))
-        except OverLimit:
-            raise
-        except InputError as error:
-            problems.append(str(error))
     if not (pictures or problems):
         problems.append(f"No data. Give a folder with {IMAGES}/, {MASKS}/ and {CLASSES}.")
     check_class_count(len(numbers), MAX_CLASSES)
@@ -134,7 +123,7 @@ def _read_classes(path: Path, problems: list[str]) -> dict[str, str]:
     names: dict[str, str] = {}
     for number, line in enumerate(lines, 1):
         where = f"{path}, line {number}"
-        try:
+        with gathering(problems, where):
             if not (name := parse_name(line)):
                 raise InputError("blank, so the later classes' indices are in doubt. Name the class, or delete it.")
             if _NO_CLASS.fullmatch(name) and (number == 1 or name.startswith("# ")):
@@ -144,8 +133,6 @@ def _read_classes(path: Path, problems: list[str]) -> dict[str, str]:
             if name in names:
                 raise InputError(f"{quote(name)} is named twice ({names[name]}). Give each index its own name.")
             names[name] = where
-        except InputError as error:
-            problems.append(f"{where}: {error}")
     return names
 
 

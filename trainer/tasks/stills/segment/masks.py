@@ -11,8 +11,8 @@ from PIL import Image, ImageOps
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import MAX_SIDE
 from kinegrove.edge.results import UNLABELLED
-from kinegrove.trainer.data.folders import unreadable
 from kinegrove.trainer.data.image_files import MAX_BYTES, declares_too_much
+from kinegrove.trainer.problems import unreadable
 
 SAVE_AS = "Export the masks as grey or palette PNGs, whose values are class indices."
 
