@@ -83,7 +83,7 @@ def main() -> None:
         with start_workers(options.jobs) as workers:
             recipe = PRESETS[options.preset]
             extracted = checked_features(clips, [], recipe, options.seed, workers)
-            for model, held_out in fold_models(extracted, count_folds(clips, None), recipe, workers):
+            for model, held_out in fold_models(extracted, count_folds(clips, None), workers):
                 for name, read in CONDITIONS.items():
                     tallies[name] += score_clips(model, held_out, workers, read)
                     failed[name].update(clip.label for clip in held_out if not gives_one_right_event(model, clip, read))

@@ -66,7 +66,7 @@ def never_taught(clips: Sequence[Clip], seeds: Sequence[int], workers: Workers) 
         known = taught(clips, gestures, background)
         extracted = checked_features(known, [], DEFAULT, seed, workers)
         tables.append(defaultdict(list))
-        for model, held_out in fold_models(extracted, count_folds(known, None), DEFAULT, workers):
+        for model, held_out in fold_models(extracted, count_folds(known, None), workers):
             people = {clip.group for clip in held_out}
             count_events(model, (clip for clip in clips if clip.group in people), background, tables[-1])
         print_row(f"{seed}: {', '.join(gestures)}; {', '.join(untaught)}", tables[-1])
@@ -88,7 +88,7 @@ def few_takes(clips: Sequence[Clip], workers: Workers) -> None:
                 for clip in taught((clip for clip in own if clip not in last), [gesture], background)
             ]
             extracted = checked_features(takes, [], DEFAULT, 0, workers)
-            checkpoint = fit_action(extracted, sorted([gesture, BACKGROUND]), DEFAULT, workers)
+            checkpoint = fit_action(extracted, sorted([gesture, BACKGROUND]), workers)
             model = as_shipped(checkpoint, gesture).model(ACTION)
             count_events(model, last, background, same)
             count_events(model, (clip for clip in clips if clip.group != person), background, other)

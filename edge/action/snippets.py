@@ -1,6 +1,7 @@
 """Frames to the two histograms of each snippet. Training, scoring and the device all go this way."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,12 +95,8 @@ class Snippets:
     """
 
     def __init__(self, settings: FeatureSettings, textons: Textons, distinct_pairs: bool, lap: Lap = no_lap) -> None:
-        self._settings, self._textons, self._distinct_pairs, self._lap = (
-            settings,
-            textons,
-            distinct_pairs,
-            lap,
-        )
+        self._settings, self._lap = settings, lap
+        self._make_window = partial(Window, settings, textons, distinct_pairs, lap=lap)
         self._stream: tuple[Resampler, Window] | None = None
         self._time = 0.0
         self.window: Window  # Of the snippet last yielded.
@@ -107,7 +104,7 @@ class Snippets:
     def reserve(self, shape: tuple[int, ...], time: float = 0.0) -> tuple[Resampler, Window]:
         """Every buffer for a stream of frames of this shape. No kernel runs."""
         resampler = Resampler(self._settings.rate, self._settings.rows, shape, time)
-        return resampler, Window(self._settings, self._textons, self._distinct_pairs, resampler.size, self._lap)
+        return resampler, self._make_window(resampler.size)
 
     def breaks(self, shape: tuple[int, ...], time: float) -> bool:
         """Whether such a frame would end the stream."""

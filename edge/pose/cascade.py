@@ -21,10 +21,8 @@ class PoseSearch:
     def __init__(self, search: Search) -> None:
         finest, self._confidence = search.levels[-1].space.grid, search.confidence.astype(float)
         cells = max(part.patch.cells for level in search.levels for part in level.parts)
-        self.window, self.workspace = (
-            Window(finest, search.colour),
-            Workspace(max(search.most_states, MOST_NEARBY), cells, finest),
-        )
+        self.window = Window(finest, search.colour)
+        self.workspace = Workspace(max(search.most_states, MOST_NEARBY), cells, finest)
         self.filters = [Filter(level) for level in search.levels]
         self.start = starting_states(self.filters[0].space, search.bounds)
         self.finish = LastModel(search, self.filters[-1].links, self.workspace)

@@ -1,7 +1,8 @@
 """Photos with their labels, and passes over many of them."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -93,6 +94,15 @@ def map_pictures(
 ) -> list[R]:
     """Run `job` on every picture and its image, or refuse with all the problems at once."""
     return workers.map_checked(stage, lambda picture: job(picture, picture.read()), pictures)
+
+
+@contextmanager
+def naming(picture: Picture) -> Iterator[None]:
+    """Puts the picture's path before an InputError from code that sees only its pixels."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{picture.path}: {error}") from None
 
 
 def fingerprint(pictures: Sequence[Picture]) -> object:

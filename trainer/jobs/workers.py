@@ -88,6 +88,10 @@ class Workers:
     def say(self, message: str) -> None:
         self.progress.console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
+    def say_cached(self, cached: Sequence[bool], unit: str) -> None:
+        if any(cached):
+            self.say(f"The features of {sum(cached):,} of {len(cached):,} {unit} were in the cache.")
+
 
 @contextmanager
 def start_workers(jobs: int | None, scheduler: str | None = None) -> Iterator[Workers]:

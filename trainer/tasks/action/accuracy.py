@@ -1,66 +1,43 @@
 """Accuracy by clip and by snippet, for each head and fused."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.results import BACKGROUND, IDLE
+from kinegrove.trainer.report.charts import BINS, binned
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.event_accuracy import format_events
 
 HEADS = ("bost", "hsrm", "fused")
-CONFIDENCE_BINS = 10
 
 
-@dataclass
-class Trace:
-    """What a report needs of a clip beyond its tally."""
-
-    clip: Clip
-    worst: float = 0.0  # The end of the snippet in which the true class trails furthest, or else of the first.
-    lead: float = np.inf  # The true class's score there, less the best.
-    confidence: list[float] = field(default_factory=list)  # For each snippet that is not idle.
-    right: list[bool] = field(default_factory=list)
-
-    def add(self, time: float, fused: NDArray[np.float64] | None, label: int) -> None:
-        lead = 1.0 if fused is None else float(fused[label] - fused.max())
-        if lead < self.lead:
-            self.worst, self.lead = time, lead
-        if fused is not None:
-            self.confidence.append(float(fused.max()))
-            self.right.append(int(fused.argmax()) == label)
-
-
-@dataclass
 class ClipTally:
-    """Running sums over the snippets of one clip, whose class is `label` of `classes`."""
+    """Running sums over the snippets of one clip."""
 
-    label: int
-    classes: int
-    idle: int = 0
-    unknown: int = 0
-    trace: Trace | None = None
-    sums: NDArray[np.float64] = field(init=False)  # (heads, classes)
-    votes: NDArray[np.intp] = field(init=False)  # (heads, classes)
-    surplus: NDArray[np.float64] = field(init=False)  # Confidence less correctness, by bin of confidence.
+    def __init__(self, clip: Clip, classes: Sequence[str]) -> None:
+        self.clip, self.label, self.idle, self.unknown = clip, classes.index(clip.label), 0, 0
+        self.sums = np.zeros((len(HEADS), len(classes)))
+        self.votes = np.zeros((len(HEADS), len(classes)), np.intp)
+        self.bins = np.zeros((3, BINS))  # Of the fused answers, as `binned` gives them.
+        self.worst = 0.0  # The end of the snippet in which the true class trails furthest, or else of the first.
+        self._lead = np.inf  # The true class's score there, less the best.
 
-    def __post_init__(self) -> None:
-        self.sums = np.zeros((len(HEADS), self.classes))
-        self.votes = np.zeros((len(HEADS), self.classes), np.intp)
-        self.surplus = np.zeros(CONFIDENCE_BINS)
-
-    def add(self, scores: NDArray[np.float64], threshold: float) -> None:
-        """Count a snippet's (heads, classes) scores."""
+    def add(self, scores: NDArray[np.float64] | None, threshold: float, time: float = 0.0) -> None:
+        """Count the (heads, classes) scores of the snippet that ends at `time`, which are None if it is idle."""
+        lead = 1.0 if scores is None else float(scores[-1, self.label] - scores[-1].max())
+        if lead < self._lead:
+            self.worst, self._lead = time, lead
+        if scores is None:
+            self.idle += 1
+            return
         best, confidence = scores.argmax(axis=1), float(scores[-1].max())
         self.sums += scores
         self.votes[np.arange(len(HEADS)), best] += 1
         self.unknown += confidence < threshold
-        self.surplus[min(int(confidence * CONFIDENCE_BINS), CONFIDENCE_BINS - 1)] += confidence - (
-            best[-1] == self.label
-        )
+        self.bins += binned([confidence], [best[-1] == self.label])
 
 
 def summarise(tallies: Sequence[ClipTally], classes: Sequence[str]) -> dict[str, Any]:
@@ -80,7 +57,7 @@ def summarise(tallies: Sequence[ClipTally], classes: Sequence[str]) -> dict[str,
     by_snippet = votes[np.arange(len(labels)), :, labels].sum(axis=0) / max(scored, 1)
     confusion = np.zeros((len(classes), len(classes) + 1), int)
     np.add.at(confusion, (labels, answers[:, HEADS.index("fused")]), 1)
-    surplus = np.sum([tally.surplus for tally in tallies], axis=0)
+    _, confidence, right = np.sum([tally.bins for tally in tallies], axis=0)
     return {
         "task": "action",
         "clips": len(tallies),
@@ -89,7 +66,7 @@ def summarise(tallies: Sequence[ClipTally], classes: Sequence[str]) -> dict[str,
         "snippet_accuracy": dict(zip(HEADS, by_snippet.round(4).tolist(), strict=True)),
         "idle_share": round(idle / max(scored + idle, 1), 4),
         "unknown_share": round(sum(tally.unknown for tally in tallies) / max(scored, 1), 4),
-        "calibration_error": round(float(np.abs(surplus).sum()) / max(scored, 1), 4),
+        "calibration_error": round(float(np.abs(confidence - right).sum()) / max(scored, 1), 4),
         "confusion": {"rows": list(classes), "columns": [*classes, IDLE], "counts": confusion.tolist()},
     }
 

@@ -14,7 +14,7 @@ from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import MAX_PROBLEMS, refuse, refuse_if_full
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.features import ClipFeatures, Extracted, extract_features
-from kinegrove.trainer.tasks.action.footage import SLACK
+from kinegrove.trainer.tasks.action.footage import SLACK, name_losses
 from kinegrove.trainer.tasks.action.recipe import Recipe
 
 FEW_CLIPS = 5
@@ -90,10 +90,13 @@ def checked_features(
     labels = {clip.label for clip in clips}
     refuse_if_full(found, len(clips))
     check_class_count(len(labels), MAX_CLASSES)
-    extracted, unreadable = extract_features(clips, recipe, seed, workers)
-    problems, warnings = [*found, *unreadable], list[str]()
-    grouped = _join_overlaps([each.clip for each in extracted.clips], problems, warnings)
-    read = [replace(each, clip=clip) for each, clip in zip(extracted.clips, grouped, strict=True)]
+    unreadable, warnings = list[str](), list[str]()
+    extracted = extract_features(clips, recipe, seed, workers, unreadable)
+    name_losses(((each.clip.path, loss) for each in extracted.clips for loss in each.losses), workers)
+    read, problems = [each for each in extracted.clips if each.seconds], [*found, *unreadable]
+    workers.say_cached([each.cached for each in read], "clips")
+    grouped = _join_overlaps([each.clip for each in read], problems, warnings)
+    read = [replace(each, clip=clip) for each, clip in zip(read, grouped, strict=True)]
     readable = {clip.label for clip in grouped}
     if not found:  # A refused row may hold the missing class. Background may be nothing but empty gaps.
         problems += _lone_class(labels if unreadable else readable)

@@ -33,7 +33,7 @@ def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[st
     recipe = load_recipe(options.preset, options.config)
     extracted = checked_features(*_find(paths, options), recipe, options.seed, workers)
     classes = sorted({each.clip.label for each in extracted.clips})
-    checkpoint = fit_action(extracted, classes, recipe, workers)
+    checkpoint = fit_action(extracted, classes, workers)
     if summary := checkpoint["provenance"]["action"]["held_out"]:
         workers.say(f"\n{format_summary(summary)}\n")
         workers.say("These clips were held out from the heads alone. `kinegrove crossval` is the stricter test.")
@@ -56,8 +56,8 @@ def crossval(
         count_folds(clips, folds)  # A wrong --folds is refused before any clip is read.
     extracted = checked_features(clips, problems, recipe, options.seed, workers)
     count, tallies = count_folds([each.clip for each in extracted.clips], folds), []
-    for model, held_out in fold_models(extracted, count, recipe, workers):
-        tallies += score_clips(model, held_out, workers, traced=bool(report))
+    for model, held_out in fold_models(extracted, count, workers):
+        tallies += score_clips(model, held_out, workers)
     summary = {**summarise(tallies, model.classes), "folds": count}
     if report:
         describe(report, summary, model, tallies)
@@ -75,7 +75,7 @@ def evaluate(
 
     def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
         part, apart = ([clips[n] for n in own] for own in (numbers, np.delete(np.arange(len(clips)), numbers)))
-        tallies = score_clips(model, part, workers, traced=bool(report))
+        tallies = score_clips(model, part, workers)
         summary = summarise(tallies, model.classes)
         summary["events"] = score_events(model, part, options.min_duration, workers, apart)
         if report:

@@ -15,7 +15,6 @@ from kinegrove.trainer.problems import refuse
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.features import Extracted
 from kinegrove.trainer.tasks.action.fit import fit_action
-from kinegrove.trainer.tasks.action.recipe import Recipe
 
 MOST_GROUPS_ONE_BY_ONE = 25  # KTH's people.
 FOLDS_OTHERWISE = 5
@@ -35,24 +34,19 @@ def count_folds(clips: Sequence[Clip], asked: int | None) -> int:
     return asked
 
 
-def fold_models(
-    extracted: Extracted, folds: int, recipe: Recipe, workers: Workers
-) -> Iterator[tuple[ActionModel, list[Clip]]]:
+def fold_models(extracted: Extracted, folds: int, workers: Workers) -> Iterator[tuple[ActionModel, list[Clip]]]:
     """For each fold, its clips and the exported model that was trained without them.
 
     Extraction learns nothing, and treats each clip alone, so the folds can share it.
     """
-    classes = sorted({each.clip.label for each in extracted.clips})
-    workers.journal.begin(
-        [(each.clip, file_digest(each.clip.path)) for each in extracted.clips], folds, recipe, extracted.seed
-    )
-    assigned = assign_folds(
-        [each.clip.label for each in extracted.clips], [each.clip.group for each in extracted.clips], folds
-    )
+    clips = [each.clip for each in extracted.clips]
+    classes = sorted({clip.label for clip in clips})
+    workers.journal.begin([(clip, file_digest(clip.path)) for clip in clips], folds, extracted.recipe, extracted.seed)
+    assigned = assign_folds([clip.label for clip in clips], [clip.group for clip in clips], folds)
     for fold in range(folds):
         name = f"Fold {fold + 1} of {folds}"
         known = [each for each, own in zip(extracted.clips, assigned, strict=True) if own != fold]
-        fit = partial(fit_action, replace(extracted, clips=known), classes, recipe, workers.within(f"{name}: "))
+        fit = partial(fit_action, replace(extracted, clips=known), classes, workers.within(f"{name}: "))
         checkpoint = workers.once(name, None, fit)
-        held_out = [each.clip for each, own in zip(extracted.clips, assigned, strict=True) if own == fold]
+        held_out = [clip for clip, own in zip(clips, assigned, strict=True) if own == fold]
         yield as_shipped(checkpoint, name).model(ACTION), held_out

@@ -21,10 +21,11 @@ from kinegrove.trainer.tasks.action.views import VIEWS
 
 @dataclass(frozen=True)
 class Examples:
-    """A row for each snippet: its features, its clip's number, and whether it is free of augmentation, or mirrored."""
+    """A row for each snippet: its features, label and clip's number, and if it is free of augmentation, or mirrored."""
 
     bost: NDArray[np.uint8]
     hsrm: NDArray[np.uint8]
+    labels: NDArray[np.intp]
     clips: NDArray[np.intp]
     plain: NDArray[np.bool_]
     mirrored: NDArray[np.bool_]
@@ -55,14 +56,9 @@ def _encode_clip(
 
 
 def encode_clips(
-    extracted: Extracted,
-    labels: NDArray[np.intp],
-    recipe: Recipe,
-    textons: Textons,
-    rng: np.random.Generator,
-    workers: Workers,
+    extracted: Extracted, labels: NDArray[np.intp], textons: Textons, rng: np.random.Generator, workers: Workers
 ) -> Examples:
-    features, clips = recipe.features, extracted.clips
+    recipe, features, clips = extracted.recipe, extracted.recipe.features, extracted.clips
     split = 2 + 2 * len(textons.forest.nodes)
     width = split + len(pair_bins(features, distinct=recipe.linear_heads))
     # Snippets one hop apart are nearly the same, so half of them teach as much as all.
@@ -75,4 +71,4 @@ def encode_clips(
     encoded = workers.map("Encoding snippets", _encode_clip, jobs)
     numbers = np.repeat(np.arange(len(clips)), [len(rows) for rows in encoded])
     rows = np.concatenate(encoded)
-    return Examples(rows[:, 2:split], rows[:, split:], numbers, rows[:, 0] == 0, rows[:, 1] == 1)
+    return Examples(rows[:, 2:split], rows[:, split:], labels[numbers], numbers, rows[:, 0] == 0, rows[:, 1] == 1)

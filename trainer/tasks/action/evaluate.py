@@ -1,6 +1,7 @@
 """Scores a bundle on labelled clips, through the code that a device runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from kinegrove.edge.action.model import ActionModel, Classifier
 from kinegrove.edge.action.snippets import Features
@@ -9,8 +10,7 @@ from kinegrove.firmware_runner.video.reading import Frame
 from kinegrove.trainer.data.near_copies import SAME_MOVEMENT, Overlap, find_learned
 from kinegrove.trainer.data.perceptual_hash import Fingerprint, MotionHasher
 from kinegrove.trainer.jobs.workers import Workers
-from kinegrove.trainer.problems import refuse
-from kinegrove.trainer.tasks.action.accuracy import ClipTally, Trace
+from kinegrove.trainer.tasks.action.accuracy import ClipTally
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.footage import empty_range
 from kinegrove.trainer.tasks.action.views import read_clip
@@ -25,24 +25,16 @@ def _snippets(model: ActionModel, frames: Iterable[Frame]) -> Iterator[tuple[flo
     yield from stream.flush()
 
 
-def _score_clip(model: ActionModel, clip: Clip, read: Reader, traced: bool) -> ClipTally | str | None:
-    """The tally of a clip, or what is wrong with it, or None for an empty gap."""
-    tally = ClipTally(model.classes.index(clip.label), len(model.classes), trace=Trace(clip) if traced else None)
-    classify = Classifier(model)
-    try:
-        for time, features in _snippets(model, read(clip)):
-            scores = None if features is None else classify(features)
-            if scores is None:
-                tally.idle += 1
-            else:
-                tally.add(scores, model.fusion.threshold)
-            if tally.trace:
-                tally.trace.add(time, None if scores is None else scores[-1], tally.label)
-    except InputError as error:
-        return str(error)
+def _score_clip(model: ActionModel, read: Reader, clip: Clip) -> ClipTally | None:
+    """None for an empty gap."""
+    tally, classify = ClipTally(clip, model.classes), Classifier(model)
+    for time, features in _snippets(model, read(clip)):
+        tally.add(None if features is None else classify(features), model.fusion.threshold, time)
     if tally.idle or tally.votes.any():
         return tally
-    return None if clip.optional else empty_range(clip)
+    if not clip.optional:
+        raise empty_range(clip)
+    return None
 
 
 def _fingerprint(clip: Clip) -> Fingerprint:
@@ -71,8 +63,6 @@ def check_classes(model: ActionModel, clips: Sequence[Clip]) -> None:
 
 
 def score_clips(
-    model: ActionModel, clips: Sequence[Clip], workers: Workers, read: Reader = read_clip, traced: bool = False
+    model: ActionModel, clips: Sequence[Clip], workers: Workers, read: Reader = read_clip
 ) -> list[ClipTally]:
-    outcomes = workers.map("Scoring clips", _score_clip, [(model, clip, read, traced) for clip in clips])
-    refuse(list(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, str))))
-    return [outcome for outcome in outcomes if isinstance(outcome, ClipTally)]
+    return [tally for tally in workers.map_checked("Scoring clips", partial(_score_clip, model, read), clips) if tally]

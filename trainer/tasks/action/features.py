@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,8 @@ from kinegrove.firmware_runner.video.losses import Loss
 from kinegrove.trainer.data.perceptual_hash import Fingerprint
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.sampling import Reservoir
-from kinegrove.trainer.problems import refuse
 from kinegrove.trainer.tasks.action.dataset import Clip
-from kinegrove.trainer.tasks.action.footage import empty_range, missing_frames, name_losses
+from kinegrove.trainer.tasks.action.footage import empty_range, missing_frames
 from kinegrove.trainer.tasks.action.point_cache import PointCache
 from kinegrove.trainer.tasks.action.recipe import Recipe
 from kinegrove.trainer.tasks.action.views import VIEWS
@@ -49,6 +48,7 @@ class Extracted:
 
     voxels: NDArray[np.int8]
     clips: list[ClipFeatures]
+    recipe: Recipe
     seed: int
 
 
@@ -71,17 +71,13 @@ def count_views(snippets: int) -> int:
 
 def _extract_clip(
     clip: Clip, recipe: Recipe, seed: int, voxels: NDArray[np.int8], sharers: int, rng: np.random.Generator
-) -> ClipFeatures | str:
-    """The features of a clip that gets one in `sharers` of the samples, or what is wrong. A gap may be empty."""
+) -> ClipFeatures:
+    """The features of a clip that gets one in `sharers` of the samples. A gap may be empty."""
     sample, frames, moving_frames = Reservoir(max(CUBOIDS // sharers, 1), rng), 0, 0
-    try:
-        # The views that encoding will want are cached now, so that the clip is decoded once.
-        points = PointCache(clip, recipe, seed, count_views(SNIPPETS // sharers))
-    except InputError as error:
-        return str(error)
-    with points:
+    # The views that encoding will want are cached now, so that the clip is decoded once.
+    with PointCache(clip, recipe, seed, count_views(SNIPPETS // sharers)) as points:
         if problem := missing_frames(clip, points.losses):
-            return problem
+            raise InputError(problem)
         for number, (settings, stretches) in enumerate(points.views[:SAMPLED_VIEWS]):
             for size, stretch in stretches:
                 stream = PointStream(settings, size)
@@ -93,16 +89,17 @@ def _extract_clip(
                     if (wanted := sample.admit(stream.count)).size:
                         sample.add(stream.voxels[stream.places[wanted, None] + offsets])
     if not (frames or clip.optional):
-        return empty_range(clip)
+        raise empty_range(clip)
     seconds, losses = frames / recipe.features.rate, points.losses.within(clip.start, clip.end)
     return ClipFeatures(
         clip, moving_frames, sample.rows(voxels.size // 4), seconds, points.cached, losses, points.fingerprint
     )
 
 
-def _extract_all(
-    clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers
-) -> tuple[NDArray[np.int8], list[ClipFeatures | str]]:
+def extract_features(
+    clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers, problems: list[str] | None = None
+) -> Extracted:
+    """Faults are dealt with as by `Workers.map_checked`."""
     rng = np.random.default_rng([seed, 0])
     voxels = choose_voxels(recipe.features, rng)
     sizes = Counter(clip.label for clip in clips)
@@ -110,22 +107,5 @@ def _extract_all(
         (clip, recipe, seed, voxels, len(sizes) * sizes[clip.label], own)
         for clip, own in zip(clips, rng.spawn(len(clips)), strict=True)
     ]
-    return voxels, workers.map("Reading clips", _extract_clip, jobs)
-
-
-def extract_again(extracted: Extracted, recipe: Recipe, workers: Workers) -> Extracted:
-    """The same clips, in the views of another recipe."""
-    _, outcomes = _extract_all([each.clip for each in extracted.clips], recipe, extracted.seed, workers)
-    refuse([each for each in outcomes if isinstance(each, str)])
-    return replace(extracted, clips=[each for each in outcomes if isinstance(each, ClipFeatures)])
-
-
-def extract_features(clips: Sequence[Clip], recipe: Recipe, seed: int, workers: Workers) -> tuple[Extracted, list[str]]:
-    """The features of the clips that can be read, and what is wrong with the others. Says what was lost."""
-    voxels, outcomes = _extract_all(clips, recipe, seed, workers)
-    read = [outcome for outcome in outcomes if isinstance(outcome, ClipFeatures)]
-    name_losses(((each.clip.path, loss) for each in read for loss in each.losses), workers)
-    read = [each for each in read if each.seconds]
-    if cached := sum(each.cached for each in read):
-        workers.say(f"The features of {cached:,} of {len(read):,} clips were in the cache.")
-    return Extracted(voxels, read, seed), list(dict.fromkeys(each for each in outcomes if isinstance(each, str)))
+    read = workers.map_checked("Reading clips", lambda job: _extract_clip(*job), jobs, problems)
+    return Extracted(voxels, read, recipe, seed)

@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import IDLE
 
 ACTIONS = ("wave", "jump", "walk", "squat")
@@ -46,8 +45,6 @@ def draw_clip(
 
     `person` seeds the build, clothes, tempo, position and room. The same arguments give the same frames.
     """
-    if action not in _CYCLES_A_SECOND:
-        raise InputError(f"Cannot draw {action!r}. Choose from {', '.join(_CYCLES_A_SECOND)}.")
     return _film([(action, seconds)], person, size, rate)
 
 

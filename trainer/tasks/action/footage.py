@@ -27,8 +27,8 @@ def with_fps(clips: Sequence[Clip], fps: float | None) -> list[Clip]:
     return [replace(clip, fps=fps) if clip.path in raw else clip for clip in clips]
 
 
-def empty_range(clip: Clip) -> str:
-    return f"{clip}: the video has no frame in this range. Give times in seconds from its start."
+def empty_range(clip: Clip) -> InputError:
+    return InputError(f"{clip}: the video has no frame in this range. Give times in seconds from its start.")
 
 
 def missing_frames(clip: Clip, losses: Losses) -> str | None:

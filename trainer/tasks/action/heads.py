@@ -65,14 +65,14 @@ def _fit_and_score(
 
 def fit_heads(
     examples: Examples,
-    labels: NDArray[np.intp],
     folds: NDArray[np.intp],
     classes: int,
     recipe: Recipe,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Heads:
-    """`labels` and `folds` have an entry for each example."""
+    """`folds` has an entry for each clip."""
+    labels, folds = examples.labels, folds[examples.clips]
     kinds = ("linear", "linear") if recipe.linear_heads else ("forest", "kmeans")
     tested = testable(labels, folds)
     splits = [np.zeros(len(labels), bool), *(folds == fold for fold in np.unique(folds[tested]))]

@@ -10,7 +10,7 @@ import numpy as np
 from kinegrove.edge.action.model import ActionModel
 from kinegrove.edge.results import BACKGROUND, IDLE
 from kinegrove.trainer.report import findings
-from kinegrove.trainer.report.charts import binned, precisions, table
+from kinegrove.trainer.report.charts import precisions, table
 from kinegrove.trainer.report.confusion import Confusion, Pair
 from kinegrove.trainer.report.markup import Content, Markup, tag
 from kinegrove.trainer.report.page import Report
@@ -61,8 +61,7 @@ def _add_events(report: Report, events: dict[str, Any]) -> None:
 
 
 def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallies: Sequence[ClipTally]) -> None:
-    """Each tally has a `Trace`."""
-    classes, traces = list(model.classes), [each.trace for each in tallies if each.trace]
+    classes = list(model.classes)
     counts: dict[Pair, int] = {
         (true, given): count
         for true, row in zip(classes, summary["confusion"]["counts"], strict=True)
@@ -90,7 +89,7 @@ def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallie
             f"{still:,} clip(s) of actions show too little motion to be scored.",
             "Film from nearer, so that the person fills a third of the frame's height, and trim clips to the action.",
         )
-    findings.add_groups(report, [each.clip.group for each in traces], right, "clips")
+    findings.add_groups(report, [each.clip.group for each in tallies], right, "clips")
     if "events" in summary:
         _add_events(report, summary["events"])
     findings.advise_few(report, {name: confusion.true[name] for name in classes}, learned, "clips", FEW_CLIPS)
@@ -101,11 +100,11 @@ def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallie
         )
 
     def show(number: int) -> tuple[Path, str, Content]:
-        clip, own = traces[number].clip, scores[number]
+        clip, own = tallies[number].clip, scores[number]
         answer = IDLE if idle[number] else f"{findings.quoted(classes[own.argmax()])} ({own.max():.0%})"
         end = "the end" if clip.end == math.inf else f"{clip.end:g} s"
         span = f" From {clip.start:g} s to {end}." if clip.start or clip.end < math.inf else ""
-        strip = _strip(clip, traces[number].worst, model.settings.snippet / model.settings.rate)
+        strip = _strip(clip, tallies[number].worst, model.settings.snippet / model.settings.rate)
         return clip.path, f"Labelled {findings.quoted(clip.label)}, taken for {answer}.{span}", strip
 
     def curve(name: str) -> tuple[str, list[float]]:
@@ -114,6 +113,5 @@ def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallie
 
     harm = ~right * (1 + scores.max(axis=1) - scores[np.arange(len(labels)), labels])
     add_mistakes(report, "The surest wrong clips, each at its worst snippet.", harm, show, "strips")
-    bins = sum((binned(each.confidence, each.right) for each in traces), binned([], []))
-    findings.add_calibration(report, bins, "snippets")
+    findings.add_calibration(report, np.sum([each.bins for each in tallies], axis=0), "snippets")
     findings.add_curves(report, (name for name in order if confusion.true[name]), curve)

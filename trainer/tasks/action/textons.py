@@ -9,6 +9,7 @@ from scipy.special import xlogy
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.splits import balancing_weights
 from kinegrove.trainer.learn.trees import forest_table
+from kinegrove.trainer.tasks.action.features import Extracted
 from kinegrove.trainer.tasks.action.recipe import Recipe
 
 BOOTSTRAP = 0.7
@@ -73,17 +74,13 @@ def _grow_tree(
 
 
 def grow_textons(
-    cuboids: list[NDArray[np.uint8]],
-    labels: NDArray[np.intp],
-    voxels: NDArray[np.int8],
-    recipe: Recipe,
-    rng: np.random.Generator,
-    workers: Workers,
+    extracted: Extracted, labels: NDArray[np.intp], rng: np.random.Generator, workers: Workers
 ) -> dict[str, Any]:
     """The `textons` section, from each clip's cuboids and label."""
+    cuboids, recipe = [each.cuboids for each in extracted.clips], extracted.recipe
     by_voxel = np.ascontiguousarray(np.concatenate(cuboids).T)
     by_point = np.repeat(labels, [len(each) for each in cuboids])
-    jobs = [(by_voxel, by_point, voxels, recipe, own) for own in rng.spawn(recipe.trees)]
+    jobs = [(by_voxel, by_point, extracted.voxels, recipe, own) for own in rng.spawn(recipe.trees)]
     trees = workers.map("Growing texton trees", _grow_tree, jobs)
     table = forest_table([nodes for nodes, _ in trees])
     table["nodes"][:, 0] = np.arange(len(table["nodes"]))

@@ -50,10 +50,8 @@ def draw_views(recipe: Recipe, label: str, rng: np.random.Generator) -> list[Vie
     shares = (turns * (count // 2) % count + rng.random(count)) / count
     mirrored = mirror & (turns % 2 == 0)
     tempos = recipe.tempo ** rng.uniform(-1, 1, count)
-    zooms, contrasts = (
-        low * (high / low) ** shares,
-        np.exp(np.interp(rng.random(count), [0, 1], np.log(recipe.contrast))),
-    )
+    zooms = low * (high / low) ** shares
+    contrasts = np.exp(np.interp(rng.random(count), [0, 1], np.log(recipe.contrast)))
     slow = rng.permutation(count) + rng.random() < recipe.slow_share * count
     busy = slow * rng.uniform(*BUSY, count)
     fields = zooms, mirrored, tempos, contrasts, busy, rng.integers(1 << 32, size=count)

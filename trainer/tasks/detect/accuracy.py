@@ -69,19 +69,11 @@ def summarise(data: Dataset, found: Sequence[Found], threshold: float) -> dict[s
     }
 
 
-def summarise_masks(data: Dataset, found: Sequence[Found], outlines: Sequence[Outlines]) -> dict[str, Any]:
+def summarise_masks(data: Dataset, found: Sequence[Found], masks: Sequence[Outlines]) -> dict[str, Any]:
     """The record's `masks`. An object without a mask is taken for a crowd: neither sought, nor held against a model."""
-    truth, guesses = [], []
-    for image, (picture, (xyxy, confidence, labels), own) in enumerate(
-        zip(data.pictures, found, outlines, strict=True)
-    ):
-        rows = _rows(image, picture.boxes, picture.labels, "iscrowd", ~picture.masked)
-        truth += [row | {"segmentation": rle} for row, rle in zip(rows, own.truth, strict=True)]
-        rows = _rows(image, xyxy, labels, "score", confidence)
-        guesses += [row | {"segmentation": rle} for row, rle in zip(rows, own.found, strict=True)]
-    precision = _compare(data, truth, guesses, "segm", MAX_DETECTIONS).eval["precision"][..., 0, 0]
+    precision = _evaluate(data, found, np.inf, masks).eval["precision"][..., 0, 0]
     labels = np.concatenate([each.labels[each.masked] for each in data.pictures])
-    overlaps = np.concatenate([own.overlaps[each.masked] for each, own in zip(data.pictures, outlines, strict=True)])
+    overlaps = np.concatenate([own.overlaps[each.masked] for each, own in zip(data.pictures, masks, strict=True)])
 
     def figures(precision: NDArray[np.float64], overlaps: NDArray[np.float64]) -> dict[str, Any]:
         mean = ratio(float(overlaps.sum()), len(overlaps))
@@ -140,18 +132,20 @@ def _line(count: int, shares: Sequence[float | None], name: str) -> str:
     return f"{count:7}" + "".join(f"{percent(share):>6}" for share in shares) + f"  {name}"
 
 
-def _evaluate(data: Dataset, found: Sequence[Found], threshold: float) -> Any:
+def _evaluate(data: Dataset, found: Sequence[Found], threshold: float, masks: Sequence[Outlines] = ()) -> Any:
+    """Compares boxes, or with `masks`, masks."""
     truth, guesses, most = [], [], MAX_DETECTIONS
     for image, (picture, (xyxy, confidence, labels)) in enumerate(zip(data.pictures, found, strict=True)):
-        truth += _rows(image, picture.boxes, picture.labels, "iscrowd", picture.crowd)
-        guesses += _rows(image, xyxy, labels, "score", confidence)
+        labelled = _rows(image, picture.boxes, picture.labels, "iscrowd", ~picture.masked if masks else picture.crowd)
+        detected = _rows(image, xyxy, labels, "score", confidence)
+        if masks:
+            for row, rle in zip(labelled + detected, masks[image].truth + masks[image].found, strict=True):
+                row["segmentation"] = rle
+        truth += labelled
+        guesses += detected
         most = max(most, int(np.sum(np.asarray(confidence, np.float32) >= np.float32(threshold))))
-    return _compare(data, truth, guesses, "bbox", most)
-
-
-def _compare(data: Dataset, truth: list[dict[str, Any]], guesses: list[dict[str, Any]], kind: str, most: int) -> Any:
     with redirect_stdout(io.StringIO()):
-        evaluation = COCOeval(_index(data, truth), _index(data, guesses), kind)
+        evaluation = COCOeval(_index(data, truth), _index(data, guesses), "segm" if masks else "bbox")
         evaluation.params.areaRng, evaluation.params.areaRngLbl = [[-np.inf, np.inf]], ["all"]
         # The second limit lets the counts at the threshold take in every detection that passes it.
         evaluation.params.maxDets = sorted({MAX_DETECTIONS, most})

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from kinegrove.edge.detect.detector import Detector
 from kinegrove.edge.detect.masks import Masker
 from kinegrove.edge.detect.model import MIN_HEIGHTS, DetectorModel
-from kinegrove.edge.errors import InputError
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.results import BoxMasks, Detections
 from kinegrove.firmware_runner.files.settings import SWITCH, Setting, read_settings
@@ -23,7 +22,7 @@ from kinegrove.trainer.data.coco.masks import Rle, box_rle, patch_rle, rle_overl
 from kinegrove.trainer.data.coco.results import box_results
 from kinegrove.trainer.data.labels import check_known
 from kinegrove.trainer.data.picture_copies import learned_pictures
-from kinegrove.trainer.data.pictures import Picture, map_pictures
+from kinegrove.trainer.data.pictures import Picture, map_pictures, naming
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.shares import percent
@@ -60,10 +59,8 @@ def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[st
 
 def _detect(model: DetectorModel, picture: Picture, pyramid: Pyramid, min_height: float | None) -> Detections:
     """With no threshold, as average precision needs."""
-    try:
+    with naming(picture):
         return Detector(model, min_height, 0)(pyramid)
-    except InputError as error:
-        raise InputError(f"{picture.path}: {error}") from None
 
 
 def _rles(xyxy: NDArray[np.float32], masks: BoxMasks) -> list[Rle]:
@@ -126,13 +123,13 @@ def evaluate(
         overlaps = _true_box_overlaps(model, [data.classes[n] for n in picture.labels], picture.boxes, truth, pyramid)
         return found, Outlines(truth, list(compress(_rles(each.xyxy, each._masks), labels >= 0)), overlaps)
 
-    found, outlines = zip(*map_pictures("Detecting", examine, data.pictures, workers), strict=True)
+    found, masks = zip(*map_pictures("Detecting", examine, data.pictures, workers), strict=True)
 
     def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
         part, own = replace(data, pictures=[data.pictures[n] for n in numbers]), [found[n] for n in numbers]
         summary = summarise(part, own, model.threshold if options.threshold is None else options.threshold)
         if masked:
-            summary["masks"] = summarise_masks(part, own, [outlines[n] for n in numbers])
+            summary["masks"] = summarise_masks(part, own, [masks[n] for n in numbers])
         if report:
             describe(report, summary, part, own, model.classes, options.min_height or model.min_height)
         return summary

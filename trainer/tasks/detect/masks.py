@@ -1,5 +1,6 @@
 """Fits the masks of one class."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -145,11 +146,10 @@ def fit_masks(
     if not objects:
         return None
     grid = choose_grid(np.array([picture.boxes[number] for picture, number in objects]))
-    counts: dict[Picture, dict[int, int]] = {}
+    counts: dict[Picture, Counter[int]] = defaultdict(Counter)
     for chosen in np.resize(rng.permutation(len(objects)), min(VIEWS, VIEWS_EACH * len(objects))):
         picture, number = objects[chosen]
-        own = counts.setdefault(picture, {})
-        own[number] = own.get(number, 0) + 1
+        counts[picture][number] += 1
     jobs = [(*each, grid, mirror, own) for each, own in zip(counts.items(), rng.spawn(len(counts)), strict=True)]
     views = [view for some in workers.map("Reading masks", _views, jobs) for view in some]
     if not views:

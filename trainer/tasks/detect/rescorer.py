@@ -70,10 +70,8 @@ def fit_rescorer(
 
     A twin of the rescorer is fitted without some scenes, and the calibration comes from its detections in those.
     """
-    patch, windows = (
-        Grid(component["rows"], component["columns"], MARGIN),
-        Cascade.read(Fields(component["cascade"], "cascade")),
-    )
+    patch = Grid(component["rows"], component["columns"], MARGIN)
+    windows = Cascade.read(Fields(component["cascade"], "cascade"))
     loose = replace(windows, stages=windows.stages - np.array([0, LOOSER * cascade.UNIT], np.int32))
     patches, overlap, scenes = sampler(
         "Reading proposals", partial(_examples, loose, patch, Regressor(**component["rough"])), *DRAWS

@@ -1,9 +1,10 @@
 """What `train`, `eval` and `predict` do for pose."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from kinegrove.edge.pose.runner import PoseRunner
 from kinegrove.trainer.data.coco.dataset import read_coco
 from kinegrove.trainer.data.coco.results import box_results, read_boxes
 from kinegrove.trainer.data.picture_copies import MORE_VARIED, NO_TEST, learned_pictures
-from kinegrove.trainer.data.pictures import Picture, map_pyramids
+from kinegrove.trainer.data.pictures import Picture, map_pyramids, naming
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.shares import percent, ratio
@@ -34,8 +35,6 @@ from kinegrove.trainer.tasks.trainer import Scoring, Trainer, Training
 
 TALLEST = 1.5  # Height over width. An upper-body box has 0.9.
 
-R = TypeVar("R")
-
 
 def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     recipe = load_recipe(options.preset, options.config)
@@ -48,21 +47,6 @@ def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[st
     workers.say(f"Parts strictly right, on held-out people in rough boxes: {figures}.")
     workers.say("These were held out from the trees alone. `kinegrove eval` on other photos is the stricter test.")
     return checkpoint
-
-
-def _map_stills(
-    job: Callable[[Picture, Pyramid, PoseRunner], R],
-    make: Callable[[], PoseRunner],
-    pictures: Sequence[Picture],
-    workers: Workers,
-) -> list[R]:
-    def attempt(picture: Picture, pyramid: Pyramid, tracker: PoseRunner) -> R:
-        try:
-            return job(picture, pyramid, tracker)
-        except InputError as error:
-            raise InputError(f"{picture.path}: {error}") from None
-
-    return map_pyramids("Finding poses", attempt, make, pictures, workers)
 
 
 def _given_boxes(path: Path, pictures: Sequence[Picture], workers: Workers) -> dict[Picture, NDArray[np.float32]]:
@@ -100,8 +84,9 @@ def predict(model: PoseModel, job: Prediction, options: Scoring, workers: Worker
     save = job.results(COCO_START, rb"\]" + COCO_END, workers)  # The last list of a result is its keypoints.
     given = _given_boxes(boxes, pictures, workers) if boxes else {}
 
-    def rows(picture: Picture, pyramid: Pyramid, tracker: PoseRunner) -> list[dict[str, Any]]:
-        found = tracker.still(pyramid, _checked(given[picture], pyramid, boxes) if given else None)
+    def rows(picture: Picture, pyramid: Pyramid, runner: PoseRunner) -> list[dict[str, Any]]:
+        with naming(picture):
+            found = runner.still(pyramid, _checked(given[picture], pyramid, boxes) if given else None)
         confidence = given[picture][:, 4] if given else found.confidence
         results = box_results(picture.id, found.xyxy, confidence, [model.category_id] * len(confidence))
         return [
@@ -109,7 +94,8 @@ def predict(model: PoseModel, job: Prediction, options: Scoring, workers: Worker
             for row, joints in zip(results, found.keypoints, strict=True)
         ]
 
-    by_picture = _map_stills(rows, lambda: PoseRunner(model, options.min_height, 0), list(given or pictures), workers)
+    unfiltered = partial(PoseRunner, model, options.min_height, 0)
+    by_picture = map_pyramids("Finding poses", rows, unfiltered, list(given or pictures), workers)
     save(json.dumps([row for own in by_picture for row in own]).encode(), sum(map(len, by_picture)))
     job.draw(lambda: PoseRunner(model, options.min_height), workers, given)
 
@@ -133,22 +119,23 @@ def evaluate(
     if skipped := count_people(pictures) - len(people):
         workers.say(f"Left out {skipped:,} of {skipped + len(people):,} people, with {UNPLACED}.")
 
-    def measure(picture: Picture, pyramid: Pyramid, tracker: PoseRunner) -> list[tuple[Floats, Floats, Floats, bool]]:
+    def measure(picture: Picture, pyramid: Pyramid, runner: PoseRunner) -> list[tuple[Floats, Floats, Floats, bool]]:
         """For each person: boxes to choose from, the model's and the mean poses in them, and if they were detected."""
 
         def guesses(xyxy: Floats) -> tuple[Floats, Floats, Floats]:
-            return xyxy, tracker.still(pyramid, xyxy).keypoints, placed(model.mean_pose, xyxy)
+            return xyxy, runner.still(pyramid, xyxy).keypoints, placed(model.mean_pose, xyxy)
 
         true = np.array([each.box for each in by_picture[picture]])
-        found = [bool((row >= 0.5).any()) for row in overlaps(true, tracker.still(pyramid).xyxy)]
-        if given:
-            choices = [guesses(_checked(given[picture], pyramid, boxes))] * len(true)
-        else:
-            choices = [guesses(true[:0] if box_fault(box.tolist(), pyramid.size) else box[None]) for box in true]
+        with naming(picture):
+            found = [bool((row >= 0.5).any()) for row in overlaps(true, runner.still(pyramid).xyxy)]
+            if given:
+                choices = [guesses(_checked(given[picture], pyramid, boxes))] * len(true)
+            else:
+                choices = [guesses(true[:0] if box_fault(box.tolist(), pyramid.size) else box[None]) for box in true]
         return [(*own, hit) for own, hit in zip(choices, found, strict=True)]
 
-    measured = _map_stills(measure, lambda: PoseRunner(model, min_height, threshold), list(by_picture), workers)
-    pictures = list(by_picture)
+    pictures, make_runner = list(by_picture), partial(PoseRunner, model, min_height, threshold)
+    measured = map_pyramids("Finding poses", measure, make_runner, pictures, workers)
 
     def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
         people = [person for number in numbers for person in by_picture[pictures[number]]]

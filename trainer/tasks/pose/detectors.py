@@ -34,10 +34,8 @@ def choose_patches(stage: Stage, recipe: Recipe, views: Sequence[View]) -> list[
         shares = LENGTHS[kind] if last else (0.5,)
         lengths = np.nanquantile(spans[:, np.equal(KIND, kind)], shares).clip(0.05, 2)
         if last and kind >= UPPER:
-            along, across = (
-                np.array([-0.2, 0.05, 0.275, 0.5, 0.725, 0.95, 1.15, 1.4]),
-                np.linspace(-0.21, 0.21, columns),
-            )
+            along = np.array([-0.2, 0.05, 0.275, 0.5, 0.725, 0.95, 1.15, 1.4])
+            across = np.linspace(-0.21, 0.21, columns)
             own = COLOUR * recipe.colour | CONTOUR * recipe.contour | REGION * recipe.region
         else:
             width = (0.42, 0.24, 0.16, 0.14)[kind] if columns > 3 else (0.33, 0.2, 0.13, 0.12)[kind]
@@ -53,11 +51,8 @@ def cell_pairs(patch: Patch, colour: bool, rng: np.random.Generator) -> NDArray[
     points = patch.points
     channels = [*range(cues.FACE), *(range(cues.FACE, cues.PALETTE) if colour else ()), cues.DOWN, cues.OUTWARD]
     starts = np.array(channels + [cues.LIKENESS / points] * 2 * bool(patch.cues & REGION)) * points
-    start, point, kind = (
-        np.rint(rng.choice(starts, PAIRS)).astype(int),
-        rng.integers(points, size=PAIRS),
-        rng.random(PAIRS),
-    )
+    start = np.rint(rng.choice(starts, PAIRS)).astype(int)
+    point, kind = rng.integers(points, size=PAIRS), rng.random(PAIRS)
     shape = len(patch.along), len(patch.across)
     moved = np.array(np.unravel_index(point, shape)) + np.rint(rng.normal(size=(2, PAIRS)) * 3 * rng.random(PAIRS))
     pairs = np.column_stack([start + point, start + np.ravel_multi_index(tuple(moved.astype(int)), shape, "clip")])

@@ -46,8 +46,3 @@ def map_planes(
         return job(picture, Stored(*read, cached))
 
     return workers.map_checked(stage, attempt, pictures, problems)
-
-
-def say_cached(cached: Sequence[bool], workers: Workers) -> None:
-    if any(cached):
-        workers.say(f"The features of {sum(cached):,} of {len(cached):,} images were in the cache.")

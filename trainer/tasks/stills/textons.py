@@ -45,8 +45,10 @@ def _grow_tree(values: NDArray[np.int16], rng: np.random.Generator) -> Any:
     return from_sklearn(tree.fit(inputs, standard @ rng.normal(size=(POOL, PROJECTIONS))).tree_)[0]
 
 
-def grow_textons(pictures: Sequence[Picture], trees: int, rng: np.random.Generator, workers: Workers) -> dict[str, Any]:
-    """The `textons` section."""
+def grow_textons(
+    pictures: Sequence[Picture], trees: int, rng: np.random.Generator, workers: Workers
+) -> tuple[dict[str, Any], Textons]:
+    """The `textons` section, and the forest as a device reads it."""
     probes = draw_probes(trees * POOL, rng)
     chosen = [pictures[i] for i in rng.permutation(len(pictures))[:MOST_PICTURES]]
     own_rng = dict(zip(chosen, rng.spawn(len(chosen)), strict=True))
@@ -61,11 +63,8 @@ def grow_textons(pictures: Sequence[Picture], trees: int, rng: np.random.Generat
     table = forest_table(workers.map("Growing texton trees", _grow_tree, [*zip(pools, rng.spawn(trees), strict=True)]))
     features = table["nodes"][:, 0] + POOL * np.repeat(np.arange(trees), np.diff(table["roots"]))
     used, table["nodes"][:, 0] = np.unique(features, return_inverse=True)
-    return {**table, "probes": probes[used]}
-
-
-def read_textons(section: dict[str, Any]) -> Textons:
-    return Textons.read(Fields(section, "textons"))
+    section = {**table, "probes": probes[used]}
+    return section, Textons.read(Fields(section, "textons"))
 
 
 def views(textons: Textons, stored: Stored) -> Iterator[TextonMap]:

@@ -1,14 +1,19 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from kinegrove.trainer.tasks.action.accuracy import ClipTally, format_summary, summarise
+from kinegrove.trainer.tasks.action.dataset import Clip
 
 CLASSES = ["background", "wave"]
 
 
 def tally(label, *waves, idle=0):
     """A clip whose snippets give `wave` these fused scores. BOST always says background, and HSRM wave."""
-    clip = ClipTally(label, 2, idle=idle)
+    clip = ClipTally(Clip(Path("a.mp4"), CLASSES[label], "a"), CLASSES)
+    for _ in range(idle):
+        clip.add(None, threshold=0.75)
     for score in waves:
         clip.add(np.array([[1, 0], [0, 1], [1 - score, score]]), threshold=0.75)
     return clip

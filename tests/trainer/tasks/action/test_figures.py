@@ -2,7 +2,6 @@ import av
 import numpy as np
 import pytest
 
-from kinegrove.edge.errors import InputError
 from kinegrove.trainer.tasks.action.dataset import load_clips
 from kinegrove.trainer.tasks.action.figures import ACTIONS, draw_clip, write_data_set, write_show
 
@@ -45,11 +44,6 @@ def test_each_action_moves_in_its_own_way(person):
 def test_a_long_walk_stays_in_view():
     found = boxes(draw_clip("walk", 1, 12, (160, 120), 10))
     assert 0 < found[:, 0].min() < 25 and 135 < found[:, 2].max() < 159
-
-
-def test_unknown_action():
-    with pytest.raises(InputError, match="Choose from wave, jump"):
-        draw_clip("fly", 0, 1)
 
 
 def test_data_set(tmp_path):

@@ -16,9 +16,13 @@ def labelled(classes, labels, several=False):
     return LabelledImages(list(classes), pictures, targets, several)
 
 
+def summarise_images(data, known, scores):
+    return by_image.summarise(data, by_image.Answers(list(known), scores, np.zeros(len(scores), bool)))
+
+
 def test_one_label_is_ranked_by_name_and_an_unknown_class_is_missed():
     scores = np.tile([0.3, 0.25, 0.2, 0.12, 0.08, 0.05], (4, 1))
-    summary = by_image.summarise(labelled("abfz", "fbaz"), "fedcba", scores)
+    summary = summarise_images(labelled("abfz", "fbaz"), "fedcba", scores)
     assert (summary["top1"], summary["top5"]) == (0.25, 0.5)
     assert (summary["confusion"]["rows"], summary["confusion"]["columns"]) == (list("fedcbaz"), list("fedcba"))
     assert summary["confusion"]["counts"] == [[count, 0, 0, 0, 0, 0] for count in (1, 0, 0, 0, 1, 1, 1)]
@@ -27,12 +31,12 @@ def test_one_label_is_ranked_by_name_and_an_unknown_class_is_missed():
 
 
 def test_an_unknown_class_is_missed_even_among_under_five():
-    assert by_image.summarise(labelled("az", "az"), "ab", np.eye(2))["top5"] == 0.5
+    assert summarise_images(labelled("az", "az"), "ab", np.eye(2))["top5"] == 0.5
 
 
 def test_several_labels_get_an_average_precision_each():
     scores = np.array([[0.9, 0, 0.9], [0.1, 0, 0.8], [0.2, 0, 0.7], [0.3, 0, 0.1]])
-    summary = by_image.summarise(labelled("abz", ["ab", "", "a", "z"], several=True), "bca", scores)
+    summary = summarise_images(labelled("abz", ["ab", "", "a", "z"], several=True), "bca", scores)
     assert summary["classes"] == {
         "a": {"images": 2, "ap": round((1 + 2 / 3) / 2, 4)},
         "b": {"images": 1, "ap": 1},

@@ -1,7 +1,6 @@
 """Top-1, top-5 and confusion for one label an image, or average precision for several."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,26 +11,25 @@ from kinegrove.trainer.report.shares import percent, ratio
 from kinegrove.trainer.tasks.stills.image.dataset import LabelledImages
 
 
-def summarise(
-    data: LabelledImages,
-    known: Sequence[str],
-    scores: NDArray[np.floating[Any]],
-    unknown: NDArray[np.bool_] | None = None,
-) -> dict[str, Any]:
-    """The record that `--json` prints, from (pictures, known) scores. Shares are from 0 to 1.
+class Answers(NamedTuple):
+    """`scores` are (pictures, known), for the model's `known` classes. `unknown` marks the pictures given no label."""
+
+    known: list[str]
+    scores: NDArray[np.floating[Any]]
+    unknown: NDArray[np.bool_]
+
+
+def summarise(data: LabelledImages, answers: Answers) -> dict[str, Any]:
+    """The record that `--json` prints. Shares are from 0 to 1.
 
     Classes are matched by name. One that is not `known` is always missed, and so is a picture that was `unknown`.
     """
-    unknown = np.zeros(len(scores), bool) if unknown is None else unknown
-    measures = (
-        _precisions(data, list(known), scores) if data.several else _accuracies(data, list(known), scores, unknown)
-    )
-    return {"task": "image", "images": len(scores), "unknown_share": ratio(int(unknown.sum()), len(scores)), **measures}
+    count, measures = len(answers.scores), (_precisions if data.several else _accuracies)(data, answers)
+    return {"task": "image", "images": count, "unknown_share": ratio(int(answers.unknown.sum()), count), **measures}
 
 
-def _accuracies(
-    data: LabelledImages, known: list[str], scores: NDArray[np.floating[Any]], unknown: NDArray[np.bool_]
-) -> dict[str, Any]:
+def _accuracies(data: LabelledImages, answers: Answers) -> dict[str, Any]:
+    known, scores, unknown = answers
     rows, columns = list(dict.fromkeys([*known, *data.classes])), known + [UNKNOWN] * bool(unknown.any())
     truth = np.array([rows.index(name) for name in data.classes])[data.targets.argmax(axis=1)]
     ranked = np.where(unknown[:, None], -1, np.argsort(-scores, axis=1, kind="stable"))
@@ -43,7 +41,8 @@ def _accuracies(
     }
 
 
-def _precisions(data: LabelledImages, known: list[str], scores: NDArray[np.floating[Any]]) -> dict[str, Any]:
+def _precisions(data: LabelledImages, answers: Answers) -> dict[str, Any]:
+    known, scores, _ = answers
     precisions = [
         float(average_precision_score(truth, scores[:, known.index(name)])) if name in known else 0.0
         for name, truth in zip(data.classes, data.targets.T, strict=True)

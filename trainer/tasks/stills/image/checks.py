@@ -12,7 +12,7 @@ from kinegrove.trainer.data.picture_copies import group_copies
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import refuse, refuse_if_full
 from kinegrove.trainer.tasks.stills.image.dataset import LabelledImages, find_labelled
-from kinegrove.trainer.tasks.stills.planes import map_planes, say_cached
+from kinegrove.trainer.tasks.stills.planes import map_planes
 
 FEW_IMAGES = 10
 
@@ -25,7 +25,7 @@ def checked_images(paths: Sequence[Path], negatives: Path | None, workers: Worke
     read = map_planes(
         "Reading images", lambda _, stored: (stored.hash, stored.cached), data.pictures, workers, problems
     )
-    say_cached([cached for _, cached in read], workers)
+    workers.say_cached([cached for _, cached in read], "images")
     refuse(problems)
     return replace(data, pictures=group_copies(data.pictures, [own for own, _ in read], workers))
 

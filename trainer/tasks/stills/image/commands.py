@@ -20,7 +20,7 @@ from kinegrove.trainer.problems import refuse
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.training_overlap import score_apart
 from kinegrove.trainer.tasks.prediction import Prediction
-from kinegrove.trainer.tasks.stills.image.accuracy import format_summary, summarise
+from kinegrove.trainer.tasks.stills.image.accuracy import Answers, format_summary, summarise
 from kinegrove.trainer.tasks.stills.image.checks import checked_images
 from kinegrove.trainer.tasks.stills.image.dataset import find_labelled
 from kinegrove.trainer.tasks.stills.image.fit import fit_image
@@ -67,10 +67,10 @@ def evaluate(
     scores, unknown = map(np.array, zip(*answers, strict=True))
 
     def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
-        part = data.part(numbers)
-        summary = summarise(part, model.classes, scores[numbers], unknown[numbers])
+        part, own = data.part(numbers), Answers(model.classes, scores[numbers], unknown[numbers])
+        summary = summarise(part, own)
         if report:
-            describe(report, summary, part, model.classes, scores[numbers], unknown[numbers])
+            describe(report, summary, part, own)
         return summary
 
     learned = learned_pictures(model.training_set, data.pictures, workers)

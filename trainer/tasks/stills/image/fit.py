@@ -15,11 +15,11 @@ from kinegrove.trainer.learn.mirroring import Trial, choose_mirrored, mirrored_e
 from kinegrove.trainer.learn.splits import balancing_weights, testable
 from kinegrove.trainer.report.shares import percent
 from kinegrove.trainer.tasks.stills.bags import fit_bags, folds_of, rescaled, shown_bags
-from kinegrove.trainer.tasks.stills.image.accuracy import summarise
+from kinegrove.trainer.tasks.stills.image.accuracy import Answers, summarise
 from kinegrove.trainer.tasks.stills.image.dataset import LabelledImages
 from kinegrove.trainer.tasks.stills.image.novelty import fit_novelty
 from kinegrove.trainer.tasks.stills.planes import map_planes
-from kinegrove.trainer.tasks.stills.textons import grow_textons, read_textons, views
+from kinegrove.trainer.tasks.stills.textons import grow_textons, views
 
 TREES = 64
 UNFITTED = 6.0, 0.5  # The slope and middle that turn ridge outputs into logits, if no picture can be held out.
@@ -58,8 +58,8 @@ def _held_out_line(
         workers.say(f"{NO_TEST} {MORE_VARIED}")
         return UNFITTED
     measure, key = ("mean AP", "mean_ap") if data.several else ("top-1", "top1")
-    held = data.part(rows)
-    workers.say(f"On held-out images: {measure} {percent(summarise(held, data.classes, outputs[rows])[key], '%')}.")
+    held, answers = data.part(rows), Answers(data.classes, outputs[rows], np.zeros(len(rows), bool))
+    workers.say(f"On held-out images: {measure} {percent(summarise(held, answers)[key], '%')}.")
     if untested := [name for name in data.classes if name not in held.classes]:
         workers.say(f"That leaves out {listed(untested)}, whose photos are all of one group.")
     return calibrate(outputs[rows], data.targets[rows], data.several, weights[rows] / weights[rows].sum())
@@ -67,8 +67,8 @@ def _held_out_line(
 
 def fit_image(data: LabelledImages, mirror: bool | None, seed: int, workers: Workers) -> dict[str, Any]:
     """The content of a checkpoint. If `mirror` is None, the data decides."""
-    section = grow_textons(data.pictures, TREES, np.random.default_rng(seed), workers)
-    textons, count = read_textons(section), len(data.pictures)
+    section, textons = grow_textons(data.pictures, TREES, np.random.default_rng(seed), workers)
+    count = len(data.pictures)
     read = map_planes(
         "Reading textons",
         lambda _, stored: [each.bag.copy() for each in views(textons, stored)],

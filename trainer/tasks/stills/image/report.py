@@ -1,11 +1,9 @@
 """The report for the labels of whole images."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinegrove.edge.results import UNKNOWN
 from kinegrove.trainer.report import findings
@@ -15,24 +13,16 @@ from kinegrove.trainer.report.markup import Content
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.pictures import Photo, add_mistakes
 from kinegrove.trainer.report.shares import percent
+from kinegrove.trainer.tasks.stills.image.accuracy import Answers
 from kinegrove.trainer.tasks.stills.image.checks import FEW_IMAGES
 from kinegrove.trainer.tasks.stills.image.dataset import LabelledImages
 
 MORE = "Add photos of them, in other places and light, and from other sides."
 LIKELY = 0.5  # With several labels, a score of this or more counts as giving one.
 
-Scores = NDArray[np.floating[Any]]
 
-
-def describe(
-    report: Report,
-    summary: dict[str, Any],
-    data: LabelledImages,
-    known: Sequence[str],
-    scores: Scores,
-    unknown: NDArray[np.bool_],
-) -> None:
-    """`scores` are (pictures, known), and `unknown` marks the pictures that got no label."""
+def describe(report: Report, summary: dict[str, Any], data: LabelledImages, answers: Answers) -> None:
+    known, scores, unknown = answers
     columns = dict(zip(known, scores.T, strict=True))
     targets = dict(zip(data.classes, data.targets.T, strict=True))
     tested = {name: int(np.sum(targets.get(name, 0))) for name in {**columns, **targets}}
@@ -41,11 +31,7 @@ def describe(
         first = report.file_name(data.pictures[unknown.argmax()].path)
         finding = f"{unknown.sum():,} image(s) are unlike any that the model learned from, first {first}."
         report.advise(finding, "They get no label. Add photos from such places and light.")
-    order = (
-        _several(report, summary, data, known, scores)
-        if data.several
-        else _one(report, summary, data, known, scores, unknown)
-    )
+    order = (_several if data.several else _one)(report, summary, data, answers)
     findings.advise_few(report, tested, report.learned("labelled"), "images", FEW_IMAGES)
 
     def curve(name: str) -> tuple[str, list[float]]:
@@ -55,29 +41,23 @@ def describe(
     findings.add_curves(report, (name for name in order if tested[name]), curve)
 
 
-def _one(
-    report: Report,
-    summary: dict[str, Any],
-    data: LabelledImages,
-    known: Sequence[str],
-    scores: Scores,
-    unknown: NDArray[np.bool_],
-) -> list[str]:
+def _one(report: Report, summary: dict[str, Any], data: LabelledImages, answers: Answers) -> list[str]:
     """Returns the classes, the weakest first."""
+    known, scores, unknown = answers
     names = summary["confusion"]["rows"]
     counts = zip(names, summary["confusion"]["counts"], strict=True)
     cells: dict[Pair, int] = {(a, b): n for a, row in counts for b, n in zip([*known, None], row, strict=False) if n}
     confusion = Confusion(cells, "images", UNKNOWN)
-    report.figures |= {f"Top-{best} accuracy": percent(summary[f"top{best}"], "%") for best in (1, 5)}
+    report.figures |= {f"Top-{n} accuracy": percent(summary[f"top{n}"], "%") for n in (1, 5)}
     truth = np.array([names.index(name) for name in data.classes])[data.targets.argmax(axis=1)]
-    answers, confidence = scores.argmax(axis=1), scores.max(axis=1)
-    right = (answers == truth) & ~unknown
+    best, confidence = scores.argmax(axis=1), scores.max(axis=1)
+    right = (best == truth) & ~unknown
 
     order = findings.add_recalls(report, confusion, names, known, MORE)
     findings.add_groups(report, data.groups, right, "images")
 
     def show(number: int) -> tuple[Path, str, Content]:
-        picture, true, given = data.pictures[number], names[truth[number]], names[answers[number]]
+        picture, true, given = data.pictures[number], names[truth[number]], names[best[number]]
         words = f"Labelled {findings.quoted(true)}, taken for {findings.quoted(given)} ({confidence[number]:.0%})."
         return picture.path, words, Photo(picture.read()).markup("")
 
@@ -86,10 +66,9 @@ def _one(
     return order
 
 
-def _several(
-    report: Report, summary: dict[str, Any], data: LabelledImages, known: Sequence[str], scores: Scores
-) -> list[str]:
+def _several(report: Report, summary: dict[str, Any], data: LabelledImages, answers: Answers) -> list[str]:
     """As `_one`. It goes label by label, so as to make no second table as large as `scores`."""
+    known, scores, _ = answers
     report.figures |= {"Labels": f"{len(data.classes):,}", "Mean AP": percent(summary["mean_ap"], "%")}
     columns, nothing = dict(zip(known, scores.T, strict=True)), np.zeros(len(scores))
     harm, bins, rows = np.zeros(len(scores)), binned([], []), {}

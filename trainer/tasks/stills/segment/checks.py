@@ -13,7 +13,7 @@ from kinegrove.trainer.data.picture_copies import group_copies
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import refuse, refuse_if_full
-from kinegrove.trainer.tasks.stills.planes import Stored, map_planes, say_cached
+from kinegrove.trainer.tasks.stills.planes import Stored, map_planes
 from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages, find_masked
 
 FEW_IMAGES = 20
@@ -31,7 +31,7 @@ def checked_masks(paths: Sequence[Path], workers: Workers) -> tuple[MaskedImages
         return np.bincount(mask.ravel(), minlength=UNLABELLED + 1), stored.hash, stored.cached
 
     read = map_planes("Reading images and masks", count, list(masked), workers, problems)
-    say_cached([cached for *_, cached in read], workers)
+    workers.say_cached([cached for *_, cached in read], "images")
     if read and all(each.indices for each in data.pictures):
         pixels = np.sum([own for own, *_ in read], axis=0)
         shown = [name for name, own in zip(data.classes, pixels, strict=False) if own]

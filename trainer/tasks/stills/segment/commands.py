@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +64,8 @@ def evaluate(
     if report:
         report.reads([file for each in data.pictures for file in (each.path, each.mask_path)])
 
-    def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
-        return _score(model, MaskedImages(data.classes, [data.pictures[each] for each in numbers]), workers, report)
-
     learned = learned_pictures(model.training_set, list(data.by_picture()), workers)
-    summary = score_apart(learned, len(data.pictures), "images", score, report)
+    summary = score_apart(learned, len(data.pictures), "images", partial(_score, model, data, workers), report)
     if not (shown := list(summary["classes"] | summary.get("training", summary)["classes"])):
         raise InputError(f"{path}: the masks show no class, so nothing can be scored. {BLACK_AND_WHITE}")
     check_known(path, shown, model.classes, workers)
@@ -76,7 +74,10 @@ def evaluate(
     return summary
 
 
-def _score(model: SegmentModel, data: MaskedImages, workers: Workers, report: Report | None) -> dict[str, Any]:
+def _score(
+    model: SegmentModel, data: MaskedImages, workers: Workers, numbers: NDArray[np.intp], report: Report | None
+) -> dict[str, Any]:
+    data = MaskedImages(data.classes, [data.pictures[each] for each in numbers])
     masked = data.by_picture()
     # Running sums, as a tally for each image would take 6 KB with 255 classes.
     total, lock = np.zeros((3, len(data.classes)), np.int64), threading.Lock()

@@ -21,7 +21,7 @@ from kinegrove.trainer.tasks.stills.planes import Stored, map_planes
 from kinegrove.trainer.tasks.stills.segment.accuracy import summarise, tally
 from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages
 from kinegrove.trainer.tasks.stills.segment.votes import fit_votes
-from kinegrove.trainer.tasks.stills.textons import grow_textons, read_textons, views
+from kinegrove.trainer.tasks.stills.textons import grow_textons, views
 
 TREES = 32
 BALANCE = 0.8
@@ -78,8 +78,8 @@ def fit_segment(
 ) -> dict[str, Any]:
     """The content of a checkpoint. `pictures` are those of `data`, in groups. If `mirror` is None, the data decides."""
     rng, masked, classes = np.random.default_rng(seed), dict(zip(pictures, data.pictures, strict=True)), data.classes
-    section = grow_textons(pictures, TREES, rng, workers)
-    textons, count, groups = read_textons(section), len(masked), [each.group for each in pictures]
+    section, textons = grow_textons(pictures, TREES, rng, workers)
+    count, groups = len(masked), [each.group for each in pictures]
 
     def read(picture: Picture, stored: Stored) -> list[View]:
         mask = masked[picture].read_mask(stored.size)
