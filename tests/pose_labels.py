@@ -21,19 +21,19 @@ STANDING = np.array(
 )
 
 
-def make_part_distances(space):
+def make_distances(space):
     return PartDistances(
         space, [Patch(*np.array([[length], [0], [0]], np.float32), 0) for length in (0.85, 0.4, 0.4, 0.4)]
     )
 
 
-def make_view(rng, part_distances, count, lead=1.0):
+def make_view(rng, distances, count, lead=1.0):
     """Each part's first state is the true one, and its score is `lead` logits better on average."""
     joints = STANDING + rng.normal(size=STANDING.shape) * 0.04
     view = View(0, 0, {}, joints)
     for part, ends in enumerate(sticks(joints)):
         guesses = [ends, *(ends + rng.normal(size=(count - 1, 2, 2)) * 0.2)]
-        view.states.append(np.concatenate([part_distances.round(part, own, rng, 1) for own in guesses]))
+        view.states.append(np.concatenate([distances.round(part, own, rng, 1) for own in guesses]))
         view.scores.append((UNIT * (rng.normal(size=count) + lead * (np.arange(count) == 0))).astype(np.int16))
     return view
 

@@ -34,13 +34,16 @@ def gathering(problems: list[str], where: object = None) -> Iterator[None]:
         problems.append(unreadable(error))
 
 
+def abridged(lines: Sequence[str], rest: str = "more") -> str:
+    """The first `MAX_PROBLEMS` lines, and a count of the `rest`."""
+    more = [f"... and {len(lines) - MAX_PROBLEMS:,} {rest}."] if len(lines) > MAX_PROBLEMS else []
+    return "\n".join([*lines[:MAX_PROBLEMS], *more])
+
+
 def refuse(problems: Sequence[str]) -> None:
     """Raise one InputError with a line per problem, if there are any."""
-    lines = list(problems[:MAX_PROBLEMS])
-    if len(problems) > MAX_PROBLEMS:
-        lines.append(f"... and {len(problems) - MAX_PROBLEMS:,} more.")
-    if lines:
-        raise InputError("\n".join(lines))
+    if problems:
+        raise InputError(abridged(problems))
 
 
 def refuse_if_full(problems: Sequence[str], sound: int) -> None:

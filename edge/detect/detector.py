@@ -53,7 +53,7 @@ class BoxScorer:
         return boxes
 
 
-def distinct(boxes: NDArray[np.int32]) -> NDArray[np.int32]:
+def one_per_object(boxes: NDArray[np.int32]) -> NDArray[np.int32]:
     """One box for each object, from the scored boxes of one class."""
     return boxes[: suppress(boxes, len(boxes), *SAME_OBJECT)]
 
@@ -83,10 +83,10 @@ class Detector(PictureRunner[Detections]):
         windows = self.reserve(pyramid.size)(pyramid)
         self._lap("windows")
         by_class: dict[int, list[NDArray[np.int32]]] = {}
-        for component, scorers, own in zip(self._model.components, self._scorers, windows, strict=True):
+        for component, scorer, own in zip(self._model.components, self._scorers, windows, strict=True):
             if len(own):
-                by_class.setdefault(component.label, []).append(scorers(pyramid, own))
-        kept = {label: distinct(np.concatenate(boxes)) for label, boxes in by_class.items()}
+                by_class.setdefault(component.label, []).append(scorer(pyramid, own))
+        kept = {label: one_per_object(np.concatenate(boxes)) for label, boxes in by_class.items()}
         names = [self._model.classes[label] for label, boxes in kept.items() for _ in boxes]
         result = self._result(time, names, np.concatenate([np.zeros((0, SCORE + 1), np.int32), *kept.values()]))
         self._lap("boxes")

@@ -20,7 +20,7 @@ MARGIN = 3  # Cells of a patch on each side of its box.
 
 
 class Regressor(NamedTuple):
-    """The tables of `edge.detect.boxes.refine`."""
+    """A bounding-box regression: the tables of `edge.detect.boxes.refine`."""
 
     weights: NDArray[np.int8]
     scales: NDArray[np.float32]
@@ -34,7 +34,7 @@ class Regressor(NamedTuple):
 
 @dataclass(frozen=True)
 class Component:
-    """Finds one shape of one class. Its confidence is the logistic function of `slope * score + bias`."""
+    """The part of a mixture that finds one shape of one class. Confidence is the sigmoid of `slope * score + bias`."""
 
     label: int
     cascade: Cascade

@@ -19,8 +19,8 @@ from kinegrove.edge.runner import Lap
 SMALLEST_SHARE = 1 / 8  # Of the frame's height. It keeps the detector's cost the same for all large frames.
 # Logits. The first keeps a sure detection whose arms are out of view, and the second spares hopeless boxes a search.
 LEAST_SHIFT, MOST_SHIFT = -3.0, 1.5
-FAMILIAR = 2.5  # Logits for a box where someone is being followed, so that a doubtful frame does not lose them.
-SAME_PLACE = 0.35  # Box widths. No edge of a familiar box is this far from theirs.
+TRACKED = 2.5  # Logits for a box where someone is being followed, so that a doubtful frame does not lose them.
+SAME_PLACE = 0.35  # Box widths. Each edge of such a box lies within this of the track's.
 NO_BOXES = np.zeros((0, 4))
 GIRTH = 0.3  # Box widths. A neck this near to a surer person's spine is a part of them.
 
@@ -65,7 +65,7 @@ class PoseEstimator:
         """The buffers that frames of this shape need."""
         if shape[0] != self._rows:
             least = self._min_height or max(self._model.detector.min_height, SMALLEST_SHARE * shape[0])
-            lowest = shift_logit(self._threshold, -MOST_SHIFT - FAMILIAR)
+            lowest = shift_logit(self._threshold, -MOST_SHIFT - TRACKED)
             self._detector = Detector(self._model.detector, least, lowest, self._lap)
             self._rows = shape[0]
         return self._detector.reserve(shape)
@@ -83,10 +83,10 @@ class PoseEstimator:
         confidence = offered.confidence.copy()
         near = np.abs(offered.xyxy[:, None] - known).max(axis=2) < SAME_PLACE * (known[:, 2] - known[:, 0])
         for number in np.flatnonzero(near.any(axis=1)).tolist():
-            confidence[number] = shift_logit(float(confidence[number]), FAMILIAR)
-        hopeful = np.flatnonzero(confidence >= shift_logit(self._threshold, -MOST_SHIFT))
-        hopeful = hopeful[np.argsort(-confidence[hopeful], kind="stable")[:most]]
-        xyxy, confidence = offered.xyxy[hopeful], confidence[hopeful]
+            confidence[number] = shift_logit(float(confidence[number]), TRACKED)
+        candidates = np.flatnonzero(confidence >= shift_logit(self._threshold, -MOST_SHIFT))
+        candidates = candidates[np.argsort(-confidence[candidates], kind="stable")[:most]]
+        xyxy, confidence = offered.xyxy[candidates], confidence[candidates]
         keypoints = np.empty((len(xyxy), len(KEYPOINTS), 3), np.float32)
         for number, box in enumerate(xyxy):
             keypoints[number] = self.search(pyramid, uncut(box, pyramid.size))

@@ -90,7 +90,7 @@ class Joints:
         self._blend[8:, :2] = [[-aside, 1 + aside], [aside, 1 - aside]]
 
     def __call__(self, states: States, scores: NDArray[np.int32], unary: NDArray[np.int32]) -> tuple[Floats, Floats]:
-        """(10, 2) joints in body coordinates, and `EVIDENCE` numbers from which to score them."""
+        """(10, 2) joints in body coordinates, and `EVIDENCE` numbers from which their confidences are found."""
         find_modes(*self._given, states.codes, states.counts, scores, unary)
         found = self._out / FINE
         joints = (self._blend * found[:, :4].reshape(-1).view(complex)).sum(axis=1)

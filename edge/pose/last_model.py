@@ -52,7 +52,7 @@ class LastModel:
         self._folded = np.zeros_like(workspace.sources)
 
     def __call__(self) -> tuple[Floats, Floats]:
-        """What `Joints` gives for the states that the workspace has kept."""
+        """What `Joints` gives for the last level's survivors, `workspace.kept`."""
         workspace, kept, pairs = self._workspace, self._workspace.kept, self._elbows.scores
         self._elbows(kept, workspace.sources, workspace.limbs)
         fold_in(pairs, kept.counts, workspace.sources, workspace.limbs.scores, self._unary, self._folded)

@@ -198,15 +198,15 @@ class PartDetector:
         tables = dense_tables(trees, BLOCK * np.arange(patch.cells)) if trees else NO_TREES
         self._tables = *tables, *patch.offsets(space), needed, patch.cues, weight
 
-    def __call__(self, planes: NDArray[np.uint8], states: States, workspace: LimbScratch) -> None:
+    def __call__(self, planes: NDArray[np.uint8], states: States, scratch: LimbScratch) -> None:
         """`planes` are the window's, flat."""
         score_limbs(
             *self._tables,
-            *workspace.given,
+            *scratch.given,
             planes,
             states.codes,
             states.counts,
             *self._parts,
-            workspace.scores,
-            workspace.summaries,
+            scratch.scores,
+            scratch.summaries,
         )

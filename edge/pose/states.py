@@ -75,7 +75,7 @@ def refine(
 ) -> None:
     """Each state becomes `zoom` x `zoom` places, times `split` angles, times the `lengths` of its part.
 
-    `side` is that of the coarse window. `fine` must have workspace for them all.
+    `side` is that of the coarse window. `fine` must have room for them all.
     """
     for part in range(len(counts)):
         total = 0

@@ -99,7 +99,7 @@ def _between(pixels: int, scale: float, places: int) -> tuple[NDArray[np.int32],
     return firsts.astype(np.int32), np.rint(PARTS * (position - before)).astype(np.int32)
 
 
-class Outlines:
+class MaskUpsampler:
     """Draws masks of `size` (height, width) from a grid of places of `shape`."""
 
     def __init__(self, size: tuple[int, int], shape: tuple[int, int], classes: int) -> None:

@@ -6,7 +6,7 @@ from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.results import Segments
 from kinegrove.edge.runner import Lap, PictureRunner, no_lap
 from kinegrove.edge.stills.model import SegmentModel
-from kinegrove.edge.stills.outlines import Outlines
+from kinegrove.edge.stills.outlines import MaskUpsampler
 from kinegrove.edge.stills.planes import MOST_PLACES
 from kinegrove.edge.stills.textons import TextonMap
 from kinegrove.edge.stills.votes import VoteCounter
@@ -21,14 +21,14 @@ class Segmenter(PictureRunner[Segments]):
     def reserve(self, shape: tuple[int, ...]) -> TextonMap:
         if (size := (shape[0], shape[1])) != self._size:
             self._textons, self._size = TextonMap(self._model.textons, size), size
-            self._outlines = Outlines(size, self._textons.planes.shape, len(self._classes))
+            self._upsample = MaskUpsampler(size, self._textons.planes.shape, len(self._classes))
         return self._textons
 
     def __call__(self, pyramid: Pyramid, time: float = 0.0) -> Segments:
         found = self.reserve(pyramid.size).load(pyramid)
         self._model.prior.logits(found.bag, self._prior)
         colours = found.planes.colours()
-        mask, shares = self._outlines(
+        mask, shares = self._upsample(
             pyramid, self._counter(found.leaves, self._prior, colours, found.planes.shape), colours
         )
         self._lap("segment")

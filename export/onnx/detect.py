@@ -60,12 +60,10 @@ def detector_graphs(model: DetectorModel, prefix: str = "detector") -> Iterator[
     for number, component in enumerate(model.components):
         name, facts = f"{prefix}-finder{number}", {**shared, "label": component.label}
         yield _cascade(Graph(f"{name}-cascade", "Scores and filters windows.", **facts), component.cascade)
-        yield _regressor(
-            Graph(f"{name}-rough", "Moves the boxes of passing windows.", **facts), component, component.rough
-        )
-        yield _rescorer(
-            Graph(f"{name}-judge", "Scores boxes moved once.", **facts, threshold=model.threshold), component
-        )
+        rough = Graph(f"{name}-rough", "Moves the boxes of passing windows.", **facts)
+        yield _regressor(rough, component, component.rough)
+        rescorer = Graph(f"{name}-judge", "Scores boxes moved once.", **facts, threshold=model.threshold)
+        yield _rescorer(rescorer, component)
         yield _regressor(Graph(f"{name}-fine", "Moves rescored boxes again.", **facts), component, component.fine)
     for class_name, masks in model.masks.items():
         label = model.classes.index(class_name)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +42,7 @@ class Picture:
     hash: PictureHash = field(default_factory=PictureHash)  # Once training has read it.
 
     @classmethod
-    def unlabelled(cls, path: Path, id: int | str, group: str = "") -> "Picture":
+    def unlabelled(cls, path: Path, id: int | str, group: str = "") -> Self:
         boxes, areas = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
         return cls(path, id, None, boxes, np.zeros(0, np.intp), np.zeros(0, bool), areas, named_group=group)
 

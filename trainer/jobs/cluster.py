@@ -5,7 +5,7 @@ import pickle
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import requires, version
 from importlib.util import find_spec
 from typing import Any
@@ -19,6 +19,7 @@ from kinegrove.trainer.jobs.cache import prune_cache, source_digest
 PATIENCE = 10  # Seconds, for the scheduler to answer.
 BATCHES = 4  # For each of the cluster's threads. More would balance better, but each sends the shared data again.
 SAME_SETUP = "Install the same kinegrove on every worker, with the same versions of the libraries that it requires."
+Cluster = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], Iterator[Any]]  # Maps a job over arguments.
 
 
 @cache
@@ -37,19 +38,15 @@ def _run_batch(digest: str, packed: bytes) -> bytes:
     return pickle.dumps([job(*each) for each in arguments], pickle.HIGHEST_PROTOCOL)
 
 
-class Cluster:
-    def __init__(self, client: Any) -> None:
-        self._client = client
+def _map(client: Any, job: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
+    """Results in order. The scheduler keeps each batch until its results are here, to outlive any worker."""
+    import cloudpickle
 
-    def map(self, job: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Any]:
-        """Results in order. The scheduler keeps each batch until its results are here, to outlive any worker."""
-        import cloudpickle
-
-        size = -(-len(arguments) // (BATCHES * max(sum(self._client.nthreads().values()), 1))) or 1
-        batches = (cloudpickle.dumps((job, arguments[i : i + size])) for i in range(0, len(arguments), size))
-        waiting = [self._client.submit(_run_batch, setup_digest(), batch, pure=False) for batch in batches][::-1]
-        while waiting:
-            yield from pickle.loads(waiting.pop().result())
+    size = -(-len(arguments) // (BATCHES * max(sum(client.nthreads().values()), 1))) or 1
+    batches = (cloudpickle.dumps((job, arguments[i : i + size])) for i in range(0, len(arguments), size))
+    waiting = [client.submit(_run_batch, setup_digest(), batch, pure=False) for batch in batches][::-1]
+    while waiting:
+        yield from pickle.loads(waiting.pop().result())
 
 
 @contextmanager
@@ -78,7 +75,7 @@ def connect(address: str, say: Callable[[str], None]) -> Iterator[Cluster]:
             if lacking := [name for name, has in found.items() if not has]:
                 raise InputError(f"The worker {lacking[0]} lacks kinegrove. {SAME_SETUP}")
             try:
-                yield Cluster(client)
+                yield partial(_map, client)
             except distributed.KilledWorker:
                 raise OSError(0, "a job killed several workers. Give them more memory", address) from None
             except distributed.client.FutureCancelledError:

@@ -43,7 +43,7 @@ class Workers:
         parallel = joblib.Parallel(self.jobs, prefer="threads", return_as="generator")
         try:
             if self.cluster:
-                results = self.cluster.map(job, arguments)
+                results = self.cluster(job, arguments)
             else:
                 results = parallel(joblib.delayed(job)(*each) for each in arguments)
             return list(self.progress.track(results, total=len(arguments), task_id=bar))

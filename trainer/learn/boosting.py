@@ -125,8 +125,10 @@ def boost(
         drawn = pairs[rng.integers(len(pairs), size=plan.features)]
         splits = _grow(cells, drawn, rows, packed, plan.depth, min(SCALE * plan.prior / share, 1e12))
         leaves = _leaves(cells, drawn[splits[:, 0]], splits[:, 1].copy(), plan.depth)
-        pull, stiffness = (np.bincount(leaves, each, 1 << plan.depth) for each in (gradient, curvature))
-        values.append(np.rint(plan.unit * plan.rate * pull / (stiffness + plan.prior)).clip(-127, 127).astype(np.int8))
+        gradients, hessians = (np.bincount(leaves, each, 1 << plan.depth) for each in (gradient, curvature))
+        values.append(
+            np.rint(plan.unit * plan.rate * gradients / (hessians + plan.prior)).clip(-127, 127).astype(np.int8)
+        )
         scores += values[-1].take(leaves)
         tests.append(drawn[splits[:, 0]])
         thresholds.append(splits[:, 1])

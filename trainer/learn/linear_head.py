@@ -13,16 +13,16 @@ LEAST_SPREAD = 2.0  # In steps of a feature. Keeps a bin that is almost always e
 
 
 def fit_ridge(
-    features: NDArray[np.uint8], targets: NDArray[Any], weights: NDArray[np.float64], penalty: float, evening: float
+    features: NDArray[np.uint8], targets: NDArray[Any], weights: NDArray[np.float64], penalty: float, scaling: float
 ) -> dict[str, Any]:
     """Weights for raw features whose outputs aim at `targets` (examples, outputs).
 
-    Features are divided by their spread to the power `evening`: part of the way to standardising, so that rare
+    Features are divided by their spread to the power `scaling`: part of the way to standardising, so that rare
     codewords are heard without being trusted fully.
     """
     inputs = features.astype(np.float32)
     spread = inputs.std(axis=0)
-    gain = 1 / (spread + np.float32(LEAST_SPREAD)) ** evening
+    gain = 1 / (spread + np.float32(LEAST_SPREAD)) ** scaling
     gain /= max(np.linalg.norm(spread * gain), 1)
     inputs *= gain
     ridge = Ridge(penalty, solver="cholesky", copy_X=False).fit(inputs, targets.astype(np.float32), weights)

@@ -1,12 +1,17 @@
 """Which class was taken for which."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from kinegrove.trainer.report.markup import Content, Markup, shortened, tag
 
 MAX_SHOWN = 24
 Pair = tuple[str | None, str | None]  # The true class and the answer. None is no object, or no answer.
+
+
+def by_pair(rows: Sequence[str], columns: Sequence[str | None], counts: Sequence[Sequence[int]]) -> dict[Pair, int]:
+    """The cells of a matrix, whose last columns may be absent."""
+    return {(a, b): n for a, row in zip(rows, counts, strict=True) for b, n in zip(columns, row, strict=False)}
 
 
 class Confusion:

@@ -59,14 +59,14 @@ def key(colours: Mapping[str, str]) -> Markup:
 def add_mistakes(
     report: Report,
     note: str,
-    harm: Iterable[float],
+    severity: Iterable[float],
     show: Callable[[int], tuple[Path, str, Content]],
     layout: str = "gallery",
-    legend: Content = None,
+    kinds: Mapping[str, str] | None = None,
 ) -> None:
-    """The examples of most `harm`, if above 0. `show` gives one's file, what went wrong, and its pictures.
+    """The examples of most `severity`, if above 0. `show` gives one's file, what went wrong, and its pictures.
 
-    Only these few are read again, so that scoring need keep no image.
+    Only these few are read again, so that scoring need keep no image. `kinds` names the marks, for a key.
     """
 
     def figure(number: int) -> Markup:
@@ -76,7 +76,8 @@ def add_mistakes(
             return tag("figure", tag("figcaption", str(error)))
         return tag("figure", pictures, tag("figcaption", tag("code", report.file_name(path)), words))
 
-    worst = heapq.nlargest(MOST_MISTAKES, enumerate(harm), key=lambda each: each[1])
+    worst = heapq.nlargest(MOST_MISTAKES, enumerate(severity), key=lambda each: each[1])
     if figures := [figure(number) for number, own in worst if own > 0]:
         note += " Check their labels first: a wrong label looks like a bad mistake."
+        legend = key({name: f"var(--{kind})" for name, kind in kinds.items()}) if kinds else None
         report.section("Worst mistakes", note, legend, tag("div", figures, class_=layout))

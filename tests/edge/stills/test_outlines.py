@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from kinegrove.edge.imaging.pyramid import Pyramid
-from kinegrove.edge.stills.outlines import PARTS, Outlines, enlarge_classes
+from kinegrove.edge.stills.outlines import PARTS, MaskUpsampler, enlarge_classes
 from kinegrove.edge.stills.votes import likeness
 from tests.seeds import rngs
 
@@ -29,7 +29,7 @@ def test_the_mask_is_the_joint_bilateral_upsampling_of_the_scores(rng):
     pyramid = Pyramid(size).load(rng.integers(100, 140, (*size, 3), np.uint8))
     scores = rng.integers(rng.choice([3, 32768]), size=(np.prod(shape), 4)) // [1, 2, 2, 2]
     colours = rng.integers(100, 140, (3, len(scores)))
-    mask, shares = Outlines(size, shape, 4)(pyramid, scores.astype(np.uint16), colours.astype(np.uint8))
+    mask, shares = MaskUpsampler(size, shape, 4)(pyramid, scores.astype(np.uint16), colours.astype(np.uint8))
     pixels = pyramid.planes[:, : mask.size].T.reshape(*size, 3)
     assert (mask == upsampled(scores.reshape(*shape, 4), colours.T.reshape(*shape, 3), pixels)).all()
     assert shares == pytest.approx(np.bincount(mask.ravel(), minlength=4) / mask.size)
@@ -51,7 +51,7 @@ def test_a_border_goes_to_the_pictures_own_edge(scale):
     image[:, 14 * scale :] = 200  # The places on either side are at 12 and 20.
     right = np.arange(16) % 4 >= 2
     scores, colours = np.column_stack([~right, right]), np.stack([200 * right, *np.full((2, 16), 128)])
-    mask, _ = Outlines(image.shape, (4, 4), 2)(
+    mask, _ = MaskUpsampler(image.shape, (4, 4), 2)(
         Pyramid(image.shape).load(image), scores.astype(np.uint16), colours.astype(np.uint8)
     )
     assert (mask == (image > 0)).all()

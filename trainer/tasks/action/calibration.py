@@ -23,19 +23,19 @@ UNFITTED_LIMIT = 0.6
 
 
 @dataclass(frozen=True)
-class Truth:
+class HeldOut:
     """The labels of held-out snippets, which come from `clips` different clips."""
 
     labels: NDArray[np.intp]
     clips: int
 
     def loss(self, scores: Scores) -> float:
-        """Cross-entropy, with classes weighed equally and a doubt of one clip spread over all of them.
+        """Cross-entropy, with classes weighed equally and labels smoothed by the weight of one clip.
 
-        As in Platt's scaling, the doubt keeps a few clips without a mistake from proving certainty.
+        As in Platt's scaling, that keeps a few clips without a mistake from proving certainty.
         """
-        logs, doubt = np.log(scores + 1e-12), 1 / (self.clips + 2)
-        each = (1 - doubt) * logs[np.arange(len(logs)), self.labels] + doubt * logs.mean(axis=1)
+        logs, smoothing = np.log(scores + 1e-12), 1 / (self.clips + 2)
+        each = (1 - smoothing) * logs[np.arange(len(logs)), self.labels] + smoothing * logs.mean(axis=1)
         return -float(balancing_weights(self.labels) @ each)
 
 
@@ -50,11 +50,11 @@ def sharpen(scores: Scores, factor: float) -> Scores:
     return sharpened
 
 
-def fit_sharpening(scores: Scores, truth: Truth) -> float:
+def fit_sharpening(scores: Scores, truth: HeldOut) -> float:
     return _least(lambda factor: truth.loss(sharpen(scores, factor)), *SHARPENING)
 
 
-def _fit_alphas(bost: Scores, hsrm: Scores, truth: Truth, by_sensitivity: bool) -> NDArray[np.float32]:
+def _fit_alphas(bost: Scores, hsrm: Scores, truth: HeldOut, by_sensitivity: bool) -> NDArray[np.float32]:
     """A line search for one weight that all classes share, then for each class's own.
 
     The paper maximises sensitivity, here its mean over the classes. Likelihood is less noisy.
@@ -86,7 +86,7 @@ def unfitted_fusion(classes: int) -> Fusion:
     return Fusion(np.full(classes, 0.5, np.float32), 1.0, (1 + 1 / classes) / 2)
 
 
-def fit_fusion(bost: Scores, hsrm: Scores, truth: Truth, by_sensitivity: bool) -> Fusion:
+def fit_fusion(bost: Scores, hsrm: Scores, truth: HeldOut, by_sensitivity: bool) -> Fusion:
     plain = replace(unfitted_fusion(bost.shape[1]), alphas=_fit_alphas(bost, hsrm, truth, by_sensitivity))
     sharpness = _least(lambda value: truth.loss(replace(plain, sharpness=value)(bost, hsrm)), *SHARPNESS)
     fused = replace(plain, sharpness=sharpness)(bost, hsrm)

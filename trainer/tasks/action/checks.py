@@ -11,7 +11,7 @@ from kinegrove.trainer.data.near_copies import SAME_MOVEMENT, join_near_copies, 
 from kinegrove.trainer.data.perceptual_hash import Fingerprint
 from kinegrove.trainer.jobs.cache import file_digest
 from kinegrove.trainer.jobs.workers import Workers
-from kinegrove.trainer.problems import MAX_PROBLEMS, refuse, refuse_if_full
+from kinegrove.trainer.problems import abridged, refuse, refuse_if_full
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.features import ClipFeatures, Extracted, extract_features
 from kinegrove.trainer.tasks.action.footage import SLACK, name_losses
@@ -60,12 +60,10 @@ def _join_overlaps(clips: Sequence[Clip], problems: list[str], warnings: list[st
     return joined
 
 
-def _join_near_copies(read: Sequence[ClipFeatures], recipe: Recipe, workers: Workers) -> list[ClipFeatures]:
+def _join_near_copies(read: Sequence[ClipFeatures], workers: Workers) -> list[ClipFeatures]:
     """Those that were cut or saved anew. Clips in which nothing moves are much alike, and teach too little to leak."""
     clips, nothing = [each.clip for each in read], Fingerprint.of(b"")
-    fingerprints = [
-        each.fingerprint if each.moving_frames >= recipe.features.least_frames else nothing for each in read
-    ]
+    fingerprints = [each.fingerprint if each.moves else nothing for each in read]
     before = [clip.group for clip in clips]
     after = join_near_copies(fingerprints, before, SAME_MOVEMENT)
     if note := joined_note(clips, before, after, "clips"):
@@ -73,13 +71,13 @@ def _join_near_copies(read: Sequence[ClipFeatures], recipe: Recipe, workers: Wor
     return [replace(each, clip=replace(each.clip, group=group)) for each, group in zip(read, after, strict=True)]
 
 
-def _doubts(read: Sequence[ClipFeatures], recipe: Recipe) -> Iterator[str]:
+def _warnings(read: Sequence[ClipFeatures]) -> Iterator[str]:
     counts = Counter(each.clip.label for each in read)
     for name, count in counts.items():
         if count < FEW_CLIPS and name != BACKGROUND:
             yield f"the class {name!r} has only {count} clip(s). Five or more, of different people, work better."
     for each in read:
-        if each.moving_frames < recipe.features.least_frames and each.clip.label != BACKGROUND:
+        if not each.moves and each.clip.label != BACKGROUND:
             yield f"almost nothing moves in {each.clip}, so it teaches little."
 
 
@@ -101,10 +99,7 @@ def checked_features(
     if not found:  # A refused row may hold the missing class. Background may be nothing but empty gaps.
         problems += _lone_class(labels if unreadable else readable)
     problems += still_classes(readable, {each.clip.label for each in read if len(each.cuboids)})
-    warnings = [*_doubts(read, recipe), *warnings]
-    for warning in warnings[:MAX_PROBLEMS]:
-        workers.say(f"Warning: {warning}")
-    if len(warnings) > MAX_PROBLEMS:
-        workers.say(f"... and {len(warnings) - MAX_PROBLEMS:,} more warnings.")
+    if warnings := [*_warnings(read), *warnings]:
+        workers.say(abridged([f"Warning: {each}" for each in warnings], "more warnings"))
     refuse(problems)
-    return replace(extracted, clips=_join_near_copies(read, recipe, workers))
+    return replace(extracted, clips=_join_near_copies(read, workers))

@@ -1,5 +1,6 @@
 """Cross-validation: a whole model is trained and exported for each fold."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,11 +22,9 @@ FOLDS_OTHERWISE = 5
 
 
 def count_folds(clips: Sequence[Clip], asked: int | None) -> int:
-    groups: dict[str, set[str]] = {}
-    for clip in clips:
-        groups.setdefault(clip.label, set()).add(clip.group)
+    groups = Counter(label for label, _ in dict.fromkeys((clip.label, clip.group) for clip in clips))
     fix = "so it cannot be both learned and tested. Add clips with another `group` (a person, day or file)."
-    refuse([f"The class {label!r} has only one group, {fix}" for label, own in groups.items() if len(own) < 2])
+    refuse([f"The class {label!r} has only one group, {fix}" for label, count in groups.items() if count < 2])
     total = len({clip.group for clip in clips})
     if asked is None:
         return total if total <= MOST_GROUPS_ONE_BY_ONE else FOLDS_OTHERWISE

@@ -92,7 +92,8 @@ def find_clips(sources: Sequence[Path], negatives: Path | None, gaps: bool) -> t
     taken = Counter({entry.clip.group for entry in entries})
     clips: list[Clip] = []
     # With a class in one file alone, nothing could be held out. Ranges then stand in for files as groups.
-    by_range = any(len(groups) < 2 for groups in _groups_by_label(recordings).values())
+    groups = {(clip.label, clip.group or real) for real, recording in recordings.items() for clip, _ in recording}
+    by_range = 1 in Counter(label for label, _ in groups).values()
     for real, recording in recordings.items():
         merged = _merge(recording, _unique(names[real], taken), problems)
         if by_range and len(merged) > 1 and not any(entry.clip.group for entry in recording):
@@ -103,14 +104,6 @@ def find_clips(sources: Sequence[Path], negatives: Path | None, gaps: bool) -> t
     if gaps and not problems and all((clip.start, clip.end) == (0, math.inf) for clip in clips):
         problems.append("--gaps needs time ranges, and the data has none. Give a CSV with start,end, or leave it out.")
     return clips, problems
-
-
-def _groups_by_label(recordings: dict[str, list[_Entry]]) -> dict[str, set[str]]:
-    groups = defaultdict(set)
-    for real, recording in recordings.items():
-        for clip, _ in recording:
-            groups[clip.label].add(clip.group or real)
-    return groups
 
 
 def _read_source(source: Path, negatives: Path | None, problems: list[str]) -> Iterator[_Entry]:

@@ -34,7 +34,8 @@ SNIPPETS_PER_VIEW = 3  # A clip with a smaller share is shown in fewer views.
 @dataclass(frozen=True)
 class ClipFeatures:
     clip: Clip
-    moving_frames: int  # Active ones, at the model's rate.
+    moving_frames: int  # Those in which `PointStream.active` holds, at the model's rate.
+    moves: bool  # Whether those are as many as a snippet needs.
     cuboids: NDArray[np.uint8]  # (points, voxels)
     seconds: float
     cached: bool
@@ -72,7 +73,7 @@ def count_views(snippets: int) -> int:
 def _extract_clip(
     clip: Clip, recipe: Recipe, seed: int, voxels: NDArray[np.int8], sharers: int, rng: np.random.Generator
 ) -> ClipFeatures:
-    """The features of a clip that gets one in `sharers` of the samples. A gap may be empty."""
+    """The clip gets 1 / `sharers` of the budgets of cuboids and snippets. A gap may be empty."""
     sample, frames, moving_frames = Reservoir(max(CUBOIDS // sharers, 1), rng), 0, 0
     # The views that encoding will want are cached now, so that the clip is decoded once.
     with PointCache(clip, recipe, seed, count_views(SNIPPETS // sharers)) as points:
@@ -91,9 +92,8 @@ def _extract_clip(
     if not (frames or clip.optional):
         raise empty_range(clip)
     seconds, losses = frames / recipe.features.rate, points.losses.within(clip.start, clip.end)
-    return ClipFeatures(
-        clip, moving_frames, sample.rows(voxels.size // 4), seconds, points.cached, losses, points.fingerprint
-    )
+    moves, cuboids = moving_frames >= recipe.features.least_frames, sample.rows(voxels.size // 4)
+    return ClipFeatures(clip, moving_frames, moves, cuboids, seconds, points.cached, losses, points.fingerprint)
 
 
 def extract_features(

@@ -15,7 +15,6 @@ from kinegrove.edge.results import BACKGROUND
 from kinegrove.trainer.data.near_copies import training_set
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.mirroring import Trial, choose_mirrored, provenance_of
-from kinegrove.trainer.learn.splits import assign_folds
 from kinegrove.trainer.problems import refuse
 from kinegrove.trainer.tasks.action.accuracy import ClipTally, summarise
 from kinegrove.trainer.tasks.action.checks import still_classes
@@ -24,8 +23,6 @@ from kinegrove.trainer.tasks.action.encode import Examples, encode_clips
 from kinegrove.trainer.tasks.action.features import Extracted, extract_features
 from kinegrove.trainer.tasks.action.heads import Heads, fit_heads
 from kinegrove.trainer.tasks.action.textons import grow_textons
-
-FOLDS = 3
 
 
 def _held_out_summary(
@@ -75,8 +72,7 @@ def fit_action(extracted: Extracted, classes: Sequence[str], workers: Workers) -
             "A still scene is idle anyway: record ordinary comings and goings instead."
         )
 
-    folds = assign_folds([clip.label for clip in clips], groups, FOLDS)
-    heads = fit_heads(examples, folds, len(classes), recipe, rng, workers)
+    heads = fit_heads(examples, clips, len(classes), recipe, rng, workers)
     provenance = {
         "preset": recipe.preset,
         "seed": extracted.seed,

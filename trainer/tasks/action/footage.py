@@ -10,7 +10,7 @@ from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.video.losses import Loss, Losses, describe_losses, spans
 from kinegrove.firmware_runner.video.reading import lacks_rate
 from kinegrove.trainer.jobs.workers import Workers
-from kinegrove.trainer.problems import MAX_PROBLEMS
+from kinegrove.trainer.problems import abridged
 from kinegrove.trainer.tasks.action.dataset import Clip
 
 SLACK = 0.5  # Seconds by which ranges may overlap, or reach past their video, through rounding.
@@ -54,7 +54,5 @@ def name_losses(found: Iterable[tuple[Path, Loss]], workers: Workers) -> None:
     recordings = defaultdict(list)
     for path, loss in found:
         recordings[path].append(loss)
-    for path in list(recordings)[:MAX_PROBLEMS]:
-        workers.say(f"Warning: {describe_losses(path, recordings[path])}")
-    if len(recordings) > MAX_PROBLEMS:
-        workers.say(f"... and {len(recordings) - MAX_PROBLEMS:,} more recordings that lack frames.")
+    if lines := [f"Warning: {describe_losses(path, losses)}" for path, losses in recordings.items()]:
+        workers.say(abridged(lines, "more recordings that lack frames"))

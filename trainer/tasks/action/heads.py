@@ -1,5 +1,6 @@
 """Fits both heads and their fusion, holding groups out in turn to see how far each can be trusted."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,21 +12,23 @@ from kinegrove.edge.bundle.fields import Fields
 from kinegrove.export.quantise import quantise_head
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.linear_head import fit_linear_head
-from kinegrove.trainer.learn.splits import testable
+from kinegrove.trainer.learn.splits import assign_folds, testable
 from kinegrove.trainer.tasks.action.calibration import (
+    HeldOut,
     Scores,
-    Truth,
     fit_fusion,
     fit_novelty,
     fit_sharpening,
     sharpen,
     unfitted_fusion,
 )
+from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.encode import Examples
 from kinegrove.trainer.tasks.action.forest_head import fit_forest_head
 from kinegrove.trainer.tasks.action.kmeans_head import fit_kmeans_head
 from kinegrove.trainer.tasks.action.recipe import Recipe
 
+FOLDS = 3
 UNFITTED_SHARPENING = 6.0  # For a linear head when nothing can be held out. Fits on real data give more.
 
 
@@ -64,15 +67,10 @@ def _fit_and_score(
 
 
 def fit_heads(
-    examples: Examples,
-    folds: NDArray[np.intp],
-    classes: int,
-    recipe: Recipe,
-    rng: np.random.Generator,
-    workers: Workers,
+    examples: Examples, clips: Sequence[Clip], classes: int, recipe: Recipe, rng: np.random.Generator, workers: Workers
 ) -> Heads:
-    """`folds` has an entry for each clip."""
-    labels, folds = examples.labels, folds[examples.clips]
+    labels = examples.labels
+    folds = assign_folds([clip.label for clip in clips], [clip.group for clip in clips], FOLDS)[examples.clips]
     kinds = ("linear", "linear") if recipe.linear_heads else ("forest", "kmeans")
     tested = testable(labels, folds)
     splits = [np.zeros(len(labels), bool), *(folds == fold for fold in np.unique(folds[tested]))]
@@ -84,7 +82,7 @@ def fit_heads(
     fitted = workers.map("Fitting heads", _fit_and_score, jobs)
 
     rows = np.flatnonzero(tested)
-    truth = Truth(labels[rows], len(np.unique(examples.clips[rows])))
+    truth = HeldOut(labels[rows], len(np.unique(examples.clips[rows])))
     sections, scores = {}, np.zeros((len(rows), 3, classes))
     for head, name in enumerate(("bost", "hsrm")):
         sections[name] = section = fitted[head][0]

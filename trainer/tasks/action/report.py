@@ -11,7 +11,7 @@ from kinegrove.edge.action.model import ActionModel
 from kinegrove.edge.results import BACKGROUND, IDLE
 from kinegrove.trainer.report import findings
 from kinegrove.trainer.report.charts import precisions, table
-from kinegrove.trainer.report.confusion import Confusion, Pair
+from kinegrove.trainer.report.confusion import Confusion, by_pair
 from kinegrove.trainer.report.markup import Content, Markup, tag
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.pictures import Photo, add_mistakes
@@ -62,11 +62,7 @@ def _add_events(report: Report, events: dict[str, Any]) -> None:
 
 def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallies: Sequence[ClipTally]) -> None:
     classes = list(model.classes)
-    counts: dict[Pair, int] = {
-        (true, given): count
-        for true, row in zip(classes, summary["confusion"]["counts"], strict=True)
-        for given, count in zip([*classes, None], row, strict=True)
-    }
+    counts = by_pair(classes, [*classes, None], summary["confusion"]["counts"])
     confusion, learned = Confusion(counts, "clips", IDLE, BACKGROUND), report.learned("clips")
     report.figures = {
         "Clips": f"{summary['clips']:,}",
@@ -111,7 +107,7 @@ def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallie
         number = classes.index(name)
         return f"{confusion.true[name]:,} clips", precisions(labels == number, scores[:, number])
 
-    harm = ~right * (1 + scores.max(axis=1) - scores[np.arange(len(labels)), labels])
-    add_mistakes(report, "The surest wrong clips, each at its worst snippet.", harm, show, "strips")
+    severity = ~right * (1 + scores.max(axis=1) - scores[np.arange(len(labels)), labels])
+    add_mistakes(report, "The surest wrong clips, each at its worst snippet.", severity, show, "strips")
     findings.add_calibration(report, np.sum([each.bins for each in tallies], axis=0), "snippets")
     findings.add_curves(report, (name for name in order if confusion.true[name]), curve)

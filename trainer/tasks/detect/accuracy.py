@@ -19,7 +19,7 @@ MAX_DETECTIONS = 100  # For each image and class, in COCO's definition of AP.
 Found = tuple[NDArray[np.floating[Any]], NDArray[np.floating[Any]], NDArray[np.integer[Any]]]
 
 
-class Outlines(NamedTuple):
+class PictureMasks(NamedTuple):
     """A picture's masks."""
 
     truth: list[Rle]  # For each labelled object. One without a mask has its box.
@@ -33,9 +33,8 @@ def summarise(data: Dataset, found: Sequence[Found], threshold: float) -> dict[s
     A curve is at IoU 0.5. Its precision and confidence are 0 at a recall that is never reached.
     """
     evaluation = _evaluate(data, found, threshold)
-    objects = np.zeros(len(data.classes), int)
-    for picture in data.pictures:
-        np.add.at(objects, picture.labels[~picture.crowd], 1)
+    labels = np.concatenate([each.labels[~each.crowd] for each in data.pictures])
+    objects = np.bincount(labels, minlength=len(data.classes))
     hits = false = 0
     for image in filter(None, evaluation.evalImgs):
         counted = (np.array(image["dtScores"], np.float32) >= np.float32(threshold)) & ~image["dtIgnore"][0]
@@ -69,7 +68,7 @@ def summarise(data: Dataset, found: Sequence[Found], threshold: float) -> dict[s
     }
 
 
-def summarise_masks(data: Dataset, found: Sequence[Found], masks: Sequence[Outlines]) -> dict[str, Any]:
+def summarise_masks(data: Dataset, found: Sequence[Found], masks: Sequence[PictureMasks]) -> dict[str, Any]:
     """The record's `masks`. An object without a mask is taken for a crowd: neither sought, nor held against a model."""
     precision = _evaluate(data, found, np.inf, masks).eval["precision"][..., 0, 0]
     labels = np.concatenate([each.labels[each.masked] for each in data.pictures])
@@ -132,8 +131,8 @@ def _line(count: int, shares: Sequence[float | None], name: str) -> str:
     return f"{count:7}" + "".join(f"{percent(share):>6}" for share in shares) + f"  {name}"
 
 
-def _evaluate(data: Dataset, found: Sequence[Found], threshold: float, masks: Sequence[Outlines] = ()) -> Any:
-    """Compares boxes, or with `masks`, masks."""
+def _evaluate(data: Dataset, found: Sequence[Found], threshold: float, masks: Sequence[PictureMasks] = ()) -> Any:
+    """Compares boxes, unless `masks` are given."""
     truth, guesses, most = [], [], MAX_DETECTIONS
     for image, (picture, (xyxy, confidence, labels)) in enumerate(zip(data.pictures, found, strict=True)):
         labelled = _rows(image, picture.boxes, picture.labels, "iscrowd", ~picture.masked if masks else picture.crowd)

@@ -27,7 +27,7 @@ from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.shares import percent
 from kinegrove.trainer.report.training_overlap import score_apart
-from kinegrove.trainer.tasks.detect.accuracy import Found, Outlines, format_summary, summarise, summarise_masks
+from kinegrove.trainer.tasks.detect.accuracy import Found, PictureMasks, format_summary, summarise, summarise_masks
 from kinegrove.trainer.tasks.detect.cascade import SEARCHES
 from kinegrove.trainer.tasks.detect.checks import checked_objects
 from kinegrove.trainer.tasks.detect.fit import Recipe, fit_detector
@@ -111,7 +111,7 @@ def evaluate(
         model = copy(model)
         model.masks = {}
 
-    def examine(picture: Picture, image: NDArray[np.uint8]) -> tuple[Found, Outlines | None]:
+    def examine(picture: Picture, image: NDArray[np.uint8]) -> tuple[Found, PictureMasks | None]:
         pyramid = Pyramid(image.shape).load(image)
         each, size = _detect(model, picture, pyramid, options.min_height), pyramid.size
         labels = np.array([numbers.get(name, -1) for name in each.labels], np.intp)
@@ -121,7 +121,7 @@ def evaluate(
         objects = zip(picture.masks, picture.boxes, strict=True)
         truth = [mask.rle(size) if mask else box_rle(box, size) for mask, box in objects]
         overlaps = _true_box_overlaps(model, [data.classes[n] for n in picture.labels], picture.boxes, truth, pyramid)
-        return found, Outlines(truth, list(compress(_rles(each.xyxy, each._masks), labels >= 0)), overlaps)
+        return found, PictureMasks(truth, list(compress(_rles(each.xyxy, each._masks), labels >= 0)), overlaps)
 
     found, masks = zip(*map_pictures("Detecting", examine, data.pictures, workers), strict=True)
 

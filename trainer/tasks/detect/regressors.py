@@ -1,4 +1,4 @@
-"""Fits the linear maps that move a box's edges onto its object."""
+"""Fits the bounding-box regressors: linear maps that move a box's edges onto its object."""
 
 from functools import partial
 from typing import Any

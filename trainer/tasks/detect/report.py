@@ -14,7 +14,7 @@ from kinegrove.trainer.report.charts import Bar, binned, table
 from kinegrove.trainer.report.confusion import Confusion, Pair
 from kinegrove.trainer.report.markup import Content
 from kinegrove.trainer.report.page import Report
-from kinegrove.trainer.report.pictures import Photo, add_mistakes, key
+from kinegrove.trainer.report.pictures import Photo, add_mistakes
 from kinegrove.trainer.report.shares import percent
 from kinegrove.trainer.tasks.detect.accuracy import Found, matches
 from kinegrove.trainer.tasks.detect.checks import FEW_OBJECTS
@@ -138,8 +138,7 @@ def describe(
     def curve(name: str) -> tuple[str, list[float]]:
         return f"AP50 {percent(aps[name], '%')}", records[name]["curve"]["precision"]
 
-    harm = (own.missed.sum() + each[1][own.false].sum() for own, each in zip(outcomes, found, strict=True))
-    legend = key({name: f"var(--{kind})" for name, kind in KEY.items()})
-    add_mistakes(report, "The images with most missed objects and sure false detections.", harm, show, legend=legend)
+    severity = (own.missed.sum() + each[1][own.false].sum() for own, each in zip(outcomes, found, strict=True))
+    add_mistakes(report, "The images with most missed objects and sure false detections.", severity, show, kinds=KEY)
     findings.add_calibration(report, bins, "detections", "Those under the threshold are counted too.")
     findings.add_curves(report, (name for name in order if records[name]["objects"]), curve)

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.detect.boxes import SCORE
-from kinegrove.edge.detect.detector import LOGIT, BoxScorer, Proposals, distinct
+from kinegrove.edge.detect.detector import LOGIT, BoxScorer, Proposals, one_per_object
 from kinegrove.edge.detect.model import MARGIN, Component, Regressor
 from kinegrove.edge.detect.windows import Cascade, WindowSearch
 from kinegrove.edge.imaging.channels import Grid
@@ -45,7 +45,7 @@ def _examples(
 def _answers(component: Component, augmented: Augmented, rng: np.random.Generator) -> list[NDArray[Any]]:
     """The logits of a component's detections, whether each is right, and the best logit on each sought object."""
     passed = WindowSearch([component.cascade], augmented.pyramid.size, augmented.min_height)(augmented.pyramid)[0]
-    rows = distinct(BoxScorer(component)(augmented.pyramid, passed))
+    rows = one_per_object(BoxScorer(component)(augmented.pyramid, passed))
     overlap = augmented.match(from_rows(rows))[0]
     logits, tall = rows[:, SCORE] / LOGIT, np.ptp(augmented.sought[:, 1::2], axis=1) >= augmented.min_height
     on_object = np.where(overlaps(augmented.sought[tall], from_rows(rows)) >= 0.5, logits, -np.inf)

@@ -55,7 +55,7 @@ def from_rows(rows: NDArray[np.int32]) -> Boxes:
 class Scene:
     """`objects` are those of one class, and `sought` marks the ones of this component's shape.
 
-    `spared` regions, such as crowds, are neither objects nor background.
+    `ignored` regions, such as crowds, are neither objects nor background.
     If the picture may hold unlabelled objects, `known` lists the only regions in which it surely does not.
     A box lies in one if most of its core does: its middle, out to `core` of its sides.
     `span` is how many of the smallest boxes to search would fit across the picture, if not the usual number.
@@ -64,7 +64,7 @@ class Scene:
     picture: Picture
     objects: Boxes
     sought: NDArray[np.bool_]
-    spared: Boxes
+    ignored: Boxes
     known: Boxes | None = None
     core: float = 1.0
     span: float | None = None
@@ -77,7 +77,7 @@ class Augmented:
     pyramid: Pyramid
     objects: Boxes
     sought: Boxes
-    spared: Boxes
+    ignored: Boxes
     known: Boxes | None
     min_height: float
     core: float = 1.0
@@ -85,7 +85,7 @@ class Augmented:
     def match(self, boxes: Boxes) -> tuple[Boxes, Boxes]:
         """Each box's overlap with its closest object, and that object. The overlap is -1 where it cannot be known."""
         table = overlaps(boxes, np.vstack([np.zeros((1, 4)), self.objects]))
-        doubtful = (shared_areas(boxes, self.spared) > 0.4 * areas(boxes)[:, None]).any(axis=1)
+        doubtful = (shared_areas(boxes, self.ignored) > 0.4 * areas(boxes)[:, None]).any(axis=1)
         if self.known is not None:
             cores = boxes + (boxes[:, [2, 3, 0, 1]] - boxes) * (1 - self.core) / 2
             doubtful |= ~(shared_areas(cores, self.known) > 0.5 * areas(cores)[:, None]).any(axis=1)
@@ -115,12 +115,12 @@ def augment(scene: Scene, min_height: float, mirror: bool, rng: np.random.Genera
         return np.hstack([middle - half, middle + half])
 
     # A picture with nothing labelled is searched more finely: it cannot hold objects that were too small to label.
-    least = min_height * zoom if len(heights) or len(scene.spared) else 0.0
+    least = min_height * zoom if len(heights) or len(scene.ignored) else 0.0
     known = None if scene.known is None else moved(scene.known)
     span = scene.span or (16 if least else 6)
     least = max(least * rng.uniform(0.87, 1), np.sqrt(new.prod()) / span * rng.uniform(1, 1.15), 12)
     pyramid, objects = Pyramid(image.shape).load(image), moved(scene.objects)
-    return Augmented(pyramid, objects, objects[scene.sought], moved(scene.spared), known, least, scene.core)
+    return Augmented(pyramid, objects, objects[scene.sought], moved(scene.ignored), known, least, scene.core)
 
 
 Extractor = Callable[[Augmented, np.random.Generator], Sequence[NDArray[Any]]]
@@ -128,7 +128,7 @@ Extractor = Callable[[Augmented, np.random.Generator], Sequence[NDArray[Any]]]
 
 @dataclass(frozen=True)
 class Sampler:
-    """Shows scenes to a function, and gathers the rows that it takes from each."""
+    """Draws augmented scenes, and gathers the training rows that a function extracts from each."""
 
     scenes: Sequence[Scene]
     min_height: float
@@ -139,7 +139,7 @@ class Sampler:
     def __call__(self, stage: str, extract: Extractor, occupied: int, empty: int = 0) -> list[NDArray[Any]]:
         """Make about `occupied` draws from scenes with sought objects and `empty` from the rest, spread evenly.
 
-        Returns each of the extract's arrays, joined, and then the number of the scene that each row came from.
+        Returns each of the arrays from `extract`, joined, and then the number of the scene that each row came from.
         """
         has_objects = np.array([scene.sought.any() for scene in self.scenes])
         groups = np.flatnonzero(has_objects), np.flatnonzero(~has_objects)

@@ -23,6 +23,7 @@ SINGLE_SHARE, CROSS_SHARE = 0.35, 0.25
 LENGTHS = (0.5,), (0.5,), (0.15, 0.5, 0.85), (0.12, 0.5, 0.88)  # Quantiles of the labels', in the last model.
 PACE, FEATURES, ROWS, PRIOR = 3.5, 256, 6144, 20.0  # The rate of boosting is PACE over the root of the number of trees.
 BATCH = 64  # Views in a job.
+Examples = Sequence[NDArray[Any]]  # Cells (cells, n), targets and folds.
 
 
 def choose_patches(stage: Stage, recipe: Recipe, views: Sequence[View]) -> list[Patch]:
@@ -70,12 +71,11 @@ def cell_pairs(patch: Patch, colour: bool, rng: np.random.Generator) -> NDArray[
 
 
 def _examples(
-    kind: int, patch: Patch, part_distances: PartDistances, views: Sequence[View], rng: np.random.Generator
-) -> Any:
-    """Cells (cells, n), targets and folds."""
+    kind: int, patch: Patch, distances: PartDistances, views: Sequence[View], rng: np.random.Generator
+) -> Examples:
     count = NEAR + OTHERS[kind]
-    read, states = PartDetector(kind, patch, part_distances.space, None), States(count)
-    workspace = LimbScratch(count, patch.cells, count)
+    read, states = PartDetector(kind, patch, distances.space, None), States(count)
+    scratch = LimbScratch(count, patch.cells, count)
     cells, folds = [np.zeros((patch.cells, 0), np.uint8)], []
     targets: list[Floats] = [np.zeros(0)]
     for view in views:
@@ -83,26 +83,19 @@ def _examples(
             if KIND[part] == kind and np.isfinite(ends).all():
                 others = rng.choice(view.states[part], OTHERS[kind])
                 states.counts[:] = 0
-                states[part] = np.concatenate([part_distances.round(part, ends, rng, NEAR), others])
-                read(view.planes[part_distances.space.grid], states, workspace)
-                cells.append(workspace.cells.copy())
-                targets.append(part_distances.targets(part_distances.errors(part, states[part], ends)))
+                states[part] = np.concatenate([distances.round(part, ends, rng, NEAR), others])
+                read(view.planes[distances.space.grid], states, scratch)
+                cells.append(scratch.cells.copy())
+                targets.append(distances.targets(distances.errors(part, states[part], ends)))
                 folds += [view.fold] * count
     return np.hstack(cells), np.concatenate(targets), np.array(folds, np.int8)
 
 
 def fit_trees(
-    stage: str,
-    cells: Any,
-    targets: Any,
-    folds: Any,
-    pairs: Any,
-    plan: Boosting,
-    rng: Any,
-    workers: Workers,
-    start: Any = None,
+    stage: str, examples: Examples, pairs: Any, plan: Boosting, rng: Any, workers: Workers, start: Any = None
 ) -> list[dict[str, Any]]:
     """Trees that have not seen fold 0, trees that have not seen fold 1, and trees that have seen both."""
+    cells, targets, folds = examples
 
     def fit(fold: int, own: np.random.Generator) -> dict[str, Any]:
         rows = folds != fold
@@ -118,18 +111,16 @@ def fit_detectors(
     stage: Stage, patches: list[Patch], colour: bool, views: Sequence[View], rng: np.random.Generator, workers: Workers
 ) -> list[list[dict[str, Any]]]:
     """For each kind of part, what `fit_trees` gives."""
-    part_distances, forests = PartDistances(stage.space, patches), []
+    distances, forests = PartDistances(stage.space, patches), []
     for kind, (patch, trees) in enumerate(zip(patches, stage.trees, strict=True)):
         name, starts = KINDS[kind].replace("_", " "), range(0, len(views), BATCH)
         jobs = [
-            (kind, patch, part_distances, views[i : i + BATCH], own)
+            (kind, patch, distances, views[i : i + BATCH], own)
             for i, own in zip(starts, rng.spawn(len(starts)), strict=True)
         ]
-        cells, targets, folds = map(
-            np.hstack, zip(*workers.here().map(f"Reading each {name}", _examples, jobs), strict=True)
-        )
+        examples = list(map(np.hstack, zip(*workers.here().map(f"Reading each {name}", _examples, jobs), strict=True)))
         rate = min(PACE / np.sqrt(trees), 0.5)
         plan = Boosting(trees, stage.depth, rate, UNIT, FEATURES, ROWS, PRIOR)
         pairs = cell_pairs(patch, colour, rng)
-        forests.append(fit_trees(f"Fitting the {name}", cells, targets, folds, pairs, plan, rng, workers))
+        forests.append(fit_trees(f"Fitting the {name}", examples, pairs, plan, rng, workers))
     return forests

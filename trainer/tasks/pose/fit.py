@@ -12,7 +12,7 @@ from kinegrove.edge.pose.cues import CUES
 from kinegrove.edge.pose.joints import EVIDENCE, PART_SCORES
 from kinegrove.edge.pose.level import starting_states
 from kinegrove.edge.pose.search import Level, Search
-from kinegrove.edge.pose.states import SPAN, Space
+from kinegrove.edge.pose.states import SPAN
 from kinegrove.edge.results import KEYPOINTS
 from kinegrove.trainer.data.picture_copies import learned_from
 from kinegrove.trainer.data.pictures import Dataset, Picture, fingerprint
@@ -22,7 +22,7 @@ from kinegrove.trainer.tasks.pose.last_model import fit_confidence, fit_elbows, 
 from kinegrove.trainer.tasks.pose.levels import fit_level
 from kinegrove.trainer.tasks.pose.people import Person
 from kinegrove.trainer.tasks.pose.presence import fit_presence
-from kinegrove.trainer.tasks.pose.recipe import Recipe, Stage
+from kinegrove.trainer.tasks.pose.recipe import Recipe
 from kinegrove.trainer.tasks.pose.upper_bodies import fit_upper_bodies, make_sampler
 from kinegrove.trainer.tasks.pose.views import View, group_numbers, make_views
 from kinegrove.trainer.tasks.pose.weights import SCORE
@@ -43,11 +43,6 @@ def _bounds(views: Sequence[View], bounded: bool) -> Any:
     return bounds
 
 
-def _fit_level(stage: Stage, before: Space | None, recipe: Recipe, views: Sequence[View], *rest: Any) -> Any:
-    """With all that it leaves in the views, for a resumed fit."""
-    return fit_level(stage, before, recipe, views, *rest), [(view.states, view.scores) for view in views]
-
-
 def fit_search(
     people: Sequence[Person], recipe: Recipe, rng: np.random.Generator, workers: Workers
 ) -> tuple[dict[str, Any], Floats, dict[str, float | None]]:
@@ -60,7 +55,7 @@ def fit_search(
     for number, stage in enumerate(recipe.stages, 1):
         own = workers.within(f"Level {number} of {len(recipe.stages)}: ")
         level, survivors = own.once(
-            "Trees and weights", rng, partial(_fit_level, stage, before, recipe, views, rng, own)
+            "Trees and weights", rng, partial(fit_level, stage, before, recipe, views, rng, own)
         )
         for view, (states, scores) in zip(views, survivors, strict=True):
             view.states, view.scores = states, scores

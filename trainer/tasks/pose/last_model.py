@@ -32,7 +32,7 @@ FOUND = 0.2  # Box widths. A joint's confidence is the probability that it lies 
 
 
 class _Survivors:
-    """Puts a view in a workspace as the last level would have left it, but with its held-out scores."""
+    """Fills a workspace as the last level would for a view, but with the view's held-out scores."""
 
     def __init__(self, level: Level) -> None:
         self._level = level
@@ -51,7 +51,7 @@ class _Survivors:
 
 def fit_elbows(level: Level, recipe: Recipe, views: Sequence[View], rng: np.random.Generator, workers: Workers) -> Any:
     """What `fit_trees` gives. The trees learn what to add to an arm's score, measured from that of the best arm."""
-    load, part_distances = _Survivors(level), PartDistances(level.space, [each.patch for each in level.parts])
+    load, distances = _Survivors(level), PartDistances(level.space, [each.patch for each in level.parts])
     seeds = dict(zip(views, rng.spawn(len(views)), strict=True))
 
     def examples(view: View, workspace: Workspace) -> list[NDArray[Any]]:
@@ -63,14 +63,14 @@ def fit_elbows(level: Level, recipe: Recipe, views: Sequence[View], rng: np.rand
             read.scores.take(near) + workspace.limbs.scores[2 + arm, upper] + workspace.limbs.scores[4 + arm, lower]
         )
         errors = np.full(workspace.sources.shape, np.nan)
-        for part, own in enumerate(part_distances.all_errors(view.states, view.joints)):
+        for part, own in enumerate(distances.all_errors(view.states, view.joints)):
             errors[part, : len(own)] = own
         error = np.hypot(errors[2 + arm, upper], np.sqrt(3) * errors[4 + arm, lower]) / 2
         best = np.array([scores[arm == side].max(initial=-(1 << 20)) for side in range(2)])
         rows = seeds[view].permutation(np.flatnonzero(np.isfinite(error)))[:PER_VIEW]
         return [
             read.cells[:, rows],
-            part_distances.targets(error[rows] - 0.03),
+            distances.targets(error[rows] - 0.03),
             (scores - best[arm])[rows],
             np.full(len(rows), view.fold),
         ]
@@ -87,7 +87,7 @@ def fit_elbows(level: Level, recipe: Recipe, views: Sequence[View], rng: np.rand
         *(range(elbows.CARRIED, elbows.CELLS) if recipe.contour else ()),
     ]
     pairs = np.array([(cell, -1) for cell in allowed] + [(elbows.ALONG, elbows.UPPER_LENGTH)])
-    return fit_trees("Fitting the elbows", cells, targets, folds, pairs, PLAN, rng, workers, start + UNIT * bias)
+    return fit_trees("Fitting the elbows", (cells, targets, folds), pairs, PLAN, rng, workers, start + UNIT * bias)
 
 
 def held_out_poses(search: Search, forests: Any, views: Sequence[View], workers: Workers) -> tuple[Floats, Floats]:

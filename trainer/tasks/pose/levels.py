@@ -71,7 +71,7 @@ def _score_held_out(space: Space, patches: list[Patch], forests: Any, views: Seq
 
 
 def set_alphas(
-    weights: Weights, part_distances: PartDistances, views: Sequence[View], keep: float, workers: Workers
+    weights: Weights, distances: PartDistances, views: Sequence[View], keep: float, workers: Workers
 ) -> list[int]:
     """For each kind, the highest alpha that lets `keep` of the true states through. Lost ones do not count."""
     links = weights.tables()
@@ -81,9 +81,9 @@ def set_alphas(
         workspace.inference(workspace.states, workspace.limbs.scores, links)
         scores = [workspace.inference.scores[part, : len(own)] for part, own in enumerate(view.states)]
         best, mean, out = scores[0].max(), np.mean([own.mean() for own in scores]), np.full(PARTS, np.nan)
-        for part, errors in enumerate(part_distances.all_errors(view.states, view.joints)):
-            if errors.min() < part_distances.wrong:
-                true = scores[part][errors <= errors.min() + part_distances.right / 2].max()
+        for part, errors in enumerate(distances.all_errors(view.states, view.joints)):
+            if errors.min() < distances.wrong:
+                true = scores[part][errors <= errors.min() + distances.right / 2].max()
                 out[part] = (true - mean) / max(best - mean, 1)
         return out
 
@@ -99,19 +99,19 @@ def fit_level(
     views: Sequence[View],
     rng: np.random.Generator,
     workers: Workers,
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], list[Any]]:
     """The level's section. `views` hold the survivors of the level `before`, and are left with this one's."""
     space, patches = stage.space, choose_patches(stage, recipe, views)
-    part_distances = PartDistances(space, patches)
+    distances = PartDistances(space, patches)
     if before:
         _refine(views, before, space, patches)
     forests = fit_detectors(stage, patches, recipe.colour, views, rng, workers)
     _score_held_out(space, patches, forests, views, workers)
     workers.say(f"{workers.prefix}Learning the weights")
-    teaching = [view for view in views if view.group % HELD_OUT] or views
-    weights = fit_weights(part_distances, teaching, 0.0, Workspace(MAX_STATES, 1), rng)
+    training = [view for view in views if view.group % HELD_OUT] or views
+    weights = fit_weights(distances, training, 0.0, Workspace(MAX_STATES, 1), rng)
     held_out = [views[number] for number in rng.permutation(len(views)) if not views[number].group % HELD_OUT]
-    alphas = set_alphas(weights, part_distances, held_out[:MOST_HELD_OUT], recipe.keep, workers)
+    alphas = set_alphas(weights, distances, held_out[:MOST_HELD_OUT], recipe.keep, workers)
     links, limits = weights.tables(), [np.array(each, np.int32)[list(KIND)] for each in (alphas, stage.caps)]
 
     def prune(view: View, workspace: Workspace) -> None:
@@ -130,4 +130,4 @@ def fit_level(
     for kind, (name, weight) in enumerate(zip(KINDS, weights.part_weights().tolist(), strict=True)):
         own = {"weight": weight, "alpha": alphas[kind], "cap": stage.caps[kind]}
         section[name] = asdict(patches[kind]) | forests[kind][-1] | own
-    return section
+    return section, [(view.states, view.scores) for view in views]  # A resumed fit must put these back.

@@ -36,9 +36,8 @@ def fit_presence(section: dict[str, Any], true: Floats, sampler: Sampler) -> NDA
                 rows.append(cascade.part_scores)
         return [np.reshape(rows, (-1, PARTS))]
 
-    if all(scene.sought.any() for scene in sampler.scenes):
-        return np.zeros(PARTS + 1, np.float32)
-    false = sampler("Searching false alarms", mistakes, 0, DRAWS)[0]
+    has_empty = not all(scene.sought.any() for scene in sampler.scenes)
+    false = sampler("Searching false alarms", mistakes, 0, DRAWS)[0] if has_empty else np.zeros((0, PARTS))
     if len(false) < LEAST_FALSE:
         return np.zeros(PARTS + 1, np.float32)
     by_kind = np.vstack([true, false]) @ np.equal.outer(KIND, range(len(KINDS)))

@@ -17,7 +17,7 @@ from kinegrove.trainer.report import findings
 from kinegrove.trainer.report.charts import Bar, Cell, binned, table
 from kinegrove.trainer.report.markup import Content
 from kinegrove.trainer.report.page import Report
-from kinegrove.trainer.report.pictures import Photo, add_mistakes, key
+from kinegrove.trainer.report.pictures import Photo, add_mistakes
 from kinegrove.trainer.report.shares import percent
 from kinegrove.trainer.tasks.pose.accuracy import (
     GROUPS,
@@ -179,7 +179,6 @@ def describe(
         return person.picture.path, f"Wrong: {faults}.", photo.markup("")
 
     wrong, known = labelled & ~right, np.isfinite(errors)
-    harm = wrong.any(axis=1) * (wrong.sum(axis=1) + np.nan_to_num(errors).mean(axis=1).clip(0, 1))
-    legend = key({name: f"var(--{kind})" for name, kind in KEY.items()})
-    add_mistakes(report, "The people with most wrong parts.", harm, show, legend=legend)
+    severity = wrong.any(axis=1) * (wrong.sum(axis=1) + np.nan_to_num(errors).mean(axis=1).clip(0, 1))
+    add_mistakes(report, "The people with most wrong parts.", severity, show, kinds=KEY)
     findings.add_calibration(report, binned(poses[..., 2][known], errors[known] <= PCK_REACH), "joints")

@@ -57,10 +57,8 @@ class Crop(Picture):
         window: tuple[int, ...] = (),
         inverted: bool = False,
     ) -> "Crop":
-        bare = Picture.unlabelled(picture.path, picture.id)
-        labels = bare.boxes, bare.labels, bare.crowd, bare.areas
-        own: dict[str, Any] = {"zoom": zoom, "window": window, "inverted": inverted, "seed": int(rng.integers(1 << 32))}
-        return cls(picture.path, picture.id, picture.size, *labels, named_group=picture.named_group, **own)
+        bare, seed = cls.unlabelled(picture.path, picture.id, picture.named_group), int(rng.integers(1 << 32))
+        return replace(bare, size=picture.size, zoom=zoom, window=window, inverted=inverted, seed=seed)
 
     def read(self) -> NDArray[np.uint8]:
         image: NDArray[Any] = Picture.read(self)
@@ -101,11 +99,11 @@ def _portraits(sought: Sequence[Person], others: Sequence[Person], rng: np.rando
     picture = sought[0].picture
     objects, known = np.array([each.box for each in sought]), np.vstack([_body(each) for each in sought])
     unsought = np.delete(picture.boxes, [each.number for each in sought], axis=0)
-    spared = np.vstack([unsought, *(each.box for each in others)])
+    ignored = np.vstack([unsought, *(each.box for each in others)])
     for number, person in enumerate(sought):
         window = (np.tile(person.joints[NECK], 2) + person.width * SURROUNDINGS).clip(0).astype(int)
         zoom = _zoom(person, rng)
-        boxes = [(each - np.tile(window[:2], 2)) * zoom for each in (objects, spared, known)]
+        boxes = [(each - np.tile(window[:2], 2)) * zoom for each in (objects, ignored, known)]
         crop = Crop.of(picture, zoom, rng, tuple(window.tolist()))
         yield Scene(crop, boxes[0], np.arange(len(sought)) == number, boxes[1], boxes[2], FACE, PERSON_SPAN)
 

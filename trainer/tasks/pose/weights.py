@@ -140,15 +140,15 @@ class Weights:
 
 
 def fit_weights(
-    part_distances: PartDistances, views: Sequence[View], alpha: float, workspace: Workspace, rng: np.random.Generator
+    distances: PartDistances, views: Sequence[View], alpha: float, workspace: Workspace, rng: np.random.Generator
 ) -> Weights:
     """The mean of the second half of the steps. A view whose true pose is already lost teaches nothing."""
-    weights, steps = Weights(part_distances.space, views), min(STEPS, 2 * len(views))
+    weights, steps = Weights(distances.space, views), min(STEPS, 2 * len(views))
     late = []
     for step, number in enumerate(np.resize(rng.permutation(len(views)), steps).tolist()):
-        errors = part_distances.all_errors(views[number].states, views[number].joints)
-        if not any(own.min() > part_distances.wrong for own in errors):
-            direction = weights.subgradient(views[number], errors, part_distances.right / 2, alpha, workspace)[1]
+        errors = distances.all_errors(views[number].states, views[number].joints)
+        if not any(own.min() > distances.wrong for own in errors):
+            direction = weights.subgradient(views[number], errors, distances.right / 2, alpha, workspace)[1]
             direction[: len(KINDS)] *= 0.1
             weights.vector = weights.vector + RATE * (direction - DECAY * weights.vector)
         if 2 * step >= steps - 1:

@@ -11,7 +11,7 @@ from kinegrove.trainer.learn.linear_head import fit_ridge
 from kinegrove.trainer.learn.splits import assign_folds
 
 FOLDS = 4
-PENALTY, EVENING = 2e-4, 0.75
+PENALTY, SCALING = 2e-4, 0.75
 
 
 def folds_of(targets: NDArray[np.bool_], groups: Sequence[str]) -> NDArray[np.intp]:
@@ -41,7 +41,7 @@ def fit_bags(
 
     def fit(known: NDArray[np.bool_]) -> dict[str, Any]:
         own = np.repeat(weights[known] / weights[known].sum() / views, views)
-        return fit_ridge(bags[known].reshape(-1, leaves), targets[known].repeat(views, axis=0), own, PENALTY, EVENING)
+        return fit_ridge(bags[known].reshape(-1, leaves), targets[known].repeat(views, axis=0), own, PENALTY, SCALING)
 
     held = range(folds.max() + 1 if folds.any() else 0)
     head, *others = workers.map("Fitting labels", fit, [(folds != fold,) for fold in (-1, *held)])

@@ -16,7 +16,7 @@ from kinegrove.trainer.jobs.workers import Workers
 R = TypeVar("R")
 
 
-class Stored(NamedTuple):
+class CachedPlanes(NamedTuple):
     """`views` holds what `Planes.restore` takes, for the picture of `size` and then for its mirror image."""
 
     size: tuple[int, int]
@@ -34,7 +34,7 @@ def _read(picture: Picture) -> tuple[tuple[int, int], list[NDArray[np.uint8]], P
 
 def map_planes(
     stage: str,
-    job: Callable[[Picture, Stored], R],
+    job: Callable[[Picture, CachedPlanes], R],
     pictures: Sequence[Picture],
     workers: Workers,
     problems: list[str] | None = None,
@@ -43,6 +43,6 @@ def map_planes(
 
     def attempt(picture: Picture) -> R:
         read, cached = Entry("planes", file_digest(picture.path)).value(lambda: _read(picture))
-        return job(picture, Stored(*read, cached))
+        return job(picture, CachedPlanes(*read, cached))
 
     return workers.map_checked(stage, attempt, pictures, problems)

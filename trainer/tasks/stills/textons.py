@@ -13,7 +13,7 @@ from kinegrove.edge.stills.textons import TextonMap, Textons
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.trees import forest_table, from_sklearn
-from kinegrove.trainer.tasks.stills.planes import Stored, map_planes
+from kinegrove.trainer.tasks.stills.planes import CachedPlanes, map_planes
 
 DEPTH = 7
 POOL = 96  # The probes that one tree may choose from.
@@ -53,7 +53,7 @@ def grow_textons(
     chosen = [pictures[i] for i in rng.permutation(len(pictures))[:MOST_PICTURES]]
     own_rng = dict(zip(chosen, rng.spawn(len(chosen)), strict=True))
 
-    def probe(picture: Picture, stored: Stored) -> Any:
+    def probe(picture: Picture, stored: CachedPlanes) -> Any:
         planes = Planes(stored.size).restore(stored.views[0])
         places = own_rng[picture].permutation(planes.places)[: SAMPLES // len(chosen), None]
         first, weight, second, other = planes.taps(probes).T
@@ -67,7 +67,7 @@ def grow_textons(
     return section, Textons.read(Fields(section, "textons"))
 
 
-def views(textons: Textons, stored: Stored) -> Iterator[TextonMap]:
+def views(textons: Textons, stored: CachedPlanes) -> Iterator[TextonMap]:
     """The picture, and then its mirror image. Each is valid until the next is asked for."""
     found = TextonMap(textons, stored.size)
     for sharp in stored.views:

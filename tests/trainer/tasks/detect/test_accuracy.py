@@ -7,7 +7,7 @@ import pytest
 
 from kinegrove.trainer.data.coco.masks import box_rle, parse_mask
 from kinegrove.trainer.data.pictures import Dataset, Picture
-from kinegrove.trainer.tasks.detect.accuracy import Outlines, format_summary, summarise, summarise_masks
+from kinegrove.trainer.tasks.detect.accuracy import PictureMasks, format_summary, summarise, summarise_masks
 
 A, B, CROWD = [0, 0, 10, 10], [20, 0, 30, 10], [50, 50, 90, 90]
 PICTURE = replace(
@@ -68,8 +68,10 @@ def test_masks_in_a_case_worked_out_by_hand():
     data = replace(DATA, pictures=[replace(PICTURE, masks=(half, None, half)), DATA.pictures[1]])
     # By confidence: on B (ignored), a right box with a wrong mask, and a mask at IoU 0.8.
     detections = [found([*B, 0.9, 0], [*A, 0.8, 0], [*A, 0.7, 0]), found()]
-    first = Outlines(rles([0, 0, 5, 10], B, CROWD), rles(B, [5, 0, 10, 10], [0, 0, 5, 8]), np.array([0.7, 0.1, 0.1]))
-    summary = summarise_masks(data, detections, [first, Outlines([], [], np.zeros(0))])
+    first = PictureMasks(
+        rles([0, 0, 5, 10], B, CROWD), rles(B, [5, 0, 10, 10], [0, 0, 5, 8]), np.array([0.7, 0.1, 0.1])
+    )
+    summary = summarise_masks(data, detections, [first, PictureMasks([], [], np.zeros(0))])
     cat = {"objects": 1, "ap50": 0.5, "ap": 0.35, "iou": 0.7}
     assert summary == {**cat, "classes": {"cat": cat, "dog": {"objects": 0, "ap50": None, "ap": None, "iou": None}}}
     lines = format_summary(summarise(data, detections, 0.5) | {"masks": summary}).splitlines()

@@ -8,10 +8,10 @@ from kinegrove.edge.pose.states import Space
 from kinegrove.trainer.jobs.workers import start_workers
 from kinegrove.trainer.tasks.pose.levels import set_alphas
 from kinegrove.trainer.tasks.pose.weights import Weights
-from tests.pose_labels import make_part_distances, make_view
+from tests.pose_labels import make_distances, make_view
 
 COUNT = 8
-RULER = make_part_distances(Space(20, 24))
+RULER = make_distances(Space(20, 24))
 
 
 @pytest.fixture(scope="module")

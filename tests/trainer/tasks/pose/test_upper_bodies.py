@@ -51,7 +51,7 @@ def test_in_an_upright_picture_of_people_every_negative_lies_on_a_labelled_body(
         if shown and not crop.inverted:
             middles, halves = rng.uniform(0, 500, (1500, 2)), rng.uniform(5, 60, (1500, 1))
             boxes = (np.hstack([middles - halves, middles + halves]) - np.tile(crop.window[:2], 2)) * crop.zoom
-            overlap, _ = Augmented(None, scene.objects, None, scene.spared, scene.known, 0, scene.core).match(boxes)
+            overlap, _ = Augmented(None, scene.objects, None, scene.ignored, scene.known, 0, scene.core).match(boxes)
             negative = (overlap >= 0) & (overlap < 0.5)
             assert on_a_body(middles[negative], shown).all()
             negatives += negative.sum()
@@ -111,10 +111,10 @@ def test_a_crop_is_worn_alike_each_time_and_its_content_stays_in_place(tmp_path)
     rng, image = np.random.default_rng(0), np.full((41, 63, 3), 60, np.uint8)
     image[10:20, 40:50] = 200
     cv2.imwrite(str(tmp_path / "a.png"), image)
-    cuttings = [Crop.of(Picture.unlabelled(tmp_path / "a.png", 0), 1, rng) for _ in range(40)]
-    for crop in cuttings:
+    crops = [Crop.of(Picture.unlabelled(tmp_path / "a.png", 0), 1, rng) for _ in range(40)]
+    for crop in crops:
         grey = crop.read()[..., 0].astype(int)
         assert np.array_equal(grey, crop.read()[..., 0])
         square = abs(grey - grey[0, 0]) > np.ptp(grey) / 2
         assert np.argwhere(square).mean(axis=0) == pytest.approx((14.5, 44.5), abs=1)
-    assert 10 < sum(np.array_equal(each.read(), image) for each in cuttings) < 30
+    assert 10 < sum(np.array_equal(each.read(), image) for each in crops) < 30

@@ -11,20 +11,20 @@ from kinegrove.trainer.tasks.pose import weights as module
 from kinegrove.trainer.tasks.pose.detectors import UNIT
 from kinegrove.trainer.tasks.pose.weights import COVERED, MARGIN, SCORE, Weights, fit_weights
 from tests import naive_pose as naive
-from tests.pose_labels import make_part_distances, make_view
+from tests.pose_labels import make_distances, make_view
 from tests.seeds import rngs
 
 SPACES = Space(10, 12), Space(20, 24), Space(40, 24)
 
 
 def random_problem(rng, count):
-    """Weights that have wandered from their start, the part_distances, and a view with `count` states of each part."""
-    part_distances = make_part_distances(SPACES[rng.integers(len(SPACES))])
-    weights = Weights(part_distances.space, [make_view(rng, part_distances, 1) for _ in range(8)])
+    """Weights that have left their start, their `PartDistances`, and a view with `count` states of each part."""
+    distances = make_distances(SPACES[rng.integers(len(SPACES))])
+    weights = Weights(distances.space, [make_view(rng, distances, 1) for _ in range(8)])
     weights.vector += rng.normal(size=len(weights.vector))
     weights.vector[: len(KINDS)] = rng.uniform(0.5, 2, len(KINDS))
     weights.vector[len(KINDS) :].reshape(len(LINKS), -1)[:, -1] = rng.uniform(-4, 0, len(LINKS))
-    return weights, part_distances, make_view(rng, part_distances, count, rng.choice([0, 3]))
+    return weights, distances, make_view(rng, distances, count, rng.choice([0, 3]))
 
 
 def features(space, links, view, pose):
@@ -41,13 +41,10 @@ def features(space, links, view, pose):
     return np.r_[scores, counts.ravel()]
 
 
-def mean_loss(weights, part_distances, views, workspace):
-    errors = [part_distances.all_errors(view.states, view.joints) for view in views]
+def mean_loss(weights, distances, views, workspace):
+    errors = [distances.all_errors(view.states, view.joints) for view in views]
     return np.mean(
-        [
-            weights.subgradient(*each, part_distances.right / 2, 0, workspace)[0]
-            for each in zip(views, errors, strict=True)
-        ]
+        [weights.subgradient(*each, distances.right / 2, 0, workspace)[0] for each in zip(views, errors, strict=True)]
     )
 
 
@@ -68,12 +65,12 @@ def test_features_times_weights_give_the_score_that_inference_finds(rng):
 @settings(max_examples=25)
 @given(rngs)
 def test_the_subgradient_is_the_true_pose_less_the_best_and_the_mean_witness(rng):
-    (weights, part_distances, view), workspace = random_problem(rng, 3), Workspace(3, 1)
+    (weights, distances, view), workspace = random_problem(rng, 3), Workspace(3, 1)
     weights.vector = np.rint(weights.vector * SCORE) / SCORE  # So that rounding makes no near pair a far one.
     errors, alpha = list(rng.random((PARTS, 3))), rng.choice([0, 0.3, 1])
     loss, direction = weights.subgradient(view, errors, 0.2, alpha, workspace)
 
-    space, links = part_distances.space, weights.links()
+    space, links = distances.space, weights.links()
     unary = [
         own.astype(int) * weights.part_weights()[kind] // WEIGHT for own, kind in zip(view.scores, KIND, strict=True)
     ]
@@ -93,9 +90,9 @@ def test_the_subgradient_is_the_true_pose_less_the_best_and_the_mean_witness(rng
 
 
 def test_a_true_pose_that_leads_by_the_margin_moves_nothing():
-    rng, part_distances = np.random.default_rng(0), make_part_distances(SPACES[1])
-    view = make_view(rng, part_distances, 6, lead=3 * MARGIN + 10)
-    loss, direction = Weights(part_distances.space, [view]).subgradient(
+    rng, distances = np.random.default_rng(0), make_distances(SPACES[1])
+    view = make_view(rng, distances, 6, lead=3 * MARGIN + 10)
+    loss, direction = Weights(distances.space, [view]).subgradient(
         view, [np.arange(6.0)] * PARTS, 0.5, 0, Workspace(6, 1)
     )
     assert loss == 0
@@ -104,36 +101,34 @@ def test_a_true_pose_that_leads_by_the_margin_moves_nothing():
 
 def test_the_steps_lower_the_loss_on_other_views(monkeypatch):
     monkeypatch.setattr(module, "STEPS", 200)
-    rng, part_distances, workspace = np.random.default_rng(0), make_part_distances(SPACES[1]), Workspace(6, 1)
-    teaching, others = ([make_view(rng, part_distances, 6) for _ in range(count)] for count in (100, 40))
-    before = mean_loss(Weights(part_distances.space, teaching), part_distances, others, workspace)
-    assert (
-        mean_loss(fit_weights(part_distances, teaching, 0, workspace, rng), part_distances, others, workspace) < before
-    )
+    rng, distances, workspace = np.random.default_rng(0), make_distances(SPACES[1]), Workspace(6, 1)
+    teaching, others = ([make_view(rng, distances, 6) for _ in range(count)] for count in (100, 40))
+    before = mean_loss(Weights(distances.space, teaching), distances, others, workspace)
+    assert mean_loss(fit_weights(distances, teaching, 0, workspace, rng), distances, others, workspace) < before
 
 
 def test_views_whose_true_pose_is_lost_teach_nothing():
-    rng, part_distances = np.random.default_rng(0), make_part_distances(SPACES[1])
-    views = [make_view(rng, part_distances, 3) for _ in range(4)]
+    rng, distances = np.random.default_rng(0), make_distances(SPACES[1])
+    views = [make_view(rng, distances, 3) for _ in range(4)]
     for view in views:
         view.joints = view.joints + 2
     assert np.allclose(
-        fit_weights(part_distances, views, 0, Workspace(3, 1), rng).vector, Weights(part_distances.space, views).vector
+        fit_weights(distances, views, 0, Workspace(3, 1), rng).vector, Weights(distances.space, views).vector
     )
 
 
 def test_unlabelled_joints_leave_the_weights_finite():
-    rng, part_distances = np.random.default_rng(0), make_part_distances(SPACES[1])
-    views = [make_view(rng, part_distances, 3) for _ in range(6)]
+    rng, distances = np.random.default_rng(0), make_distances(SPACES[1])
+    views = [make_view(rng, distances, 3) for _ in range(6)]
     for view in views[::2]:
         view.joints[WRISTS] = np.nan
-    assert np.isfinite(fit_weights(part_distances, views, 0, Workspace(3, 1), rng).vector).all()
+    assert np.isfinite(fit_weights(distances, views, 0, Workspace(3, 1), rng).vector).all()
 
 
 @pytest.mark.parametrize("space", SPACES, ids=str)
 def test_the_labelled_links_are_near_and_most_places_are_not(space):
-    rng, part_distances = np.random.default_rng(0), make_part_distances(space)
-    views = [make_view(rng, part_distances, 1) for _ in range(60)]
+    rng, distances = np.random.default_rng(0), make_distances(space)
+    views = [make_view(rng, distances, 1) for _ in range(60)]
     links = Weights(space, views).links()
     near = [
         naive.link_bins(space, links[KIND[part] - 1], view.states[PARENT[part]][0], view.states[part][0]) is not None

@@ -50,8 +50,8 @@ def test_pixels_are_scored_by_name_as_scikit_learn_does(known):
     rng, classes = np.random.default_rng(0), "abcde"
     truth = rng.choice(np.array([0, 1, 2, 4, 255], np.uint8), (3, 20, 30))
     answers = rng.integers(4, size=truth.shape, dtype=np.uint8)
-    tallies = [by_pixel.tally(own, classes, answer, known) for own, answer in zip(truth, answers, strict=True)]
-    summary = by_pixel.summarise(tallies, classes)
+    tallies = [by_pixel.tally(own, 5, answer, 4) for own, answer in zip(truth, answers, strict=True)]
+    summary = by_pixel.summarise(sum(tallies), list(classes), list(known), 3)
 
     true, given = np.array(list(classes))[truth[truth != 255]], np.array(list(known))[answers[truth != 255]]
     overlaps = jaccard_score(true, given, labels=list("abce"), average=None)

@@ -38,8 +38,12 @@ def folder(tmp_path):
     return write(tmp_path / "data")
 
 
+def read_masks(data):
+    return [data.masks[each.path].read(each.read().shape) for each in data.pictures]
+
+
 def read_mask(folder):
-    return load_masked([folder]).pictures[0].read()[1]
+    return read_masks(load_masked([folder]))[0]
 
 
 @pytest.mark.parametrize(
@@ -138,7 +142,7 @@ def test_classes_whose_indices_are_in_doubt_are_refused(folder, content, message
 def test_folders_are_joined_by_the_names_of_their_classes(folder, tmp_path):
     data = load_masked([folder, write(tmp_path / "more", ["Wässer", "brick", "sky"]), folder])
     assert data.classes == [*NAMES, "brick"]
-    assert [each.read()[1].tolist() for each in data.pictures] == [MASK.tolist(), [[2, 3, 0], [0, 255, 2]]]
+    assert [each.tolist() for each in read_masks(data)] == [MASK.tolist(), [[2, 3, 0], [0, 255, 2]]]
 
 
 def test_every_image_without_a_mask_of_its_own_is_named_at_once(folder):

@@ -31,10 +31,10 @@ def calibrate(
 ) -> tuple[float, ...]:
     """The slope and middle that make held-out outputs likeliest. All labels share them, so that rare ones have some.
 
-    As in Platt's scaling, a doubt of one picture keeps a few without a mistake from proving certainty.
+    As in Platt's scaling, smoothing the labels by one picture keeps a few without a mistake from proving certainty.
     """
-    doubt = 1 / (len(outputs) + 2)
-    truth = (1 - doubt) * targets + doubt / (2 if several else targets.shape[1])
+    smoothing = 1 / (len(outputs) + 2)
+    truth = (1 - smoothing) * targets + smoothing / (2 if several else targets.shape[1])
 
     def loss(line: NDArray[np.float64]) -> float:
         logits = line[0] * (outputs - line[1])

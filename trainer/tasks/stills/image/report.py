@@ -8,7 +8,7 @@ import numpy as np
 from kinegrove.edge.results import UNKNOWN
 from kinegrove.trainer.report import findings
 from kinegrove.trainer.report.charts import RECALLS, Bar, binned, precisions, table
-from kinegrove.trainer.report.confusion import Confusion, Pair
+from kinegrove.trainer.report.confusion import Confusion, by_pair
 from kinegrove.trainer.report.markup import Content
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.pictures import Photo, add_mistakes
@@ -45,9 +45,7 @@ def _one(report: Report, summary: dict[str, Any], data: LabelledImages, answers:
     """Returns the classes, the weakest first."""
     known, scores, unknown = answers
     names = summary["confusion"]["rows"]
-    counts = zip(names, summary["confusion"]["counts"], strict=True)
-    cells: dict[Pair, int] = {(a, b): n for a, row in counts for b, n in zip([*known, None], row, strict=False) if n}
-    confusion = Confusion(cells, "images", UNKNOWN)
+    confusion = Confusion(by_pair(names, [*known, None], summary["confusion"]["counts"]), "images", UNKNOWN)
     report.figures |= {f"Top-{n} accuracy": percent(summary[f"top{n}"], "%") for n in (1, 5)}
     truth = np.array([names.index(name) for name in data.classes])[data.targets.argmax(axis=1)]
     best, confidence = scores.argmax(axis=1), scores.max(axis=1)
@@ -71,11 +69,11 @@ def _several(report: Report, summary: dict[str, Any], data: LabelledImages, answ
     known, scores, _ = answers
     report.figures |= {"Labels": f"{len(data.classes):,}", "Mean AP": percent(summary["mean_ap"], "%")}
     columns, nothing = dict(zip(known, scores.T, strict=True)), np.zeros(len(scores))
-    harm, bins, rows = np.zeros(len(scores)), binned([], []), {}
+    severity, bins, rows = np.zeros(len(scores)), binned([], []), {}
     for name, truth in zip(data.classes, data.targets.T, strict=True):
         own, record = columns.get(name, nothing), summary["classes"][name]
         wrong = (own >= LIKELY) != truth
-        harm += wrong * np.abs(own - truth)
+        severity += wrong * np.abs(own - truth)
         bins += binned(own, truth) if name in columns else 0
         rows[name] = name, record["images"], Bar(record["ap"]), int(np.sum(wrong & truth)), int(np.sum(wrong & ~truth))
 
@@ -87,7 +85,7 @@ def _several(report: Report, summary: dict[str, Any], data: LabelledImages, answ
         f"The weakest first, by average precision (AP). Missed and false labels are counted at a score of {LIKELY}.",
         table(["Label", "Images", "AP", "Missed", "False"], [rows[name] for name in order]),
     )
-    findings.add_groups(report, data.groups, harm == 0, "images")
+    findings.add_groups(report, data.groups, severity == 0, "images")
 
     def show(number: int) -> tuple[Path, str, Content]:
         picture, faults = data.pictures[number], dict[str, list[str]]()
@@ -97,6 +95,6 @@ def _several(report: Report, summary: dict[str, Any], data: LabelledImages, answ
         words = " ".join(f"{kind}: {findings.some(own)}." for kind, own in faults.items())
         return picture.path, words, Photo(picture.read()).markup("")
 
-    add_mistakes(report, "The images whose scores are furthest from their labels.", harm, show)
+    add_mistakes(report, "The images whose scores are furthest from their labels.", severity, show)
     findings.add_calibration(report, bins, "labels", "Every label is counted for every image.")
     return order

@@ -10,28 +10,26 @@ from kinegrove.edge.results import UNLABELLED
 from kinegrove.trainer.report.shares import percent, ratio
 
 
-def tally(
-    truth: NDArray[np.uint8], classes: Sequence[str], answer: NDArray[np.uint8], known: Sequence[str]
-) -> NDArray[np.int64]:
-    """(3, classes): the labelled pixels that are of each class, that were given its name, and both.
-
-    `truth` holds indices into `classes` or `UNLABELLED`, and `answer` indices into `known`.
-    """
-    numbers = {name: number for number, name in enumerate(classes)}
+def tally(truth: NDArray[np.uint8], classes: int, answer: NDArray[np.uint8], known: int) -> NDArray[np.int64]:
+    """The confusion matrix (classes, known) of the pixels whose `truth` is not `UNLABELLED`."""
     labelled = truth != UNLABELLED
-    true = truth[labelled]
-    given = np.array([numbers.get(name, UNLABELLED) for name in known], np.uint8)[answer[labelled]]
-    parts = true, given, true[true == given]
-    return np.array([np.bincount(part, minlength=len(classes))[: len(classes)] for part in parts], np.int64)
+    cells = truth[labelled].astype(np.uint16) * np.uint16(known) + answer[labelled]
+    return np.bincount(cells, minlength=classes * known).reshape(classes, known).astype(np.int64)
 
 
-def summarise(tallies: Sequence[NDArray[np.int64]], classes: Sequence[str]) -> dict[str, Any]:
+def same_name(classes: Sequence[str], known: Sequence[str]) -> NDArray[np.bool_]:
+    """The cells of a `tally` that are right."""
+    return np.asarray(np.array(classes)[:, None] == np.array(known))
+
+
+def summarise(pixels: NDArray[np.int64], classes: Sequence[str], known: Sequence[str], images: int) -> dict[str, Any]:
     """The record that `--json` prints. Shares are from 0 to 1, and a class that no mask shows is left out."""
-    true, given, both = np.sum(tallies, axis=0).tolist()
+    same = same_name(classes, known)
+    true, given, both = (each.sum(axis=1).tolist() for each in (pixels, same * pixels.sum(axis=0), same * pixels))
     overlaps = {n: both[n] / (true[n] + given[n] - both[n]) for n in range(len(classes)) if true[n]}
     return {
         "task": "segment",
-        "images": len(tallies),
+        "images": images,
         "pixel_accuracy": ratio(sum(both), sum(true)),
         "mean_iou": ratio(sum(overlaps.values()), len(overlaps)),
         "classes": {classes[n]: {"pixels": true[n], "iou": round(iou, 4)} for n, iou in overlaps.items()},

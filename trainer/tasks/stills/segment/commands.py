@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,11 +23,11 @@ from kinegrove.trainer.problems import refuse
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.training_overlap import score_apart
 from kinegrove.trainer.tasks.prediction import Prediction
-from kinegrove.trainer.tasks.stills.segment.accuracy import format_summary, summarise, tally
+from kinegrove.trainer.tasks.stills.segment.accuracy import format_summary, same_name, summarise, tally
 from kinegrove.trainer.tasks.stills.segment.checks import BLACK_AND_WHITE, checked_masks
 from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages, find_masked
 from kinegrove.trainer.tasks.stills.segment.fit import BALANCE, fit_segment
-from kinegrove.trainer.tasks.stills.segment.report import Mixups, describe
+from kinegrove.trainer.tasks.stills.segment.report import describe
 from kinegrove.trainer.tasks.trainer import Scoring, Trainer, Training
 
 SETTINGS: dict[str, Setting] = {
@@ -37,10 +38,8 @@ SETTINGS: dict[str, Setting] = {
 
 def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[str, Any]:
     settings = read_settings(options.config, SETTINGS)
-    data, pictures = checked_masks(paths, workers)
-    return fit_segment(
-        data, pictures, settings.get("mirror"), float(settings.get("balance", BALANCE)), options.seed, workers
-    )
+    balance = float(settings.get("balance", BALANCE))
+    return fit_segment(checked_masks(paths, workers), settings.get("mirror"), balance, options.seed, workers)
 
 
 def predict(model: SegmentModel, job: Prediction, options: Scoring, workers: Workers) -> None:
@@ -62,9 +61,9 @@ def evaluate(
     data, problems = find_masked([path])
     refuse(problems)
     if report:
-        report.reads([file for each in data.pictures for file in (each.path, each.mask_path)])
+        report.reads([*data.masks, *(each.path for each in data.masks.values())])
 
-    learned = learned_pictures(model.training_set, list(data.by_picture()), workers)
+    learned = learned_pictures(model.training_set, data.pictures, workers)
     summary = score_apart(learned, len(data.pictures), "images", partial(_score, model, data, workers), report)
     if not (shown := list(summary["classes"] | summary.get("training", summary)["classes"])):
         raise InputError(f"{path}: the masks show no class, so nothing can be scored. {BLACK_AND_WHITE}")
@@ -77,27 +76,24 @@ def evaluate(
 def _score(
     model: SegmentModel, data: MaskedImages, workers: Workers, numbers: NDArray[np.intp], report: Report | None
 ) -> dict[str, Any]:
-    data = MaskedImages(data.classes, [data.pictures[each] for each in numbers])
-    masked = data.by_picture()
-    # Running sums, as a tally for each image would take 6 KB with 255 classes.
-    total, lock = np.zeros((3, len(data.classes)), np.int64), threading.Lock()
-    mixups = Mixups(data.classes, model.classes)
+    data = replace(data, pictures=[data.pictures[each] for each in numbers])
+    right, lock = same_name(data.classes, model.classes), threading.Lock()
+    # Running sums, as a tally for each image would take 500 KB with 255 classes.
+    pixels, images = np.zeros(right.shape, np.int64), np.zeros(len(data.classes), np.int64)
 
     def job(picture: Picture, pyramid: Pyramid, segment: Segmenter) -> float:
         """The share of the image that is wrong."""
-        truth, answer = masked[picture].read_mask(pyramid.size), segment(pyramid).mask
-        own = tally(truth, data.classes, answer, model.classes)
+        truth = data.masks[picture.path].read(pyramid.size)
+        own = tally(truth, len(data.classes), segment(pyramid).mask, len(model.classes))
         with lock:
-            total[:] += own
-            if report:
-                mixups.add(truth, answer)
-        return float(own[0].sum() - own[2].sum()) / truth.size
+            pixels[:] += own
+            images[:] += own.any(axis=1)
+        return float(own[~right].sum()) / truth.size
 
-    wrong = map_pyramids("Segmenting", job, lambda: Segmenter(model), list(masked), workers)
-    summary = summarise([total], data.classes)
-    summary["images"] = len(masked)
+    wrong = map_pyramids("Segmenting", job, lambda: Segmenter(model), data.pictures, workers)
+    summary = summarise(pixels, data.classes, model.classes, len(wrong))
     if report and summary["classes"]:
-        describe(report, summary, data, model, mixups, wrong)
+        describe(report, summary, data, model, pixels, dict(zip(data.classes, images.tolist(), strict=True)), wrong)
     return summary
 
 

@@ -1,4 +1,4 @@
-"""Images with a class for each pixel: folders of images/, masks/ and classes.txt. Only `read` opens a picture."""
+"""Images with a class for each pixel: folders of images/, masks/ and classes.txt. Only `read` opens a mask."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from kinegrove.edge.results import UNLABELLED
 from kinegrove.edge.stills.model import MAX_CLASSES
 from kinegrove.firmware_runner.video.reading import STILL_SUFFIXES
 from kinegrove.trainer.data.folders import walk_files
-from kinegrove.trainer.data.image_files import find_images, read_image
+from kinegrove.trainer.data.image_files import find_images
 from kinegrove.trainer.data.labels import case_clashes, check_class_count, parse_name
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.problems import OverLimit, gathering, quote
@@ -30,27 +30,20 @@ _WITH_COLOUR = re.compile(r".*\S[\s:,;]+\(?\d{1,3}([\s,;]+\d{1,3}){2}\W*")
 
 
 @dataclass(frozen=True, slots=True)
-class MaskedPicture:
-    """`indices` holds, for each line of the classes.txt in `folder`, that class's place in the whole data set.
+class MaskFile:
+    """`indices` holds, for each line of its classes.txt, that class's place in the whole data set.
 
     It is empty if that file is faulty, and then any index passes.
     """
 
     path: Path
-    mask_path: Path
-    folder: Path
     indices: tuple[int, ...]
 
-    def read(self) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-        """The upright BGR image, and its mask."""
-        image = read_image(self.path)
-        return image, self.read_mask(image.shape)
-
-    def read_mask(self, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    def read(self, shape: tuple[int, ...]) -> NDArray[np.uint8]:
         """Indices into the data set's classes, or `UNLABELLED`, for an image of `shape`."""
         table = np.full(UNLABELLED + 1, UNLABELLED, np.uint8)
         table[: len(self.indices)] = self.indices
-        values = read_indices(self.mask_path, (shape[1], shape[0]), len(self.indices) or None)
+        values = read_indices(self.path, (shape[1], shape[0]), len(self.indices) or None)
         return np.ascontiguousarray(table[values])
 
 
@@ -59,11 +52,8 @@ class MaskedImages:
     """`classes` are those of the first folder, in its order, and then the others'. Some may have no pixels."""
 
     classes: list[str]
-    pictures: list[MaskedPicture]
-
-    def by_picture(self) -> dict[Picture, MaskedPicture]:
-        """Keyed as `map_pictures` takes them."""
-        return {Picture.unlabelled(each.path, number): each for number, each in enumerate(self.pictures, 1)}
+    pictures: list[Picture]
+    masks: dict[Path, MaskFile]  # By the picture's path.
 
 
 def holds_masks(folder: Path) -> bool:
@@ -76,7 +66,7 @@ def find_masked(paths: Sequence[Path]) -> tuple[MaskedImages, list[str]]:
     problems: list[str] = []
     numbers: dict[str, int] = {}
     places: list[tuple[str, str]] = []
-    pictures: list[MaskedPicture] = []
+    masks: dict[Path, MaskFile] = {}
     for folder in {os.path.realpath(path): path for path in paths}.values():
         with gathering(problems):
             _check_layout(folder)
@@ -85,11 +75,12 @@ def find_masked(paths: Sequence[Path]) -> tuple[MaskedImages, list[str]]:
             places += names.items()
             indices = tuple(numbers.setdefault(name, len(numbers)) for name in names)
             indices = indices if len(problems) == known else ()
-            pictures += (MaskedPicture(*pair, folder, indices) for pair in _pairs(folder, problems))
-    if not (pictures or problems):
+            masks |= {image: MaskFile(mask, indices) for image, mask in _pairs(folder, problems)}
+    if not (masks or problems):
         problems.append(f"No data. Give a folder with {IMAGES}/, {MASKS}/ and {CLASSES}.")
     check_class_count(len(numbers), MAX_CLASSES)
-    return MaskedImages(list(numbers), pictures), [*case_clashes("class", places), *problems]
+    pictures = [Picture.unlabelled(path, number) for number, path in enumerate(masks, 1)]
+    return MaskedImages(list(numbers), pictures, masks), [*case_clashes("class", places), *problems]
 
 
 def _check_layout(folder: Path) -> None:

@@ -17,7 +17,7 @@ from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.mirroring import Trial, choose_mirrored, mirrored_examples, provenance_of
 from kinegrove.trainer.report.shares import percent
 from kinegrove.trainer.tasks.stills.bags import fit_bags, folds_of, rescaled, shown_bags
-from kinegrove.trainer.tasks.stills.planes import Stored, map_planes
+from kinegrove.trainer.tasks.stills.planes import CachedPlanes, map_planes
 from kinegrove.trainer.tasks.stills.segment.accuracy import summarise, tally
 from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages
 from kinegrove.trainer.tasks.stills.segment.votes import fit_votes
@@ -46,11 +46,10 @@ class View(NamedTuple):
         return cls(found.bag.copy(), found.leaves.T.astype(np.uint16), found.planes.colours(), mask[np.ix_(*middles)])
 
 
-def _tallies(
-    held: Sequence[View], outputs: NDArray[np.float64], votes: NDArray[np.int8], classes: list[str]
-) -> NDArray[np.int64]:
+def _tallies(held: Sequence[View], outputs: NDArray[np.float64], votes: NDArray[np.int8]) -> NDArray[np.int64]:
     """For each of `STRENGTHS`, the `tally` of the places of held-out pictures."""
-    counter, tallies = VoteCounter(votes, MOST_PLACES), np.zeros((len(STRENGTHS), 3, len(classes)), np.int64)
+    counter, classes = VoteCounter(votes, MOST_PLACES), votes.shape[1]
+    tallies = np.zeros((len(STRENGTHS), classes, classes), np.int64)
     for view, own in zip(held, outputs, strict=True):
         leaves = np.ascontiguousarray(view.leaves.T, np.int32)
         for total, strength in zip(tallies, STRENGTHS, strict=True):
@@ -73,16 +72,14 @@ def _trial(seen: Sequence[Sequence[View]], groups: Sequence[str], classes: int, 
     return Trial.of_pairs(bags, targets, [groups[number] for number, _ in regions])
 
 
-def fit_segment(
-    data: MaskedImages, pictures: Sequence[Picture], mirror: bool | None, balance: float, seed: int, workers: Workers
-) -> dict[str, Any]:
-    """The content of a checkpoint. `pictures` are those of `data`, in groups. If `mirror` is None, the data decides."""
-    rng, masked, classes = np.random.default_rng(seed), dict(zip(pictures, data.pictures, strict=True)), data.classes
+def fit_segment(data: MaskedImages, mirror: bool | None, balance: float, seed: int, workers: Workers) -> dict[str, Any]:
+    """The content of a checkpoint. If `mirror` is None, the data decides."""
+    rng, pictures, classes = np.random.default_rng(seed), data.pictures, data.classes
     section, textons = grow_textons(pictures, TREES, rng, workers)
-    count, groups = len(masked), [each.group for each in pictures]
+    count, groups = len(pictures), [each.group for each in pictures]
 
-    def read(picture: Picture, stored: Stored) -> list[View]:
-        mask = masked[picture].read_mask(stored.size)
+    def read(picture: Picture, stored: CachedPlanes) -> list[View]:
+        mask = data.masks[picture.path].read(stored.size)
         return list(map(View.of, views(textons, stored), (mask, mask[:, ::-1])))
 
     seen = map_planes("Reading textons", read, pictures, workers)
@@ -107,9 +104,9 @@ def fit_segment(
     strength = 0
     if outputs is not None:
         members = [np.flatnonzero(folds == fold) for fold in held]
-        jobs = [([seen[i][0] for i in own], outputs[own], others[k], classes) for k, own in enumerate(members)]
+        jobs = [([seen[i][0] for i in own], outputs[own], others[k]) for k, own in enumerate(members)]
         tallies = np.sum(workers.map("Weighing the prior", _tallies, jobs), axis=0)
-        scores = [summarise([each], classes)["mean_iou"] for each in tallies]
+        scores = [summarise(each, classes, classes, count)["mean_iou"] for each in tallies]
         best = int(np.argmax([score or 0 for score in scores]))
         strength = STRENGTHS[best]
         workers.say(f"On held-out images: mean IoU about {percent(scores[best], '%')}.")

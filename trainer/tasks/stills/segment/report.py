@@ -15,7 +15,7 @@ from kinegrove.edge.stills.model import SegmentModel
 from kinegrove.edge.stills.segmenter import Segmenter
 from kinegrove.trainer.report import findings
 from kinegrove.trainer.report.charts import Bar, table
-from kinegrove.trainer.report.confusion import Confusion
+from kinegrove.trainer.report.confusion import Confusion, by_pair
 from kinegrove.trainer.report.markup import Content, tag
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.pictures import Photo, add_mistakes, key, shrunk
@@ -25,20 +25,6 @@ from kinegrove.trainer.tasks.stills.segment.dataset import MaskedImages
 COLOURS = "#3b82f6", "#f59e0b", "#10b981", "#ef4444", "#a855f7", "#22d3ee", "#f9a8d4", "#d9f99d"
 OTHER = "#808080"
 SIDE = 320
-
-
-class Mixups:
-    """Running counts of labelled pixels by true class and answer, and of the images that show each class."""
-
-    def __init__(self, classes: Sequence[str], known: Sequence[str]) -> None:
-        self.pixels, self.images = np.zeros((len(classes), len(known)), np.int64), np.zeros(len(classes), np.int64)
-
-    def add(self, truth: NDArray[np.uint8], answer: NDArray[np.uint8]) -> None:
-        labelled = truth != UNLABELLED
-        cells = truth[labelled].astype(np.uint16) * np.uint16(self.pixels.shape[1]) + answer[labelled]
-        own = np.bincount(cells, minlength=self.pixels.size).reshape(self.pixels.shape)
-        self.pixels += own
-        self.images += own.any(axis=1)
 
 
 def _panels(image: NDArray[np.uint8], masks: dict[str, tuple[NDArray[np.uint8], Sequence[str]]]) -> Content:
@@ -64,13 +50,12 @@ def describe(
     summary: dict[str, Any],
     data: MaskedImages,
     model: SegmentModel,
-    mixups: Mixups,
+    pixels: NDArray[np.int64],
+    images: dict[str, int],
     wrong: Sequence[float],
 ) -> None:
-    """`wrong` is the share of each image that is labelled, and given another class."""
-    counts = zip(data.classes, mixups.pixels.tolist(), strict=True)
-    confusion = Confusion({(a, b): n for a, row in counts for b, n in zip(model.classes, row, strict=True)}, "pixels")
-    images = dict(zip(data.classes, mixups.images.tolist(), strict=True))
+    """From the summed `tally`, the number of `images` that show each class, and the `wrong` share of each image."""
+    confusion = Confusion(by_pair(data.classes, model.classes, pixels.tolist()), "pixels")
     report.figures = {
         "Images": f"{summary['images']:,}",
         "Pixel accuracy": percent(summary["pixel_accuracy"], "%"),
@@ -93,7 +78,8 @@ def describe(
     segment = Segmenter(model)
 
     def show(number: int) -> tuple[Path, str, Content]:
-        image, truth = data.pictures[number].read()
+        image = data.pictures[number].read()
+        truth = data.masks[data.pictures[number].path].read(image.shape)
         answer = segment(Pyramid(image.shape).load(image)).mask
         panels = _panels(image, {"truth": (truth, data.classes), "answer": (answer, model.classes)})
         return data.pictures[number].path, f"{wrong[number]:.0%} of the image is wrong.", panels
