@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from scipy import ndimage
 
+from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.stills.planes import CHANNELS, HEIGHT, MARGIN, MOST_PLACES, STRIDE, Planes, places_across
-from kinegrove.edge.stills.textons import TextonMap
+from kinegrove.edge.stills.textons import TextonMap, Textons
 from kinegrove.trainer.learn.trees import forest_table
-from kinegrove.trainer.tasks.stills.textons import draw_probes, read_textons
+from kinegrove.trainer.tasks.stills.textons import draw_probes
 from tests import naive
 from tests.seeds import rngs
 
@@ -55,7 +56,7 @@ def test_no_size_has_more_places_than_are_reserved():
 @given(rngs)
 def test_leaves_and_their_bag_follow_the_definition(rng):
     table = forest_table([naive.random_tree(rng, rng.integers(1, 20), 30) for _ in range(3)])
-    textons, pyramid = read_textons({**table, "probes": draw_probes(30, rng)}), noisy(rng)
+    textons, pyramid = Textons.read(Fields({**table, "probes": draw_probes(30, rng)}, "textons")), noisy(rng)
     found = TextonMap(textons, pyramid.size).load(Pyramid(pyramid.size)).load(pyramid)
     cells, columns = by_cell(found.planes).astype(int), found.planes.shape[1]
     for place in rng.integers(found.leaves.shape[1], size=10).tolist():
