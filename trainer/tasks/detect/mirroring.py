@@ -28,8 +28,8 @@ def _objects(picture: Picture, image: NDArray[np.uint8]) -> tuple[NDArray[Any], 
 
 def mirror_trial(data: Dataset, seed: int, workers: Workers) -> Trial:
     shuffled = [data.pictures[each] for each in np.random.default_rng(seed).permutation(len(data.pictures))]
-    augmented = ([each for each in shuffled if label in each.labels[~each.crowd]] for label in range(len(data.classes)))
-    pictures = list(dict.fromkeys(each for own in augmented for each in own[:PICTURES]))
+    by_class = ([each for each in shuffled if label in each.labels[~each.crowd]] for label in range(len(data.classes)))
+    pictures = list(dict.fromkeys(each for own in by_class for each in own[:PICTURES]))
     cells, labels = zip(*map_pictures("Trying mirror images", _objects, pictures, workers), strict=True)
     groups = [picture.group for picture, own in zip(pictures, labels, strict=True) for _ in own]
     return Trial.of_pairs(np.concatenate(cells), np.eye(len(data.classes), dtype=bool)[np.concatenate(labels)], groups)
