@@ -13,11 +13,7 @@ def quantise_head(head: Fields) -> dict[str, Any]:
     if "weights" in head.content:
         weights = head.array("weights", np.float32, None, None)
         scales = np.maximum(np.abs(weights).max(axis=1) / np.float32(127), np.finfo(np.float32).tiny)
-        return {
-            **head.content,
-            "weights": np.rint(weights / scales[:, None]).astype(np.int8),
-            "scales": scales,
-        }
+        return {**head.content, "weights": np.rint(weights / scales[:, None]).astype(np.int8), "scales": scales}
     posteriors = head.array("posteriors", np.float32, None, None)
     head.within(posteriors, 0, 1, "a posterior")
     return {**head.content, "posteriors": np.rint(255 * posteriors).astype(np.uint8)}

@@ -15,7 +15,8 @@ from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sinks import Sink
-from kinegrove.firmware_runner.sources import LiveFrame, LiveSource
+from kinegrove.firmware_runner.sources import LiveFrame
+from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
 from kinegrove.firmware_runner.video.frame_rate import RateCheck
 
@@ -32,7 +33,7 @@ class LiveLoop:
 
     def __init__(
         self,
-        source: LiveSource,
+        source: Feed,
         load: Callable[[], Watcher],
         sinks: Sequence[Sink],
         log: FpsLog,

@@ -8,7 +8,8 @@ from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.record.take import Take
 from kinegrove.firmware_runner.region import Region
-from kinegrove.firmware_runner.sources import LiveFrame, LiveSource
+from kinegrove.firmware_runner.sources import LiveFrame
+from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.video.frame_rate import RateCheck
 
 GIVE_UP = 10.0  # Seconds without a frame.
@@ -20,7 +21,7 @@ LEAST_USEFUL = 1.0  # Seconds of a take that the end of a file cuts short.
 class Recorder:
     """`source` is open, and `name` is its name. Only the end of a file (`from_file`) is no loss of the camera."""
 
-    def __init__(self, source: LiveSource, name: str, from_file: bool, folder: Path, region: Region) -> None:
+    def __init__(self, source: Feed, name: str, from_file: bool, folder: Path, region: Region) -> None:
         self._source, self._name, self._from_file = source, name, from_file
         self._folder, self._region, self._rate = folder, region, RateCheck()
 

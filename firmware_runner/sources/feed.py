@@ -17,14 +17,15 @@ BEHIND = 0.5  # Seconds. A backlog that is this old, and would take this long to
 
 
 class Feed:
-    """A `LiveSource`. Its state changes only in `take`, which gives the oldest frame that has waited at most
-    `patience` seconds, or else the newest. If it `persists`, no trouble is an error, even before the first frame.
+    """A live source. It reads ahead by itself, and drops what its reader is too slow for. Its state changes only in
+    `take`. If it `persists`, no trouble is an error, even before the first frame.
     """
 
     def __init__(self, link: Link, grey: bool, patience: float, persists: bool = False) -> None:
-        self.connected = self.ended = self.stuck = False
-        self.dropped = self.skipped = self.reconnects = 0
-        self.trouble = ""
+        self.connected, self.trouble = False, ""  # Whether frames are coming, and if not, the latest cause and its fix.
+        self.ended = False  # No frame is left, and none will come. Never so for a camera.
+        self.stuck = False  # Reading has hung, in a way that only a restart of the process can cure.
+        self.dropped = self.skipped = self.reconnects = 0  # Frames are dropped when late, and skipped for `not_before`.
         self._link, self._grey, self._patience, self._persists = link, grey, patience, persists
         self._backlog = Backlog()
         self._reader = Reader(link, self._backlog)
@@ -48,6 +49,9 @@ class Feed:
         self._decoding, self.connected = None, False
 
     def take(self, timeout: float, not_before: float = 0.0) -> LiveFrame | None:
+        """The oldest frame from `not_before` on that has waited at most `patience` seconds, or else the newest, or None
+        after `timeout` seconds. A fault that waiting cannot cure raises `InputError`, in `open` or the first takes.
+        """
         if self._failure:
             raise self._failure
         deadline = monotonic() + timeout

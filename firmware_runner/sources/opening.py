@@ -6,7 +6,6 @@ import stat
 from pathlib import Path
 
 from kinegrove.edge.errors import InputError
-from kinegrove.firmware_runner.sources import LiveSource
 from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.sources.links import Link
 from kinegrove.firmware_runner.sources.network import NetworkCamera
@@ -27,7 +26,7 @@ def live_source(
     fps: float | None = None,
     fingerprint: str | None = None,
     persists: bool = False,
-) -> LiveSource | None:
+) -> Feed | None:
     """The source, not yet opened, or None for a file or pipe that is to be read whole.
 
     Cameras are always live. `live` makes a file or pipe so, and `loop` also plays a file for ever. Frames that

@@ -17,7 +17,7 @@ from kinegrove.firmware_runner.live.service import Service, ends_on_sigterm, is_
 from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sinks import Sink
-from kinegrove.firmware_runner.sources import LiveSource
+from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.sources.opening import live_source
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
 from kinegrove.firmware_runner.telemetry.status import SceneClasses
@@ -90,7 +90,7 @@ def _run_on_recording(options: RunOptions, bundle: Bundle, grey: bool, sinks: li
         loop.run(frames, pipeline, sinks, log, Region(options.roi))
 
 
-def _run_live(options: RunOptions, source: LiveSource, sinks: list[Sink], log: FpsLog) -> None:
+def _run_live(options: RunOptions, source: Feed, sinks: list[Sink], log: FpsLog) -> None:
     from kinegrove.firmware_runner.live.loop import LiveLoop
     from kinegrove.firmware_runner.live.watcher import Watcher
 

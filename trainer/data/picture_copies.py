@@ -1,6 +1,7 @@
 """Near copies among photos."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -11,13 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.bundle.training_set import TrainingSet
-from kinegrove.trainer.data.near_copies import (
-    NEAR_PICTURE,
-    Overlap,
-    distances,
-    join_near_copies,
-    joined_note,
-)
+from kinegrove.trainer.data.near_copies import NEAR_PICTURE, Overlap, distances, join_near_copies, joined_note
 from kinegrove.trainer.data.perceptual_hash import (
     Fingerprint,
     PictureHash,
@@ -31,8 +26,6 @@ from kinegrove.trainer.jobs.workers import Workers
 
 NO_TEST = "Warning: too few photos differ enough from the rest to be held out, so accuracy is not known."
 MORE_VARIED = "Add other places, name each day or take as a `group` in a CSV file, or use `kinegrove eval` on new ones."
-
-
 SAME_PICTURE = 24  # Bits, from a training picture that has no look-alike among the others.
 NEXT_FRAME = 46  # Bits, from the file before. That is one pair, so it can be looser than a search among all.
 
@@ -61,8 +54,10 @@ def group_copies(pictures: Sequence[Picture], hashes: Sequence[PictureHash], wor
     only by the very same pixels, or by Roboflow's names.
     """
     pictures = [replace(each, hash=own) for each, own in zip(pictures, hashes, strict=True)]
+    counts = Counter(hashes)
     keys = (
-        exact_hash(tuple(each.hash)) + original_hash(each.path) + (b"" if each.named_group else each.hash.perceptual)
+        (exact_hash(tuple(each.hash)) * (counts[each.hash] > 1) if each.named_group else each.hash.perceptual)
+        + original_hash(each.path)
         for each in pictures
     )
     after = join_near_copies(list(map(Fingerprint.of, keys)), _runs(pictures), NEAR_PICTURE)
@@ -89,10 +84,8 @@ def learned_pictures(stored: TrainingSet | None, pictures: Sequence[Picture], wo
     """
     if stored is None:
         return None
-    keys, checksums = (
-        as_hashes(stored.hashes.tobytes()),
-        set(() if stored.checksums is None else stored.checksums.tolist()),
-    )
+    keys = as_hashes(stored.hashes.tobytes())
+    checksums = set(() if stored.checksums is None else stored.checksums.tolist())
     names = {key.tobytes() for key in keys}
 
     def compare(picture: Picture, image: NDArray[np.uint8]) -> tuple[bool, bool]:

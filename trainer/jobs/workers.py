@@ -99,12 +99,7 @@ def start_workers(jobs: int | None, scheduler: str | None = None) -> Iterator[Wo
     if jobs is not None and jobs != -1 and jobs < 1:
         raise InputError(f"--jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
     console = Console(stderr=True)
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-    )
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     # BLAS sums in an order that depends on its thread count, which would change the bundle's bytes.
     with threadpool_limits(1), progress:

@@ -173,11 +173,7 @@ class _Figure:
         """Draw at column `x`, turned by `yaw` radians to the right. `angles` and `lift` are from `_pose`."""
         # Body space is in body heights from the pelvis: sideways, down, forwards.
         out, forward = angles[..., 0], angles[..., 1]
-        directions = (
-            _SIDES[:, None] * np.sin(out),
-            np.cos(out) * np.cos(forward),
-            np.cos(out) * np.sin(forward),
-        )
+        directions = (_SIDES[:, None] * np.sin(out), np.cos(out) * np.cos(forward), np.cos(out) * np.sin(forward))
         bones = np.stack(directions, axis=-1) * _BONES[:, None]
         shoulders = np.array([(side * 0.088 * self.girth, -0.285, 0) for side in _SIDES])
         hips = np.array([(side * 0.042 * self.girth, 0, 0) for side in _SIDES])

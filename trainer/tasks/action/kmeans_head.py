@@ -83,8 +83,4 @@ def fit_kmeans_head(
     trees, centroids, posteriors = zip(*grown, strict=True)
     table = forest_table(trees)
     table["nodes"][:, 0] = np.arange(len(table["nodes"]))
-    return {
-        **table,
-        "centroids": np.concatenate(centroids),
-        "posteriors": np.concatenate(posteriors, dtype=np.float32),
-    }
+    return {**table, "centroids": np.concatenate(centroids), "posteriors": np.concatenate(posteriors, dtype=np.float32)}

@@ -50,10 +50,7 @@ def _record(
 
 def _stretches(file: IO[bytes]) -> Iterator[Stretch]:
     for (_, size), own in groupby(records(file), key=lambda record: record[:2]):
-        yield (
-            size,
-            ((zlib.decompress(planes), points, most, active) for *_, planes, points, most, active in own),
-        )
+        yield (size, ((zlib.decompress(planes), points, most, active) for *_, planes, points, most, active in own))
 
 
 class PointCache(ExitStack):
