@@ -1,6 +1,5 @@
 """The command `demo`. Its files are of the kinds that users make too, so it knows its own by their digests."""
 
-import hashlib
 import json
 import tempfile
 from argparse import ArgumentParser
@@ -16,6 +15,7 @@ from kinegrove.edge.tasks import ACTION
 from kinegrove.export.container import replace_file
 from kinegrove.export.run_folder import FILE, load_run
 from kinegrove.firmware_runner.files.outputs import check_outputs, ends
+from kinegrove.trainer.jobs.cache import file_digest
 from kinegrove.trainer.tasks.action.figures import (
     ACTIONS,
     PEOPLE,
@@ -43,7 +43,7 @@ def main(output: Path) -> None:
     _check(output)
     with tempfile.TemporaryDirectory() as scratch:
         _make(aside := Path(scratch))
-        earlier, new = _check(output), {_digest(aside / name) for name in FILES}
+        earlier, new = _check(output), {file_digest(aside / name) for name in FILES}
         replace_file(output / RECORD, "\n".join([TITLE, *sorted(earlier | new), ""]).encode())
         for name in FILES:
             replace_file(output / name, (aside / name).read_bytes())
@@ -72,7 +72,7 @@ def _check(folder: Path) -> set[str]:
     untouched, found = not recorded and _is_untouched(folder), set()
 
     def unchanged(path: Path) -> str | None:
-        found.add(digest := _digest(path))
+        found.add(digest := file_digest(path))
         return None if untouched or digest in recorded else "is not from the demo, or was changed since"
 
     def record(_: Path) -> str | None:
@@ -99,8 +99,3 @@ def _is_untouched(folder: Path) -> bool:
 
 def _last_line(log: Path) -> dict[str, float]:
     return dict(json.loads(ends(log)[1].splitlines()[-1]))
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

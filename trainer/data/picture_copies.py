@@ -69,12 +69,9 @@ def group_copies(pictures: Sequence[Picture], hashes: Sequence[PictureHash], wor
 def learned_from(pictures: Sequence[Picture]) -> dict[str, Any]:
     """The part of a task's section that records these pictures, which have been through `group_copies`."""
     rows = sorted({(each.hash.perceptual + original_hash(each.path), each.hash.checksum) for each in pictures})
-    section = {
-        "hashes": np.frombuffer(b"".join(own for own, _ in rows), np.uint8).reshape(-1, 16),
-        "counts": np.array([len(own) // 16 for own, _ in rows], np.uint8),
-        "checksums": np.array([checksum for _, checksum in rows], np.int32),
-    }
-    return {"training_set": section}
+    hashes = np.frombuffer(b"".join(own for own, _ in rows), np.uint8).reshape(-1, 16)
+    counts, checksums = np.array([(len(own) // 16, checksum) for own, checksum in rows], np.int32).T
+    return {"training_set": {"hashes": hashes, "counts": counts.astype(np.uint8), "checksums": checksums}}
 
 
 def learned_pictures(stored: TrainingSet | None, pictures: Sequence[Picture], workers: Workers) -> Overlap | None:

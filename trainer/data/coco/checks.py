@@ -4,16 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from kinegrove.trainer.data.image_files import find_images
-from kinegrove.trainer.data.perceptual_hash import PictureHash, picture_hash
+from kinegrove.trainer.data.perceptual_hash import picture_hash
 from kinegrove.trainer.data.picture_copies import group_copies
 from kinegrove.trainer.data.pictures import Dataset, Picture
-from kinegrove.trainer.jobs.cache import file_digest
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import refuse_if_full
-
-
-def _digest_and_hash(picture: Picture) -> tuple[Path, tuple[str, PictureHash]]:
-    return picture.path, (file_digest(picture.path), picture_hash(picture.read()))
 
 
 def check_pictures(
@@ -25,7 +20,9 @@ def check_pictures(
     found = find_images(negatives, problems) if negatives else []
     pictures = [*data.pictures, *(Picture.unlabelled(path, number) for number, path in enumerate(found, 1))]
     refuse_if_full(problems, len(data.pictures))
-    read = dict(workers.map_checked("Checking images", _digest_and_hash, pictures, problems))
+    read = dict(
+        workers.map_checked("Checking images", lambda one: (one.path, picture_hash(one.read())), pictures, problems)
+    )
     labelled = {read[each.path] for each in pictures if len(each.boxes) and each.path in read}
     if both := [path for path in found if read.get(path) in labelled]:
         problems.append(
@@ -33,5 +30,5 @@ def check_pictures(
             "Give a folder of photos with none."
         )
     if not problems:
-        pictures = group_copies(pictures, [read[each.path][1] for each in pictures], workers)
+        pictures = group_copies(pictures, [read[each.path] for each in pictures], workers)
     return replace(data, pictures=pictures[: len(data.pictures)]), pictures[len(data.pictures) :]

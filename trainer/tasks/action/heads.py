@@ -13,15 +13,7 @@ from kinegrove.export.quantise import quantise_head
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.linear_head import fit_linear_head
 from kinegrove.trainer.learn.splits import assign_folds, testable
-from kinegrove.trainer.tasks.action.calibration import (
-    HeldOut,
-    Scores,
-    fit_fusion,
-    fit_novelty,
-    fit_sharpening,
-    sharpen,
-    unfitted_fusion,
-)
+from kinegrove.trainer.tasks.action import calibration
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.encode import Examples
 from kinegrove.trainer.tasks.action.forest_head import fit_forest_head
@@ -49,7 +41,7 @@ def _fit_and_score(
     classes: int,
     held_out: NDArray[np.bool_],
     rng: np.random.Generator,
-) -> tuple[dict[str, Any], Scores]:
+) -> tuple[dict[str, Any], calibration.Scores]:
     """A head fitted without the `held_out` rows, and its scores for them, as a device would give them."""
     known = features[~held_out], labels[~held_out], classes
     if kind == "linear":
@@ -82,7 +74,7 @@ def fit_heads(
     fitted = workers.map("Fitting heads", _fit_and_score, jobs)
 
     rows = np.flatnonzero(tested)
-    truth = HeldOut(labels[rows], len(np.unique(examples.clips[rows])))
+    truth = calibration.HeldOut(labels[rows], len(np.unique(examples.clips[rows])))
     sections, scores = {}, np.zeros((len(rows), 3, classes))
     for head, name in enumerate(("bost", "hsrm")):
         sections[name] = section = fitted[head][0]
@@ -91,13 +83,17 @@ def fit_heads(
             everyone[held_out] = own
         scores[:, head] = everyone[rows]
         if recipe.linear_heads:
-            factor = fit_sharpening(everyone[rows], truth) if rows.size else UNFITTED_SHARPENING
-            scores[:, head] = sharpen(everyone[rows], factor)
+            factor = calibration.fit_sharpening(everyone[rows], truth) if rows.size else UNFITTED_SHARPENING
+            scores[:, head] = calibration.sharpen(everyone[rows], factor)
             section["weights"] *= factor
             section["biases"] *= factor
             if name == "bost":
-                sections["novelty"] = asdict(fit_novelty(scores[:, head], truth.labels, factor))
+                sections["novelty"] = asdict(calibration.fit_novelty(scores[:, head], truth.labels, factor))
     bost, hsrm = scores[:, 0], scores[:, 1]
-    fusion = fit_fusion(bost, hsrm, truth, not recipe.linear_heads) if rows.size else unfitted_fusion(classes)
+    fusion = (
+        calibration.fit_fusion(bost, hsrm, truth, not recipe.linear_heads)
+        if rows.size
+        else calibration.unfitted_fusion(classes)
+    )
     scores[:, 2] = fusion(bost, hsrm)
     return Heads({**sections, "fusion": asdict(fusion)}, rows, scores)

@@ -19,14 +19,7 @@ from kinegrove.trainer.report.markup import Content
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.pictures import Photo, add_mistakes
 from kinegrove.trainer.report.shares import percent
-from kinegrove.trainer.tasks.pose.accuracy import (
-    GROUPS,
-    PCK_REACH,
-    correct_parts,
-    guessed_sticks,
-    labelled_sticks,
-    nearest,
-)
+from kinegrove.trainer.tasks.pose import accuracy
 from kinegrove.trainer.tasks.pose.people import Person
 from kinegrove.trainer.tasks.pose.pruning import survivors
 
@@ -52,14 +45,15 @@ def _add_levels(
 
     def follow(picture: Picture, pyramid: Pyramid, cascade: PoseSearch) -> list[Floats]:
         return [
-            survivors(model.search, cascade, pyramid, box, labelled_sticks(own)) for own, box in by_picture[picture]
+            survivors(model.search, cascade, pyramid, box, accuracy.labelled_sticks(own))
+            for own, box in by_picture[picture]
         ]
 
     followed = map_pyramids("Following the search", follow, lambda: PoseSearch(model.search), list(by_picture), workers)
     stacked = np.array([row for own in followed for row in own])
     means = {
         name: np.nanmean(stacked[:, :, parts], axis=(0, 2))
-        for name, parts in GROUPS.items()
+        for name, parts in accuracy.GROUPS.items()
         if np.isfinite(stacked[:, :, parts]).any()
     }
     spaces = [level.space for level in model.search.levels]
@@ -86,14 +80,14 @@ def _add_figures(report: Report, summary: dict[str, Any]) -> None:
     report.figures = {
         "People": f"{summary['people']:,}",
         "Detected": percent(summary["recall"], "%"),
-        **{_spaced(name).capitalize(): percent(strict[name], "%") for name in GROUPS},
+        **{_spaced(name).capitalize(): percent(strict[name], "%") for name in accuracy.GROUPS},
     }
-    parts = [(_spaced(name), Bar(strict[name]), loose[name], mean["pcp"]["strict"][name]) for name in GROUPS]
+    parts = [(_spaced(name), Bar(strict[name]), loose[name], mean["pcp"]["strict"][name]) for name in accuracy.GROUPS]
     joints = [(_spaced(name), Bar(share), mean["pck"][name]) for name, share in summary["pck"].items()]
     report.section(
         "Parts and joints",
         f"A part is strictly right if both ends lie within half its length of the true ones, and a joint within "
-        f"{PCK_REACH} of the box's width. The mean pose ignores the image, so the model should beat it.",
+        f"{accuracy.PCK_REACH} of the box's width. The mean pose ignores the image, so the model should beat it.",
         table(["Part", "Strict PCP", "Loose PCP", "Mean pose, strict"], parts),
         table(["Joint", "PCK", "Mean pose"], joints),
     )
@@ -119,17 +113,17 @@ def describe(
     poses, cases = np.full((len(people), len(KEYPOINTS), 3), np.nan), []
     for pose, person, (boxes, own) in zip(poses, people, offers, strict=True):
         if len(own):
-            pose[:] = own[best := nearest(person, own)]
+            pose[:] = own[best := accuracy.nearest(person, own)]
             cases.append((person, boxes[best]))
-    truth = np.array([labelled_sticks(each) for each in people])
-    guesses = np.array([guessed_sticks(pose[:, :2]) for pose in poses])
-    right, labelled = correct_parts(guesses, truth)[0], np.isfinite(truth).all(axis=(2, 3))
+    truth = np.array([accuracy.labelled_sticks(each) for each in people])
+    guesses = np.array([accuracy.guessed_sticks(pose[:, :2]) for pose in poses])
+    right, labelled = accuracy.correct_parts(guesses, truth)[0], np.isfinite(truth).all(axis=(2, 3))
     widths = np.array([[each.width] for each in people])
     errors = np.linalg.norm(poses[..., :2] - np.array([each.joints for each in people]), axis=-1) / widths
     _add_figures(report, summary)
 
     # A file's own sticks may start at either end, so directions come from joints.
-    lower = GROUPS["lower_arms"]
+    lower = accuracy.GROUPS["lower_arms"]
     across, down = np.diff(sticks(np.array([each.joints for each in people]))[:, lower], axis=2)[:, :, 0].transpose(
         2, 0, 1
     )
@@ -175,10 +169,10 @@ def describe(
             photo.line(stick - low, "truth")
         for stick, fault in zip(guesses[number], wrong[number], strict=True):
             photo.line(stick - low, "false" if fault else "answer")
-        faults = ", ".join(_spaced(name) for name, parts in GROUPS.items() if wrong[number, parts].any())
+        faults = ", ".join(_spaced(name) for name, parts in accuracy.GROUPS.items() if wrong[number, parts].any())
         return person.picture.path, f"Wrong: {faults}.", photo.markup("")
 
     wrong, known = labelled & ~right, np.isfinite(errors)
     severity = wrong.any(axis=1) * (wrong.sum(axis=1) + np.nan_to_num(errors).mean(axis=1).clip(0, 1))
     add_mistakes(report, "The people with most wrong parts.", severity, show, kinds=KEY)
-    findings.add_calibration(report, binned(poses[..., 2][known], errors[known] <= PCK_REACH), "joints")
+    findings.add_calibration(report, binned(poses[..., 2][known], errors[known] <= accuracy.PCK_REACH), "joints")
