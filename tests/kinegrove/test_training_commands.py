@@ -88,7 +88,7 @@ def test_still_negatives_and_a_lone_group_train_with_warnings(cli, tmp_path, pre
     assert code == 0
     assert "nothing moves in the background clips" in error
     assert "scores are not calibrated" in error
-    assert ("mirror = false" in error) == (preset == "default")
+    assert ("mirroring" in error.lower()) == (preset == "default")
 
 
 def test_a_class_without_motion_is_refused_by_name(cli, tmp_path):

@@ -73,7 +73,7 @@ def test_actions_see_every_frame_while_detection_is_held_up(both, monkeypatch):
     release, push = threading.Event(), Pipeline.push
 
     def held(pipeline, image, time):
-        assert not pipeline.detects or release.wait(30)
+        assert "detector" not in pipeline.tasks or release.wait(30)
         return push(pipeline, image, time)
 
     expected = play(Pipeline(both), MOVING, kind=ActionResult | Event)
