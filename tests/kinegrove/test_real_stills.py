@@ -18,5 +18,5 @@ from kinegrove import train
 def test_msrc(cli, real_data, tmp_path, task, source, measure, floor):
     run = train(task, real_data / "msrc" / source.format("train"), tmp_path)
     summary = json.loads(cli("eval", run, real_data / "msrc" / source.format("test"), "--json")[1])
-    assert (summary["images"], summary["training"]["images"]) == (232, 2)  # Two test photos are training photos too.
+    assert (summary["images"], summary["training"]["images"]) == (231, 3)  # Two copies, and a second exposure.
     assert summary[measure] >= floor

@@ -26,7 +26,7 @@ from kinegrove.trainer.jobs.workers import Workers
 
 NO_TEST = "Warning: too few photos differ enough from the rest to be held out, so accuracy is not known."
 MORE_VARIED = "Add other places, name each day or take as a `group` in a CSV file, or use `kinegrove eval` on new ones."
-SAME_PICTURE = 24  # Bits, from a training picture that has no look-alike among the others.
+SAME_PICTURE = 20  # Bits, from a training picture that has no look-alike among the others.
 NEXT_FRAME = 46  # Bits, from the file before. That is one pair, so it can be looser than a search among all.
 
 

@@ -79,7 +79,7 @@ def test_the_hot_arm_loops_use_neon_and_never_fuse_floats():
     rows = re.findall(r"(\w+\.\w+)\.cortex_a53:(.*)", listing)
     found = {name: set(re.findall(r"(\w+)=", rest)) for name, rest in rows}
     wanted = {
-        "pictures.grey_of_yuv": {"mla"},
+        "conversion.grey_of_yuv": {"mla"},
         "shrink.shrink": {"mla", "ld2", "ld3"},
         "resample.blend": {"mla"},
         "motion.measure_motion": {"add", "mul", "fdiv"},
