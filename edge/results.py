@@ -107,7 +107,8 @@ class BoxMasks(NamedTuple):
 class Detections(Result):
     """The objects in the frame at `time`, surest first.
 
-    `xyxy` (n, 4) holds left, top, right and bottom in pixels, and `confidence` (n,) a probability.
+    `xyxy` (n, 4) holds left, top, right and bottom in pixels, and `confidence` (n,) a probability. In a stream,
+    `tracker_id` (n,) counts from 1; for a still it is None.
     """
 
     TYPE = "detections"
@@ -115,6 +116,9 @@ class Detections(Result):
     xyxy: NDArray[np.float32]
     confidence: NDArray[np.float32]
     _masks: BoxMasks | None = field(default=None, repr=False)
+    tracker_id: NDArray[np.int64] | None = None
+    # The ids that the tracker is sure of and still holds, also of those who are hidden just now. None comes back.
+    _followed: frozenset[int] = field(default=frozenset(), repr=False)
 
     @property
     def mask(self) -> NDArray[np.bool_] | None:
@@ -129,6 +133,9 @@ class Detections(Result):
     def _fields(self) -> dict[str, Any]:
         rows = zip(self.labels, _rounded(self.xyxy, 1), _rounded(self.confidence, 4), strict=True)
         found = [{"label": label, "xyxy": box, "confidence": confidence} for label, box, confidence in rows]
+        if self.tracker_id is not None:
+            for each, number in zip(found, self.tracker_id.tolist(), strict=True):
+                each["tracker_id"] = number
         return {"detections": found}
 
     def _placed(self, crop: Crop) -> Self | None:

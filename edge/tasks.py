@@ -8,8 +8,8 @@ from kinegrove.edge.action.model import ActionModel
 from kinegrove.edge.action.recogniser import Recogniser
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.bundle.training_set import TrainingSet
-from kinegrove.edge.detect.detector import Detector
 from kinegrove.edge.detect.model import DetectorModel
+from kinegrove.edge.detect.runner import DetectorRunner
 from kinegrove.edge.pose.model import PoseModel
 from kinegrove.edge.pose.runner import PoseRunner
 from kinegrove.edge.results import ActionResult, Detections, ImageResult, Poses, Result, Segments
@@ -58,7 +58,7 @@ POSE = Task(
     "COCO JSON with keypoints", options=("min_height", "threshold"),
 )  # fmt: skip
 DETECTOR = Task(
-    "detector", DetectorModel, Detector, Detections, "detect", "detect:detector_graphs",
+    "detector", DetectorModel, DetectorRunner, Detections, "detect", "detect:detector_graphs",
     "COCO JSON with boxes", options=("min_height", "threshold"),
 )  # fmt: skip
 IMAGE = Task(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from kinegrove._install import STARTER, PathLike
 from kinegrove.edge import pipeline
 from kinegrove.edge.bundle.models import Bundle
-from kinegrove.edge.detect.detector import Detector
+from kinegrove.edge.detect.runner import DetectorRunner
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.kernels.processor import IN_KIT
 from kinegrove.edge.results import Detections, ImageResult, Poses, Segments
@@ -62,7 +62,7 @@ class Pipeline:
 
     def detect(self, image: NDArray[np.uint8]) -> Detections:
         """The objects in a still, whichever `tasks` were chosen. The stream is not affected."""
-        return Detector.still(*self._pipeline.still(DETECTOR, image))
+        return DetectorRunner.still(*self._pipeline.still(DETECTOR, image))
 
     def pose(self, image: NDArray[np.uint8], xyxy: ArrayLike | None = None) -> Poses:
         """The joints of the people in a still, whichever `tasks` were chosen. The stream is not affected.
