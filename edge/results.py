@@ -88,6 +88,54 @@ class Event(_Placeless):
         return {"label": self.label, "state": self.state}
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class _Counted(Result):
+    """What one followed object did. `xyxy` (4,) is its latest box."""
+
+    label: str
+    tracker_id: int
+    xyxy: NDArray[np.float32]
+
+    def _who(self) -> dict[str, Any]:
+        return {"label": self.label, "tracker_id": self.tracker_id, "xyxy": _rounded(self.xyxy, 1)}
+
+    def _placed(self, crop: Crop) -> Self:
+        return replace(self, xyxy=crop.boxes(self.xyxy))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Visit(_Counted):
+    """A stay in `zone`, or in the picture if that is None, is known at `time` to have begun or to be over.
+
+    At its end, `seconds` is the time from the first sighting there to the last.
+    """
+
+    TYPE = "visit"
+    state: Literal["start", "end"]
+    zone: str | None = None
+    seconds: float | None = None
+
+    def _fields(self) -> dict[str, Any]:
+        fields = {"state": self.state, **self._who(), "zone": self.zone}
+        return fields if self.seconds is None else fields | {"seconds": round(self.seconds, 3)}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Crossing(_Counted):
+    """An object is known, at `time`, to have crossed `line`. `counts` holds the line's totals, "in" and "out"."""
+
+    TYPE = "crossing"
+    line: str
+    direction: Literal["in", "out"]
+    counts: dict[str, int]
+
+    def _fields(self) -> dict[str, Any]:
+        return {**self._who(), "line": self.line, "direction": self.direction, "counts": dict(self.counts)}
+
+
+EVENTS = Event, Visit, Crossing  # The results that tell of a change. The others describe a frame.
+
+
 def _shares(values: dict[str, float]) -> dict[str, float]:
     return {name: round(value, 4) for name, value in values.items()}
 

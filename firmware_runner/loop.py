@@ -1,13 +1,14 @@
 """The loop for a source that waits: its frames through a pipeline, and the results into sinks."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from time import perf_counter
 from typing import Any
 
 from kinegrove.edge.pipeline import Pipeline
+from kinegrove.edge.region import Region
+from kinegrove.edge.results import Result
 from kinegrove.firmware_runner.pace import Pace
-from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
 from kinegrove.firmware_runner.telemetry.status import Status
@@ -29,6 +30,14 @@ def paced(frames: Iterable[Frame], pace: Pace, status: Status) -> Iterator[Frame
             status.skipped += 1
 
 
+def adopt_drawn(status: Status, region: Region, flush: Callable[[], list[Result]]) -> list[Result]:
+    """Applies a layout that was drawn in the preview, if any, and returns what that ends. `flush` ends the tasks."""
+    if (drawn := status.take_drawn()) is None:
+        return []
+    ended = [] if region.shows_the_same(*drawn) else region.restore(flush()) + region.flush()
+    return ended + region.redraw(*drawn)
+
+
 def run(
     frames: Iterable[Frame], pipeline: Pipeline, sinks: Sequence[Sink], log: FpsLog, region: Region | None = None
 ) -> dict[str, Any]:
@@ -36,18 +45,21 @@ def run(
 
     Ctrl-C ends the stream in the ordinary way, and is then raised again.
     """
-    source, region = iter(frames), region or Region(None)
+    source, region = iter(frames), region or Region()
     if frame := next(source, None):  # A bad source or region must fail before any earlier output is replaced.
         region.crop(frame.image)
-    lap = log.timer.lap
+    lap, status = log.timer.lap, log.status
+    status.follow(region)
     interrupt = None
     with ExitStack() as opened:
         open_outputs(opened, sinks, log)
         try:
             while frame is not None:
                 began = perf_counter()
-                results = region.restore(pipeline.push(region.crop(frame.image), frame.time))
-                latency, log.status.region = perf_counter() - began, region.bounds
+                results = adopt_drawn(status, region, pipeline.flush)
+                results += region.restore(pipeline.push(region.crop(frame.image), frame.time))
+                latency = perf_counter() - began
+                status.follow(region)
                 for sink in sinks:
                     sink.write(frame, results)
                 log.count(latency)
@@ -56,7 +68,8 @@ def run(
                 lap("decode")
         except KeyboardInterrupt as error:
             interrupt = error
-        results = pipeline.flush()
+        results = region.restore(pipeline.flush()) + region.flush()
+        status.follow(region)
         for sink in sinks:
             sink.write(None, results)
         record = log.finish()

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from kinegrove.edge.results import Event
+from kinegrove.edge.results import EVENTS
 from kinegrove.edge.tasks import TASKS
 from kinegrove.firmware_runner.files.outputs import BLOCK, Kind, is_stream, lock, objection
 
@@ -18,7 +18,7 @@ OPENING = b'{"type": "'  # Of every line that a run writes.
 LONGEST_LINE = 1 << 18
 # How a line goes on from there, by the flag that names its file.
 RESULTS, LOG = "-o", "--log"
-TYPES = "|".join([Event.TYPE, *(task.result.TYPE for task in TASKS.values())]).encode()
+TYPES = "|".join([*(each.TYPE for each in EVENTS), *(task.result.TYPE for task in TASKS.values())]).encode()
 SIGNATURES = {RESULTS: rb'(%b)", "time": [-+.e\d]+, "' % TYPES, LOG: rb'fps", "final": '}
 SHORTEST_LINE = 50  # One that was torn sooner may lack its signature.
 

@@ -5,15 +5,15 @@ from contextlib import ExitStack
 from time import monotonic, thread_time
 
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.region import Region
 from kinegrove.edge.results import Result
 from kinegrove.edge.runner import LONGEST_GAP
 from kinegrove.edge.tasks import temporal
 from kinegrove.firmware_runner.live.service import Service
 from kinegrove.firmware_runner.live.watcher import Watcher
-from kinegrove.firmware_runner.loop import open_outputs
+from kinegrove.firmware_runner.loop import adopt_drawn, open_outputs
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.pace import Pace
-from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.sources import LiveFrame
 from kinegrove.firmware_runner.sources.feed import Feed
@@ -67,7 +67,7 @@ class LiveLoop:
                 self._turn(frame, service)
             finally:
                 service.notify("STOPPING=1")
-            self._write(None, self._watcher.flush())
+            self._end(self._watcher.flush())
             self._log.finish()
 
     def _open_outputs(self, opened: ExitStack) -> None:
@@ -76,6 +76,8 @@ class LiveLoop:
 
     def _turn(self, frame: LiveFrame | None, service: Service) -> None:
         while True:
+            if ended := adopt_drawn(self._status, self._region, self._watcher.flush):
+                self._send(None, ended)
             if frame:
                 self._process(frame)
             else:
@@ -101,7 +103,7 @@ class LiveLoop:
 
     def _process(self, frame: LiveFrame) -> None:
         if frame.after_gap:
-            self._write(None, self._watcher.interrupt())
+            self._interrupt()
         self._pace.admits(frame.time)
         if temporal(self._status.tasks):
             self._rate.see(self._status.frames + self._source.skipped, frame.time, frame.after_gap)
@@ -111,11 +113,18 @@ class LiveLoop:
         self._log.count(self._computed - before)
 
     def _wait(self) -> None:
-        results = self._watcher.collect()
-        if monotonic() - self._seen_at > LONGEST_GAP:  # An event must not stay open while the camera is away.
-            results += self._watcher.interrupt()
-        self._write(None, results)
+        if monotonic() - self._seen_at > LONGEST_GAP:  # No event or visit may stay open while the camera is away.
+            self._interrupt()
+        else:
+            self._write(None, self._watcher.collect())
         self._log.tick()
+
+    def _interrupt(self) -> None:
+        results = self._watcher.collect() + self._watcher.interrupt()
+        if self._watcher.busy:  # The frame in hand would start the visits again.
+            self._write(None, results)
+        else:
+            self._end(results)
 
     def _reload(self) -> None:
         try:
@@ -123,7 +132,7 @@ class LiveLoop:
         except InputError as error:
             say(f"the model in use is kept. {error}")
         else:
-            self._write(None, self._watcher.flush())
+            self._end(self._watcher.flush())
             self._watcher.close()
             self._dropped_before += self._watcher.dropped
             self._watcher = watcher
@@ -131,8 +140,13 @@ class LiveLoop:
         self._log.timer.lap("wait")
 
     def _write(self, frame: LiveFrame | None, results: list[Result]) -> None:
+        self._send(frame, self._region.restore(results))
+
+    def _end(self, results: list[Result]) -> None:
+        self._send(None, self._region.restore(results) + self._region.flush())
+
+    def _send(self, frame: LiveFrame | None, results: list[Result]) -> None:
         self._update_status()
-        results = self._region.restore(results)
         for sink in self._sinks:
             sink.write(frame, results)
         self._log.timer.lap("output")
@@ -141,5 +155,6 @@ class LiveLoop:
         status, source, watcher = self._status, self._source, self._watcher
         status.connected, status.skipped, status.reconnects = source.connected, source.skipped, source.reconnects
         status.dropped = source.dropped + self._dropped_before + watcher.dropped
-        status.labels, status.still, status.region = watcher.event_labels, watcher.still, self._region.bounds
+        status.labels, status.still, status.objects = watcher.event_labels, watcher.still, watcher.objects
         status.classes, status.trouble = watcher.classes, source.trouble
+        status.follow(self._region)

@@ -13,7 +13,7 @@ from kinegrove.firmware_runner.live.side_tasks import STUCK_SECONDS, SideTasks
 from kinegrove.firmware_runner.live.stillness import ChangeDetector
 from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.telemetry.stages import StageTimer
-from kinegrove.firmware_runner.telemetry.status import SceneClasses
+from kinegrove.firmware_runner.telemetry.status import SceneClasses, object_classes
 
 SETTLE_SECONDS = 2.0  # Without change, before the scene counts as still.
 LOOKS_A_SECOND = 6  # For change. In a still scene each gives an idle line, and those must come five times a second.
@@ -30,7 +30,7 @@ class Watcher:
         self._timer, self._actions, self._side, self._alone = timer, None, None, None
         if every_frame := temporal(tasks):
             self._actions = Pipeline(bundle, every_frame, timer.lap, options).bind()
-        self.classes = SceneClasses.of(bundle, tasks)
+        self.classes, self.objects = SceneClasses.of(bundle, tasks), object_classes(bundle, tasks)
         if others := [task for task in tasks if task not in every_frame]:
             own = StageTimer() if self._actions else timer
             per_frame = Pipeline(bundle, others, own.lap, options).bind()

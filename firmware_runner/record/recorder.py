@@ -5,9 +5,9 @@ from pathlib import Path
 from time import monotonic
 
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.region import Region
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.record.take import Take
-from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sources import LiveFrame
 from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.video.frame_rate import RateCheck

@@ -1,13 +1,18 @@
 """What a run knows about itself."""
 
+from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.region import Region
 from kinegrove.edge.results import Result
-from kinegrove.edge.tasks import IMAGE, SEGMENT
+from kinegrove.edge.tasks import DETECTOR, IMAGE, SEGMENT
+from kinegrove.edge.tracking.counting import Counts
+from kinegrove.edge.tracking.layout import Layout
 
 
 def iso_time(unix_time: float) -> str:
@@ -29,6 +34,10 @@ class SceneClasses(NamedTuple):
         return cls(tuple(image.classes), image.several, segment) if image else cls(segment=segment)
 
 
+def object_classes(bundle: Bundle, tasks: Collection[str]) -> tuple[str, ...]:
+    return tuple(bundle.model(DETECTOR).classes) if DETECTOR.name in tasks else ()
+
+
 @dataclass(slots=True)
 class Status:
     """The loop writes it, and sinks read it. Each field is replaced whole, so other threads may read it too."""
@@ -36,7 +45,9 @@ class Status:
     tasks: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()  # The classes that make events. A new bundle may change them.
     classes: SceneClasses = field(default_factory=SceneClasses)  # And these.
-    region: tuple[int, int, int, int] | None = None  # Left, top, right and bottom of what is watched, in pixels.
+    objects: tuple[str, ...] = ()  # And the detector's classes, if it is run.
+    layout: Layout = field(default_factory=Layout)  # As it lies in the latest frame; before the first, as given.
+    counts: Counts = field(default_factory=Counts)  # Empty without the detector. It includes the results being written.
     origin: float | None = None  # For a live source, the Unix time of `time` 0, going by the latest frame.
     connected: bool = True
     trouble: str = ""  # Why the source is not connected, and the fix.
@@ -46,6 +57,25 @@ class Status:
     skipped: int = 0
     reconnects: int = 0
     speed: dict[str, Any] | None = None  # The latest record of the FPS log.
+    _drawn: deque[tuple[Layout, tuple[int, int]]] = field(default_factory=lambda: deque(maxlen=1))
+
+    def redraw(self, layout: Layout, size: tuple[int, int]) -> None:
+        """From any thread: have the loop adopt `layout` before its next frame, or raise InputError.
+
+        `size` is the height and width of the frame that it was drawn on. Totals are kept for the names that stay.
+        """
+        layout.check_inside(size)
+        if (layout.zones or layout.lines) and DETECTOR.name not in self.tasks:
+            raise InputError("Zones and lines need the detector. Run again with detector in --tasks.")
+        self._drawn.append((layout, size))
+
+    def take_drawn(self) -> tuple[Layout, tuple[int, int]] | None:
+        """For the loop: what `redraw` was last given, once."""
+        return self._drawn.popleft() if self._drawn else None
+
+    def follow(self, region: Region) -> None:
+        """For the loop, before it writes results."""
+        self.layout, self.counts = region.layout, region.counts if DETECTOR.name in self.tasks else Counts()
 
     def line(self, result: Result) -> dict[str, Any]:
         """The record that is written or published for `result`."""

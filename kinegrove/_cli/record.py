@@ -8,10 +8,11 @@ from pathlib import Path
 
 from kinegrove._cli.run_options import SOURCE_HELP, add_options
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.region import Region
+from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.live.service import ends_on_sigterm
 from kinegrove.firmware_runner.record.folder import class_folder
 from kinegrove.firmware_runner.record.recorder import Recorder
-from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sources.opening import live_source, shown
 
 PATIENCE = 1.0  # Seconds. A take is worth more whole than prompt.
@@ -50,7 +51,7 @@ def main(
     camera = live_source(source, grey=False, patience=PATIENCE, live=True, size=size, fps=fps, fingerprint=fingerprint)
     assert camera
     folder = class_folder(output, label)
-    recorder = Recorder(camera, shown(source), os.path.isfile(source), folder, Region(roi))  # noqa: PTH113
+    recorder = Recorder(camera, shown(source), os.path.isfile(source), folder, Region(Layout(roi)))  # noqa: PTH113
     with ends_on_sigterm(), closing(camera):
         camera.open()
         recorder.record(takes, seconds, countdown)

@@ -11,16 +11,17 @@ from kinegrove._runtime import load_bundle
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import Pipeline
+from kinegrove.edge.region import Region
 from kinegrove.edge.tasks import temporal
+from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner import loop
 from kinegrove.firmware_runner.live.service import Service, ends_on_sigterm, is_supervised
 from kinegrove.firmware_runner.pace import Pace
-from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.sources.opening import live_source
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
-from kinegrove.firmware_runner.telemetry.status import SceneClasses
+from kinegrove.firmware_runner.telemetry.status import SceneClasses, object_classes
 from kinegrove.firmware_runner.video.address import is_address
 from kinegrove.firmware_runner.video.frame_rate import RateCheck
 from kinegrove.firmware_runner.video.reading import read_and_report
@@ -84,10 +85,11 @@ def run_with(options: RunOptions) -> None:
 def _run_on_recording(options: RunOptions, bundle: Bundle, grey: bool, sinks: list[Sink], log: FpsLog) -> None:
     pipeline = Pipeline(bundle, log.status.tasks, log.timer.lap, options=pipeline_options(options)).bind()
     log.status.labels, log.status.classes = pipeline.event_labels, SceneClasses.of(bundle, pipeline.tasks)
+    log.status.objects = object_classes(bundle, pipeline.tasks)
     recording = read_and_report(options.source, grey=grey, fps=options.fps, actions=bool(temporal(pipeline.tasks)))
     frames = loop.paced(recording, Pace(options.max_fps), log.status)
     with ends_on_sigterm():
-        loop.run(frames, pipeline, sinks, log, Region(options.roi))
+        loop.run(frames, pipeline, sinks, log, Region(Layout(options.roi)))
 
 
 def _run_live(options: RunOptions, source: Feed, sinks: list[Sink], log: FpsLog) -> None:
@@ -98,6 +100,7 @@ def _run_live(options: RunOptions, source: Feed, sinks: list[Sink], log: FpsLog)
         return Watcher(load_bundle(options.model), log.status.tasks, log.timer, options=pipeline_options(options))
 
     with Service() as service:
-        LiveLoop(source, load, sinks, log, Region(options.roi), Pace(options.max_fps), _persists(options)).run(service)
+        region = Region(Layout(options.roi))
+        LiveLoop(source, load, sinks, log, region, Pace(options.max_fps), _persists(options)).run(service)
     if service.stop == signal.SIGINT:
         raise KeyboardInterrupt

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from kinegrove._cli import record as _record
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.region import Region
+from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.record import recorder
 from kinegrove.firmware_runner.record.folder import class_folder
 from kinegrove.firmware_runner.record.recorder import Recorder
-from kinegrove.firmware_runner.region import Region
 from kinegrove.firmware_runner.sources import LiveFrame
 from kinegrove.firmware_runner.video.reading import read_frames
 from kinegrove.trainer.data.folders import SYSTEM_FOLDERS
@@ -43,7 +44,8 @@ class Camera:
 
 
 def record(folder, camera, takes=1, seconds=1.0, countdown=0.0, from_file=False, roi=None):
-    Recorder(camera, "camera", from_file, class_folder(folder, "wave"), Region(roi)).record(takes, seconds, countdown)
+    region = Region(Layout(roi))
+    Recorder(camera, "camera", from_file, class_folder(folder, "wave"), region).record(takes, seconds, countdown)
 
 
 def saved(folder):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from kinegrove.edge.errors import InputError
-from kinegrove.edge.results import Event, Result
+from kinegrove.edge.results import EVENTS, Result
 from kinegrove.firmware_runner.files.json_lines import JsonLinesFile
 from kinegrove.firmware_runner.files.rotation import OPENING, rotated
 from kinegrove.firmware_runner.telemetry.status import Status
@@ -35,7 +35,7 @@ class JsonLinesSink:
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         if results and self._events_only:
-            results = [result for result in results if isinstance(result, Event)]
+            results = [result for result in results if isinstance(result, EVENTS)]
         if results:
             self._file.write(map(self._status.line, results))
 

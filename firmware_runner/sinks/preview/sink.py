@@ -87,7 +87,7 @@ class PreviewSink:
             "masks": base64.b64encode(masks).decode() if masks else None,
             "legend": [(PALETTE[index].tolist(), text) for index, text in legend(segments)] if segments else [],
             "events": self._events,
-            "region": status.region,
+            "region": status.layout.roi,
             "connected": status.connected,
             "trouble": status.trouble[:1].upper() + status.trouble[1:],
             "still": status.still,

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from kinegrove.edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, Event, ImageResult, Poses, Segments
+from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.overlay.palette import PALETTE
 from kinegrove.firmware_runner.sinks.preview.sink import RECENT_EVENTS, PreviewSink
 from kinegrove.firmware_runner.telemetry.status import Status
@@ -65,7 +66,7 @@ def test_the_page_shows_results_gives_a_region_and_outlasts_the_runner(preview, 
 
     sink, status, port = preview
     browser("url", {"url": f"http://127.0.0.1:{port}/"})
-    status.region, status.speed, status.origin = (50, 100, 1500, 850), {"fps": 24.96}, 1e9
+    status.layout, status.speed, status.origin = Layout((50, 100, 1500, 850)), {"fps": 24.96}, 1e9
     sure, joints = np.float32([0.9]), np.float32([[(100 * x, 100 * y, 1) for x, y in JOINTS]])
     results = [
         ActionResult(0, LABEL, 0.93, {}),

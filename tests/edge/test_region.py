@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.region import Region
 from kinegrove.edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, Poses, Segments
-from kinegrove.firmware_runner.region import Region
+from kinegrove.edge.tracking.layout import Layout
 
 
 def test_a_crop_follows_the_frames_size_and_results_return_to_its_pixels():
-    image, region = np.arange(48 * 64).reshape(48, 64).astype(np.uint8), Region((10, 4, 40, 30))
+    image, region = np.arange(48 * 64).reshape(48, 64).astype(np.uint8), Region(Layout((10, 4, 40, 30)))
     assert np.array_equal(region.crop(image), image[4:30, 10:40])
     doubled = image.repeat(2, 0).repeat(2, 1)
     assert np.array_equal(region.crop(doubled), doubled[8:60, 20:80])
@@ -22,7 +23,7 @@ def test_a_crop_follows_the_frames_size_and_results_return_to_its_pixels():
 
 def test_a_region_outside_the_picture_names_its_size():
     with pytest.raises(InputError, match="outside the 64x48 picture"):
-        Region((0, 0, 65, 48)).crop(np.zeros((48, 64), np.uint8))
+        Region(Layout((0, 0, 65, 48))).crop(np.zeros((48, 64), np.uint8))
 
 
 def masked(box):
@@ -35,7 +36,7 @@ def masked(box):
 
 @pytest.mark.parametrize("box", [(1.5, 2, 20.5, 9), (9.999999, 0, 30, 26), (0, 0, 10.000001, 3)])
 def test_masks_return_to_the_whole_frame(box):
-    region, results = Region((1000, 4, 1030, 30)), masked(box)
+    region, results = Region(Layout((1000, 4, 1030, 30))), masked(box)
     region.crop(np.zeros((48, 1030, 3), np.uint8))
     objects, segments = region.restore(results)
     around = (4, 18), (1000, 0)
@@ -46,7 +47,7 @@ def test_masks_return_to_the_whole_frame(box):
 
 
 def test_masks_from_before_a_change_of_size_are_left_out():
-    region, action = Region((10, 4, 40, 30)), ActionResult(0, "idle", 0, {})
+    region, action = Region(Layout((10, 4, 40, 30))), ActionResult(0, "idle", 0, {})
     for shape in ((48, 64), (24, 32)):
         region.crop(np.zeros(shape, np.uint8))
     assert region.restore([*masked((0, 0, 30, 26)), action]) == [action]

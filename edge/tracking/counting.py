@@ -1,0 +1,145 @@
+"""Tracks in, visits and crossings out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.results import Crossing, Detections, Visit
+from kinegrove.edge.tracking.layout import Layout
+from kinegrove.edge.tracking.zones import ACROSS, DOWN, Direction, Outline, Side, Sighting, Stay
+
+UNSURE_SECONDS = 1.5  # For which an id that the tracker has not confirmed is remembered.
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Of all classes together, since the run began. Every zone and line is there, and None is the whole picture."""
+
+    occupancy: Mapping[str | None, int] = field(default_factory=dict)  # Visits that have started and not ended.
+    visits: Mapping[str | None, int] = field(default_factory=dict)  # Visits that have started.
+    crossings: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # For each line, "in" and "out".
+
+
+@dataclass(slots=True)
+class _Track:
+    number: int
+    label: str
+    xyxy: NDArray[np.float32]
+    seen: Sighting
+    confirmed: bool = False
+    stays: dict[str | None, Stay] = field(default_factory=dict)
+    sides: dict[str, Side] = field(default_factory=dict)
+
+
+class Counter:
+    """Takes detections in pixels of the whole frame. `counts` is replaced, never changed, so threads may share it."""
+
+    def __init__(self, layout: Layout, min_stay: float | None = None) -> None:
+        self._min_stay, self._time, self.counts = min_stay or 0.0, 0.0, Counts()
+        self._tracks: dict[int, _Track] = {}
+        self._lay(layout, None)
+
+    def push(self, found: Detections) -> list[Visit | Crossing]:
+        if found.tracker_id is None:
+            return []
+        results = self.flush() if found.time < self._time else []
+        self._time = found.time
+        places = self._layout.places(found.xyxy, self._size).tolist()
+        margins = ((found.xyxy[:, 2:] - found.xyxy[:, :2]).clip(1) * (ACROSS, DOWN)).tolist()
+        rows = {number: row for row, number in enumerate(found.tracker_id.tolist()) if number > 0}
+        for track in list(self._tracks.values()):
+            stale = track.number not in rows and found.time - track.seen.time > UNSURE_SECONDS
+            if track.number not in found._followed and (track.confirmed or stale):
+                results += self._forget(track)
+        for number, row in rows.items():
+            seen = Sighting(found.time, *places[row], *margins[row])
+            track = self._tracks.setdefault(number, _Track(number, found.labels[row], found.xyxy[row], seen))
+            track.label, track.xyxy = found.labels[row], found.xyxy[row].copy()
+            results += self._move(track, seen)
+        for track in self._tracks.values():
+            if track.number in found._followed:
+                track.confirmed = True
+                results += self._announce(track)
+        return results
+
+    def flush(self) -> list[Visit | Crossing]:
+        """Ends every visit, at the time of the last detections."""
+        return [result for track in list(self._tracks.values()) for result in self._forget(track)]
+
+    def resize(self, layout: Layout, size: tuple[int, int]) -> None:
+        """Frames have a new height and width, and `layout` is the same one, scaled."""
+        if self._size:
+            x, y = size[1] / self._size[1], size[0] / self._size[0]
+            for track in self._tracks.values():
+                track.seen = track.seen._replace(x=track.seen.x * x, y=track.seen.y * y)
+                track.xyxy = track.xyxy * np.array([x, y, x, y], np.float32)
+        self._lay(layout, size)
+
+    def redraw(self, layout: Layout, size: tuple[int, int]) -> list[Visit]:
+        """Totals stay with their names. A line that is moved over somebody has not been crossed."""
+        ended: list[Visit] = []
+        for track in self._tracks.values():
+            for zone in [zone for zone in track.stays if zone is not None and zone not in layout.zones]:
+                ended += self._end(track, zone)
+            track.sides = {k: side for k, side in track.sides.items() if layout.lines.get(k) == self._layout.lines[k]}
+        self._lay(layout, size)
+        return ended
+
+    def _lay(self, layout: Layout, size: tuple[int, int] | None) -> None:
+        self._layout, self._size, old = layout, size, self.counts
+        self._zones = {name: Outline(polygon) for name, polygon in layout.zones.items()}
+        self.counts = Counts(
+            {zone: old.occupancy.get(zone, 0) for zone in (None, *layout.zones)},
+            {zone: old.visits.get(zone, 0) for zone in (None, *layout.zones)},
+            {line: old.crossings.get(line, {"in": 0, "out": 0}) for line in layout.lines},
+        )
+
+    def _move(self, track: _Track, seen: Sighting) -> Iterator[Visit]:
+        old, track.seen = track.seen, seen
+        for zone, outline in (None, None), *self._zones.items():
+            stay = track.stays.get(zone)
+            if outline is None or outline.holds(seen.x, seen.y):
+                if stay:
+                    stay.inside(seen.time)
+                else:
+                    track.stays[zone] = Stay(seen.time, old.time)
+            elif stay and stay.ends(seen.time, outline.margins(seen)):
+                yield from self._end(track, zone)
+        for name, line in self._layout.lines.items():
+            if side := track.sides.get(name):
+                side.step(line, old, seen)
+            else:
+                track.sides[name] = Side.of(line, seen)
+
+    def _announce(self, track: _Track) -> Iterator[Visit | Crossing]:
+        for zone, stay in track.stays.items():
+            if stay.label is None and (zone is None or stay.held) and stay.last - stay.first >= self._min_stay - 1e-9:
+                stay.label, old = track.label, self.counts
+                occupancy, visits = ({**each, zone: each[zone] + 1} for each in (old.occupancy, old.visits))
+                self.counts = replace(old, occupancy=occupancy, visits=visits)
+                yield Visit(self._time, stay.label, track.number, track.xyxy, "start", zone)
+        for line, side in track.sides.items():
+            yield from self._cross(track, line, side.settle(track.seen.time))
+
+    def _cross(self, track: _Track, line: str, direction: Direction | None) -> Iterator[Crossing]:
+        if direction:
+            totals = {**self.counts.crossings[line]}
+            totals[direction] += 1
+            self.counts = replace(self.counts, crossings={**self.counts.crossings, line: totals})
+            yield Crossing(self._time, track.label, track.number, track.xyxy, line, direction, dict(totals))
+
+    def _end(self, track: _Track, zone: str | None) -> Iterator[Visit]:
+        stay, occupancy = track.stays.pop(zone), self.counts.occupancy
+        if stay.label is not None:
+            self.counts = replace(self.counts, occupancy={**occupancy, zone: occupancy[zone] - 1})
+            yield Visit(self._time, stay.label, track.number, track.xyxy, "end", zone, stay.last - stay.first)
+
+    def _forget(self, track: _Track) -> Iterator[Visit | Crossing]:
+        del self._tracks[track.number]
+        if track.confirmed:
+            for line, side in track.sides.items():
+                yield from self._cross(track, line, side.finish())
+            for zone in list(reversed(track.stays)):
+                yield from self._end(track, zone)
