@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from kinegrove.edge.bundle.container import BUNDLE, damaged, unpack_container
+from kinegrove.edge.bundle.container import BUNDLE, damaged, signature, unpack_container
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.tasks import TASKS
 from kinegrove.export.container import holding_only, pack_container, replace_file
 from kinegrove.export.quantise import quantise_task
-from kinegrove.export.run_folder import load_run
-from kinegrove.firmware_runner.files.outputs import check_outputs
+from kinegrove.export.run_folder import FILE, load_run
+from kinegrove.firmware_runner.files.outputs import check_outputs, ends
 
 
 def quantised(checkpoint: dict[str, Any], name: str) -> dict[str, Any]:
@@ -29,6 +29,14 @@ def as_shipped(checkpoint: dict[str, Any], name: str) -> Bundle:
     """What a device would load, through the very bytes of the file."""
     packed = pack_container(quantised(checkpoint, name), BUNDLE)
     return Bundle.check(unpack_container(packed, BUNDLE, name), name)
+
+
+def is_model(path: Path) -> bool:
+    """Whether this is a run folder or starts as a bundle does."""
+    try:
+        return ends(path)[0].startswith(signature(BUNDLE)) if path.is_file() else (path / FILE).exists()
+    except OSError:
+        return False
 
 
 def load_model(path: Path) -> Bundle:

@@ -4,12 +4,26 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from kinegrove._install import PathLike, check_workstation
+from kinegrove._install import STARTER, PathLike, check_workstation
 from kinegrove.edge.errors import InputError
 
 
 def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(each) for each in given]
+
+
+def model_path(given: PathLike) -> Path:
+    """The word "starter" names the starter bundle. "./starter", "starter/" and any Path name a file or folder."""
+    from kinegrove.export.bundle import is_model
+
+    if given != "starter":
+        return Path(given)
+    if is_model(Path(given)):
+        raise InputError(
+            "The word starter names the starter bundle, but a model in this folder has that name too. "
+            f"Write ./starter for that one, or {STARTER} for the starter bundle."
+        )
+    return STARTER
 
 
 def place(path: PathLike, scheduler: str | None) -> Path:

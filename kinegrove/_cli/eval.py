@@ -5,29 +5,48 @@ from pathlib import Path
 from typing import Any
 
 from kinegrove._cli.shared import DATA_HELP, add_flags, print_scores, say, start_report
-from kinegrove.edge.tasks import TASKS
+from kinegrove._workstation import model_path
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.tasks import DETECTOR, TASKS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="a run folder or a bundle")
-    parser.add_argument("data", type=Path, metavar="DATA", help=DATA_HELP)
-    parser.add_argument("--task", choices=TASKS, help="default: the model's first that suits DATA")
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a run folder, a bundle, or the word starter")
+    add("data", type=Path, metavar="DATA", help=f"{DATA_HELP}; for a detector's tracks, a MOTChallenge file or folder")
+    add("--task", choices=TASKS, help="default: the model's first that suits DATA")
+    add("--video", type=Path, help="the video or folder of frames that tracks label (default: the one beside DATA)")
     add_flags(parser, "gaps", "images", "boxes", "json", "report", "min_height", "threshold", "min_duration", "fps")
 
 
-def main(model: Path, data: Path, task: str | None, as_json: bool, report: Path | None, **settings: Any) -> None:
+def main(
+    model: str, data: Path, task: str | None, video: Path | None, as_json: bool, report: Path | None, **settings: Any
+) -> None:
     from kinegrove.export.bundle import load_model
+    from kinegrove.trainer.data.mot.footage import holds_tracks
     from kinegrove.trainer.data.split_folders import scoring_split
     from kinegrove.trainer.jobs.workers import start_workers
     from kinegrove.trainer.report.training_overlap import format_apart
     from kinegrove.trainer.tasks.suited_task import suited_task
     from kinegrove.trainer.tasks.trainer import Scoring, trainer_of
 
-    bundle, data, options = load_model(model), scoring_split(data, say), Scoring(**settings)
+    bundle, data, options = load_model(model_path(model)), scoring_split(data, say), Scoring(**settings)
+    if video or holds_tracks(data):
+        from kinegrove.trainer.tasks.detect.track_accuracy import format_tracks
+        from kinegrove.trainer.tasks.detect.tracks import evaluate_tracks
+
+        if task not in (None, DETECTOR.name):
+            raise InputError(f"Tracks are scored for the detector, not for {task}. Leave out --task.")
+        if report:
+            raise InputError("There is no --report for tracks. `kinegrove run --save-video` shows what went wrong.")
+        with start_workers(None) as workers:
+            summary = evaluate_tracks(bundle, data, video, options, workers)
+        print_scores(summary, None if as_json else format_tracks(summary), None)
+        return
     task = task or suited_task(list(bundle.models), data, say)
     chosen, trainer = bundle.model(TASKS[task]), trainer_of(task, options)
     if page := start_report(report, task, [data]):
-        page.facts, page.provenance = {"Model": str(model), **page.facts}, bundle.provenance
+        page.facts, page.provenance = {"Model": model, **page.facts}, bundle.provenance
     with start_workers(None) as workers:
         summary = trainer.evaluate(chosen, data, options, workers, page)
     print_scores(summary, None if as_json else format_apart(summary, trainer.format_summary), page)

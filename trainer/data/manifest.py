@@ -69,7 +69,7 @@ def read_manifest(path: Path, required: Sequence[str], optional: Sequence[str], 
     A row that cannot be read safely is left out and described in `problems`, so that the caller can add its
     own before `refuse`. A file that cannot be used at all raises InputError.
     """
-    text = _read_text(path)
+    text = read_text(path)
     offset, header_line, separator = _find_header(path, text, required)
     filled_lines = islice(_FILLED_LINE.finditer(text, offset), 1, MAX_ROWS + 2)
     if sum(1 for _ in filled_lines) > MAX_ROWS:
@@ -141,7 +141,7 @@ def parse_seconds(cell: str, decimal_mark: str) -> float:
     return seconds
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     not_text = f'{path}: not UTF-8 text. Save it from the spreadsheet as "CSV UTF-8".'
     try:
         if path.stat().st_size > MAX_BYTES:

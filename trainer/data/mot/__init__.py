@@ -1,0 +1,1 @@
+"""Labelled tracks, in the format of MOTChallenge."""

@@ -1,0 +1,87 @@
+"""Finds a MOTChallenge file, and the video or the pictures that it labels."""
+
+import configparser
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.video.reading import VIDEO_SUFFIXES, Frame, read_and_report
+from kinegrove.trainer.data.image_files import find_images, read_image
+from kinegrove.trainer.data.manifest import read_text
+from kinegrove.trainer.data.mot.file import has_rows
+from kinegrove.trainer.problems import refuse
+
+TRUTHS = ("gt/gt.txt", "gt.txt")
+INFO = "seqinfo.ini"
+
+
+def _truths(folder: Path) -> list[Path]:
+    """Its own, or else those of the sequences in it."""
+    return [folder / name for name in TRUTHS if os.path.isfile(folder / name)] or sorted(folder.glob(f"*/{TRUTHS[0]}"))  # noqa: PTH113
+
+
+def holds_tracks(data: Path) -> bool:
+    if os.path.isdir(data):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        return any(map(has_rows, _truths(data)))
+    return data.name == "gt.txt" or (os.path.isfile(data) and has_rows(data))  # noqa: PTH113
+
+
+def find_truth(data: Path) -> Path:
+    if not os.path.isdir(data):  # noqa: PTH112
+        return data
+    found = _truths(data)
+    if not found:
+        raise InputError(f"{data} has no {TRUTHS[0]}. Name the MOTChallenge file.")
+    if found[1:]:
+        raise InputError(f"{data} holds {len(found)} files of tracks. Name one, such as {found[0]}.")
+    return found[0]
+
+
+def find_footage(truth: Path) -> Path:
+    """The video of the same name, or else its sequence's pictures or only video."""
+    beside = [each for each in _videos(truth.parent) if each.stem.casefold() == truth.stem.casefold()]
+    if not beside and "gt" in (truth.stem, (folder := truth.absolute().parent).name):
+        sequence = Path(os.path.normpath(truth.parent / "..")) if folder.name == "gt" else truth.parent
+        if (pictures := sequence / _info(sequence).get("imdir", "img1")).is_dir() and any(pictures.iterdir()):
+            return pictures
+        beside = _videos(sequence)
+    if len(beside) != 1:
+        cause = f"{' and '.join(each.name for each in beside[:2])} both lie" if beside else "no video of its name lies"
+        raise InputError(f"{truth}: {cause} beside it. Name the video that it labels, with --video.")
+    return beside[0]
+
+
+def read_footage(source: Path, grey: bool, fps: float | None) -> Iterator[Frame]:
+    """A video as `run` reads it, or a folder's pictures in the order of their numbers."""
+    if not os.path.isdir(source):  # noqa: PTH112
+        return read_and_report(str(source), grey=grey, fps=fps, actions=False)
+    problems: list[str] = []
+    pictures = find_images(source, problems, "Name the video with --video.")
+    refuse(problems)
+    pictures.sort(key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+    rate = fps or _rate(source)
+    return (Frame(read_image(path), number / rate) for number, path in enumerate(pictures))
+
+
+def _videos(folder: Path) -> list[Path]:
+    return sorted(each for each in folder.glob("[!.]*") if each.suffix.lower() in VIDEO_SUFFIXES)
+
+
+def _info(sequence: Path) -> dict[str, str]:
+    """With keys in lower case."""
+    parser = configparser.ConfigParser(interpolation=None)
+    if (sequence / INFO).is_file():
+        try:
+            parser.read_string(read_text(sequence / INFO))
+        except configparser.Error:
+            raise InputError(f"{sequence / INFO} is malformed. Write [Sequence], and under it frameRate=25.") from None
+    return {key: value for section in parser.values() for key, value in section.items()}
+
+
+def _rate(pictures: Path) -> float:
+    stated = _info(pictures.absolute().parent).get("framerate", "")
+    if not (re.fullmatch(r"\d+(\.\d*)?", stated) and 0.01 <= float(stated) <= 500):
+        raise InputError(f"{pictures} holds pictures, and no {INFO} beside it gives a usable frameRate. Give --fps N.")
+    return float(stated)
