@@ -1,10 +1,9 @@
-"""Run folders to a bundle."""
+"""Run folders to bundles, and bundles to files."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from kinegrove.edge.bundle.container import BUNDLE, damaged, signature, unpack_container
+from kinegrove.edge.bundle.container import BUNDLE, damaged, read_container, signature, unpack_container
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.tasks import TASKS
@@ -44,22 +43,22 @@ def load_model(path: Path) -> Bundle:
     return as_shipped(load_run(path), str(path)) if path.is_dir() else Bundle.load(path)
 
 
-def export_bundle(runs: Sequence[Path], output: Path, onnx: Path | None = None) -> None:
-    if not runs:
-        raise InputError("Name at least one run folder to export.")
-    merged: dict[str, Any] = {"provenance": {}, "tasks": {}}
-    for run in runs:
-        content = quantised(load_run(run), str(run))
-        if twice := merged["tasks"].keys() & content["tasks"].keys():
-            raise InputError(f"{run} is a second {min(twice)} run, and a bundle holds one a task. Leave one out.")
-        for key in merged:
-            merged[key] |= content[key]
-    packed, bundle = pack_container(merged, BUNDLE), (output, holding_only(BUNDLE, TASKS))
+def read_model(path: Path) -> dict[str, Any]:
+    """The checked content of a bundle, or of the one that a run folder would give."""
+    if path.is_dir() or not (path.exists() or path.suffix):
+        return quantised(load_run(path), str(path))
+    content = read_container(path, BUNDLE)
+    Bundle.check(content, str(path))
+    return content
+
+
+def save_bundle(content: dict[str, Any], output: Path, onnx: Path | None = None) -> None:
+    packed, bundle = pack_container(content, BUNDLE), (output, holding_only(BUNDLE, TASKS))
     check_outputs([bundle])
     if onnx is None:
         replace_file(output, packed)
         return
     from kinegrove.export.onnx.folder import replacing_graphs
 
-    with replacing_graphs(merged, onnx, bundle):
+    with replacing_graphs(content, onnx, bundle):
         replace_file(output, packed)

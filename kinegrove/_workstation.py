@@ -1,6 +1,7 @@
 """The public names for training. Their heavy libraries load only when they are called."""
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from kinegrove._install import STARTER, PathLike, check_workstation
 from kinegrove.edge.errors import InputError
 
 
-def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(each) for each in given]
+def _listed(given: PathLike | Sequence[PathLike]) -> list[PathLike]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
 def model_path(given: PathLike) -> Path:
@@ -57,21 +58,32 @@ def train(
     options = Training(preset, settings, empty, gaps, folder, seed, fps)
     trainer = trainer_of(task, options)
     check_run_folder(Path(output), [task])
-    if os.path.realpath(output) in map(os.path.realpath, _paths(data)):
+    if os.path.realpath(output) in map(os.path.realpath, _listed(data)):
         raise InputError(f"{output} holds the training data. Give the run a folder of its own, such as runs/{task}.")
     with start_workers(jobs, scheduler) as workers:
-        sources = [training_split(place(each, scheduler), workers.say) for each in _paths(data)]
+        sources = [training_split(place(each, scheduler), workers.say) for each in _listed(data)]
         save_run(Path(output), trainer.train(sources, options, workers))
     return Path(output)
 
 
 def export_bundle(runs: PathLike | Sequence[PathLike], output: PathLike, *, onnx: PathLike | None = None) -> Path:
-    """Make one bundle from run folders, as `kinegrove export` does, and return its path `output`.
+    """Make one bundle from run folders and bundles, as `kinegrove export` does, and return its path `output`.
 
-    The folder `onnx` also gets its forests and heads as ONNX graphs.
+    The string "starter" names the starter bundle. Of each task the first is kept, and with several `runs`, standard
+    error says which. The folder `onnx` also gets the forests and heads as ONNX graphs.
     """
     check_workstation()
-    from kinegrove.export import bundle
+    from kinegrove.export.bundle import save_bundle
+    from kinegrove.export.combination import Combination
 
-    bundle.export_bundle(_paths(runs), Path(output), None if onnx is None else Path(onnx))
+    models = [(os.fspath(each), model_path(each)) for each in _listed(runs)]
+    combination = Combination(models)
+    if lost := combination.displaced(Path(output), STARTER):
+        raise InputError(
+            f"{output} would lose its own {' and '.join(lost)} to the starter's, since of each task the first is kept. "
+            "Name starter last, or choose another output path."
+        )
+    save_bundle(combination.content(), Path(output), None if onnx is None else Path(onnx))
+    if len(models) > 1:
+        print(*combination.account(), sep="\n", file=sys.stderr)
     return Path(output)

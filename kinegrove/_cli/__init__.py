@@ -22,7 +22,7 @@ COMMANDS = {
     "crossval": "measure accuracy on held-out groups",
     "eval": "score a model on labelled data",
     "predict": "write a model's results for still images",
-    "export": "make a bundle from run folders",
+    "export": "make a bundle from run folders and other bundles",
     "pack": "make a folder that installs a bundle on a Linux board",
     "inspect": "check a bundle, and show what it holds",
     "run": "recognise actions, poses, objects or scenes in a video, or from a camera",

@@ -11,7 +11,8 @@ from kinegrove.firmware_runner.files.names import check_name
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN", help="a run folder for each task")
+    words = "run folders, bundles, or the word starter; of each task, the first is kept"
+    parser.add_argument("runs", nargs="+", metavar="RUN_OR_BUNDLE", help=words)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL.kgb", help="the bundle")
     parser.add_argument("--onnx", type=Path, metavar="DIR", help="also write every forest and head there, as ONNX")
 
@@ -23,11 +24,11 @@ def _tasks_in(bundle: Path) -> set[str]:
         return set()
 
 
-def main(runs: list[Path], output: Path, onnx: Path | None) -> None:
+def main(runs: list[str], output: Path, onnx: Path | None) -> None:
     check_name(output, ".kgb", hint=", and use --onnx DIR for graphs")
     earlier = _tasks_in(output)
     _workstation.export_bundle(runs, output, onnx=onnx)
     graphs = f", and its ONNX graphs in {onnx}" if onnx else ""
     say(f"Saved {output}, {output.stat().st_size / 1024:.0f} KB{graphs}.")
     if lost := earlier - _tasks_in(output):
-        say(f"It no longer holds {', '.join(sorted(lost))}. For several tasks, export their run folders together.")
+        say(f"It no longer holds {', '.join(sorted(lost))}. To add to a bundle, name it among the inputs too.")

@@ -39,7 +39,9 @@ def test_what_cannot_be_exported_is_named(run_folder, tmp_path):
     copy, model = shutil.copytree(run_folder, tmp_path / "run"), tmp_path / "model.kgb"
     for runs, output, message in [
         ([tmp_path], model, "not a run folder.*Did you mean .*run"),
-        ([run_folder, copy], model, "second action run"),
+        ([tmp_path / "absent"], model, "not a run folder"),
+        ([copy, tmp_path / "absent.kgb"], model, "absent.kgb cannot be read as a kinegrove bundle"),
+        ([], model, "at least one"),
         ([copy], copy / FILE, "not a kinegrove bundle"),
         ([copy], copy, "not a file"),
         ([copy], copy / FILE / "model.kgb", "cannot be written"),
