@@ -50,6 +50,7 @@ class MetricsSink(Collector):
         for label, count in (dict.fromkeys(status.labels, 0) | self._events).items():
             events.add_metric([as_text(label)], count)
         yield events
+        yield from self._counted()
         yield from self._scene_gauges()
         speed = status.speed or {}
         latency = speed["latency_ms"] if speed.get("fps") else {}  # Without frames there is none.
@@ -65,6 +66,29 @@ class MetricsSink(Collector):
         ):
             if value is not None:
                 yield GaugeMetricFamily(f"kinegrove_{name}", meaning, round(value * scale, 9))
+
+    def _counted(self) -> Iterator[Metric]:
+        """The whole picture has names of its own, so that a sum over zones leaves it out."""
+        counts = self._status.counts
+        occupancy = counts.occupancy if self._status.connected else {}
+        for family, name, meaning, values in (
+            (GaugeMetricFamily, "occupancy", "Visits in progress", occupancy),
+            (CounterMetricFamily, "visits", "Visits started", counts.visits),
+        ):
+            by_zone = family(f"kinegrove_zone_{name}", f"{meaning} in the zone.", labels=["zone"])
+            for zone, value in values.items():
+                if zone is None:
+                    yield family(f"kinegrove_{name}", f"{meaning} in the picture.", value)
+                else:
+                    by_zone.add_metric([zone], value)
+            if by_zone.samples:
+                yield by_zone
+        crossings = CounterMetricFamily("kinegrove_crossings", "Crossings of the line.", labels=["line", "direction"])
+        for line, totals in counts.crossings.items():
+            for direction, total in totals.items():
+                crossings.add_metric([line, direction], total)
+        if crossings.samples:
+            yield crossings
 
     def _scene_gauges(self) -> Iterator[Metric]:
         for name, meaning, values in (

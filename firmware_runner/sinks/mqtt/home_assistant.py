@@ -9,6 +9,7 @@ from kinegrove.firmware_runner.telemetry.status import SceneClasses
 
 BIRTH_TOPIC = "homeassistant/status"
 RESERVED = ("None", "unknown", "unavailable")  # As states, each means that a sensor has no value.
+TOTAL = {"state_class": "total_increasing"}  # A fall to 0, as at a restart, begins a new cycle and loses no statistics.
 
 
 def _label_state(labels: Sequence[str]) -> str:
@@ -20,6 +21,12 @@ def _label_state(labels: Sequence[str]) -> str:
             state += " (class)"
         value = f"{jinja_string(state)} if value_json.label == {jinja_string(label)} else {value}"
     return value
+
+
+def _field(*keys: str) -> str:
+    """A value deep in the state, or `none`. A new entity may be given a retained state that does not have it yet."""
+    *tables, last = map(jinja_string, keys)
+    return "value_json" + "".join(f".get({table}, {{}})" for table in tables) + f".get({last})"
 
 
 class Discovery:
@@ -35,8 +42,18 @@ class Discovery:
         }
         self.topics = self._topic("+", "+")
 
-    def messages(self, labels: Sequence[str], counts: Sequence[str], classes: SceneClasses) -> dict[str, bytes]:
-        """Payloads by topic: for each action label, each field of the state in `counts`, the scene and the runner."""
+    def messages(
+        self,
+        labels: Sequence[str],
+        counts: Sequence[str],
+        classes: SceneClasses,
+        zones: Sequence[str | None] = (),
+        lines: Sequence[str] = (),
+    ) -> dict[str, bytes]:
+        """Payloads by topic: for each action label, each field of the state in `counts`, the scene and the runner.
+
+        And for each zone and line. The zone None is the whole picture.
+        """
         aside, number = {"entity_category": "diagnostic"}, {"state_class": "measurement"}
         entities = [
             self._switch("camera", "Camera", "value_json.camera", device_class="connectivity", **aside),
@@ -46,7 +63,25 @@ class Discovery:
         for label in map(as_text, labels):
             happening = f"value_json.action == {jinja_string(label)}"
             entities.append(self._switch(f"action_{identifier(label)}", label, happening))
+        for zone in zones:
+            entities += self._zone(zone)
+        for line in lines:
+            for way in ("in", "out"):
+                key, total = f"line_{identifier(line)}_{way}", _field("lines", line, way)
+                entities.append(self._entity("sensor", key, f"{line} {way}", total, **TOTAL))
         return dict([*entities, *self._scene(classes)])
+
+    def _zone(self, zone: str | None) -> Iterator[tuple[str, bytes]]:
+        def named(what: str) -> tuple[str, str]:
+            return (what, what.title()) if zone is None else (f"zone_{identifier(zone)}_{what}", f"{zone} {what}")
+
+        table = () if zone is None else ("zones", zone)
+        count = _field(*table, "occupancy")
+        occupied = f"none if {count} is none else ('ON' if {count} else 'OFF')"
+        yield self._entity("binary_sensor", *named("occupancy"), occupied, device_class="occupancy")
+        yield self._entity("sensor", *named("visits"), _field(*table, "visits"), **TOTAL)
+        if zone is not None:  # The picture has Objects.
+            yield self._entity("sensor", *named("count"), count, state_class="measurement")
 
     def _scene(self, classes: SceneClasses) -> Iterator[tuple[str, bytes]]:
         """A template that gives `none` makes its entity unknown."""

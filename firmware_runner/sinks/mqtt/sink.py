@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kinegrove.edge.errors import InputError
-from kinegrove.edge.results import Detections, Event, Poses, Result
+from kinegrove.edge.results import EVENTS, Crossing, Detections, Event, Poses, Result, Visit
 from kinegrove.edge.tasks import TASKS
 from kinegrove.firmware_runner.files.json_lines import encode
 from kinegrove.firmware_runner.sinks.addresses import broker_access
@@ -17,7 +17,7 @@ from kinegrove.firmware_runner.sinks.mqtt.runner_name import RunnerName
 from kinegrove.firmware_runner.sinks.names import as_text, topic_level
 from kinegrove.firmware_runner.sinks.steady.count import SteadyCount
 from kinegrove.firmware_runner.sinks.steady.scene import SteadyScene
-from kinegrove.firmware_runner.telemetry.status import SceneClasses, Status, iso_time
+from kinegrove.firmware_runner.telemetry.status import Status, iso_time
 from kinegrove.firmware_runner.video.reading import Frame
 
 LONGEST_NAME = 255
@@ -43,13 +43,13 @@ class MqttSink:
         self._fps: float | None = None
         self._fps_due = -math.inf
         self._state: dict[str, Any] = {}
-        self._announced: tuple[tuple[str, ...], SceneClasses] | None = None
+        self._announced: object = None
         self._link, self._started = Link(self._access, f"kinegrove{self._run}"), False
         self._connect()
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         for result in results:
-            if isinstance(result, Event):
+            if isinstance(result, EVENTS):
                 self._announce(result)
             elif isinstance(result, Poses | Detections):
                 self._counts[COUNTED[type(result)]].push(len(result.xyxy), result.time)
@@ -75,9 +75,9 @@ class MqttSink:
             self._link.start(f"{base}/events", availability, self._discovery.topics)
             self._started = True
 
-    def _announce(self, event: Event) -> None:
+    def _announce(self, event: Event | Visit | Crossing) -> None:
         label = as_text(event.label)
-        if event.state == "start" or label == self._action:
+        if isinstance(event, Event) and (event.state == "start" or label == self._action):
             self._action = label if event.state == "start" else None
         self._events += 1
         record = self._status.line(event) | {"label": label, "id": f"{self._run}-{self._events}"}
@@ -93,13 +93,23 @@ class MqttSink:
             if not status.connected:
                 count.value = None
             state[field] = count.value
-        state |= self._scene_fields()
-        if (status.labels, status.classes) != self._announced:
-            self._announced, self._state = (status.labels, status.classes), {}
-            self._entities = self._discovery.messages(status.labels, list(self._counts), status.classes)
+        state |= self._counted_fields() | self._scene_fields()
+        zones, lines = tuple(status.counts.visits), tuple(status.counts.crossings)
+        if (wanted := (status.labels, tuple(self._counts), status.classes, zones, lines)) != self._announced:
+            self._announced, self._state = wanted, {}
+            self._entities = self._discovery.messages(*wanted)
         if state != self._state:
             self._state = state
             self._link.retained = self._entities | {self._state_topic: encode(state)}
+
+    def _counted_fields(self) -> dict[str, Any]:
+        counts, connected = self._status.counts, self._status.connected
+        zones = {
+            zone: {"occupancy": counts.occupancy[zone] if connected else None, "visits": visits}
+            for zone, visits in counts.visits.items()
+        }
+        picture = zones.pop(None, None)
+        return {**picture, "zones": zones, "lines": counts.crossings} if picture else {}
 
     def _scene_fields(self) -> dict[str, Any]:
         classes, scene = self._status.classes, self._scene

@@ -6,12 +6,15 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from kinegrove.edge.results import Event, ImageResult, Segments
+from kinegrove.edge.tracking.counting import Counts
 from kinegrove.firmware_runner.sinks.metrics import MetricsSink
 from kinegrove.firmware_runner.telemetry.status import SceneClasses, Status
 from tests.programs import free_port, program
 
 ODD = 'say "hi"\\\n{手}'
 SPEED = {"fps": 25.0, "latency_ms": {"p50": 0.2, "p99": 3.0}, "rss_mb": 2.0, "cpu_percent": 7.0, "temperature_c": 51.5}
+ZONE = 'a"} 1\\n手'
+COUNTS = Counts({None: 3, "None": 2, ZONE: 0}, {None: 9, "None": 5, ZONE: 0}, {ZONE: {"in": 4, "out": 0}})
 
 
 @pytest.fixture
@@ -78,9 +81,29 @@ def test_the_scene_has_gauges_while_the_camera_is_there(served):
     assert gauges() == {}
 
 
+def test_zones_and_lines_have_series_for_as_long_as_they_are_drawn(served):
+    def counted():
+        samples = (sample for family in text_string_to_metric_families(scrape().decode()) for sample in family.samples)
+        return {
+            (sample.name.removeprefix("kinegrove_"), *sample.labels.values()): sample.value
+            for sample in samples
+            if any(word in sample.name for word in ("occupancy", "visits", "crossings"))
+        }
+
+    _, status, scrape = served
+    status.counts = COUNTS
+    totals = {("visits_total",): 9, ("zone_visits_total", "None"): 5, ("zone_visits_total", ZONE): 0}
+    totals |= {("crossings_total", "in", ZONE): 4, ("crossings_total", "out", ZONE): 0}
+    assert counted() == totals | {("occupancy",): 3, ("zone_occupancy", "None"): 2, ("zone_occupancy", ZONE): 0}
+    status.connected = False
+    assert counted() == totals
+    status.connected, status.counts = True, Counts({None: 1}, {None: 9})
+    assert counted() == {("occupancy",): 1, ("visits_total",): 9}
+
+
 def test_promtool_finds_no_fault(served):
     sink, status, scrape = served
     show_scene(sink, status)
-    status.speed = SPEED
+    status.speed, status.counts = SPEED, COUNTS
     checked = subprocess.run([program("promtool"), "check", "metrics"], input=scrape(), capture_output=True)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, b"")
