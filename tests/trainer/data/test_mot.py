@@ -1,5 +1,7 @@
 """MOTChallenge files and folders, as data sets, labelling tools and spreadsheets leave them."""
 
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -100,6 +102,17 @@ def test_other_data_is_not_taken_for_tracks(tmp_path):
     clips = written(tmp_path / "clips.csv", "path,label,group,start,end\n1.mp4,2,3,4,5\n")
     coco = written(tmp_path / "labels.json", '{"keypoints": [\n1, 2, 2, 4, 5, 2\n]}')
     assert not any(map(holds_tracks, [clips, coco, tmp_path, tmp_path / "absent.txt"]))
+
+
+def test_a_zip_from_cvat_or_the_video_in_place_of_its_labels_gets_the_fix(tmp_path):
+    written(tmp_path / "job/gt/gt.txt")
+    written(tmp_path / "yard.txt")
+    shutil.make_archive(tmp_path / "job", "zip", tmp_path / "job")
+    for path, message in [(tmp_path / "job.zip", "Unzip it"), (written(tmp_path / "yard.mp4"), r"such as .*yard\.txt")]:
+        assert holds_tracks(path)
+        with pytest.raises(InputError, match=message):
+            find_truth(path)
+    assert not holds_tracks(written(tmp_path / "door.mp4"))
 
 
 def test_a_sequence_gives_its_pictures_in_order_and_at_its_rate(tmp_path):

@@ -3,6 +3,7 @@
 import configparser
 import os
 import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,11 +26,26 @@ def _truths(folder: Path) -> list[Path]:
 def holds_tracks(data: Path) -> bool:
     if os.path.isdir(data):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         return any(map(has_rows, _truths(data)))
-    return data.name == "gt.txt" or (os.path.isfile(data) and has_rows(data))  # noqa: PTH113
+    if data.suffix.lower() in VIDEO_SUFFIXES:
+        return has_rows(data.with_suffix(".txt"))
+    return data.name == "gt.txt" or (os.path.isfile(data) and (has_rows(data) or _is_zipped(data)))  # noqa: PTH113
+
+
+def _is_zipped(path: Path) -> bool:
+    """As CVAT exports them."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.endswith(TRUTHS[0]) for name in archive.namelist())
+    except (OSError, zipfile.BadZipFile):
+        return False
 
 
 def find_truth(data: Path) -> Path:
     if not os.path.isdir(data):  # noqa: PTH112
+        if data.suffix.lower() in VIDEO_SUFFIXES:
+            raise InputError(f"{data} is a video. Name its MOTChallenge file, such as {data.with_suffix('.txt')}.")
+        if data.suffix.lower() == ".zip":
+            raise InputError(f"{data} is an archive. Unzip it, and name the folder.")
         return data
     found = _truths(data)
     if not found:
