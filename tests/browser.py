@@ -44,3 +44,45 @@ def chromium(folder):
             send(f"/session/{session}", method="DELETE")
         finally:
             driver.terminate()
+
+
+class Page:
+    """What a user sees of a page and does to it. `pointer` is "touch" or "mouse"."""
+
+    def __init__(self, send, url, pointer="touch"):
+        self.send, self.pointer = send, pointer
+        send("url", {"url": url})
+
+    def run(self, script, *arguments):
+        return self.send("execute/sync", {"script": f"return {script}", "args": arguments})
+
+    def text(self, selector):
+        return self.run("document.querySelector(arguments[0]).textContent", selector)
+
+    def colour(self, x, y):
+        """Red, green and blue, at these shares of the canvas's size."""
+        pixel = f"c.getContext('2d').getImageData({x} * c.width, {y} * c.height, 1, 1).data"
+        return self.run(f"(c => [...{pixel}])(document.querySelector('canvas'))")[:3]
+
+    def resize(self, width, height):
+        screen = {"width": width, "height": height, "deviceScaleFactor": 2, "mobile": self.pointer == "touch"}
+        self.send("goog/cdp/execute", {"cmd": "Emulation.setDeviceMetricsOverride", "params": screen})
+        wait_for(lambda: self.run("innerWidth") == width)
+
+    def drag(self, selector, *places):
+        """Presses at the first of `places`, which are shares of the element's size, and lets go at the last."""
+        find = "document.querySelector(arguments[0])"
+        box = self.run(f"{find}.scrollIntoView({{block: 'nearest'}}), {find}.getBoundingClientRect()", selector)
+        points = [(round(box["x"] + x * box["width"]), round(box["y"] + y * box["height"])) for x, y in places]
+        first, *rest = ({"type": "pointerMove", "x": x, "y": y, "duration": 0} for x, y in points)
+        steps = [first, {"type": "pointerDown", "button": 0}, *rest, {"type": "pointerUp", "button": 0}]
+        source = {"type": "pointer", "id": self.pointer, "parameters": {"pointerType": self.pointer}, "actions": steps}
+        self.send("actions", {"actions": [source]})
+
+    def tap(self, selector, place=(0.5, 0.5)):
+        self.drag(selector, place)
+
+    def type(self, selector, text):
+        """Replaces a field's text, and presses Enter."""
+        (element,) = self.send("element", {"using": "css selector", "value": selector}).values()
+        self.send(f"element/{element}/value", {"text": f"\ue009a\ue000{text}\ue007"})

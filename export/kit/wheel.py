@@ -19,7 +19,7 @@ def _sources(package: str) -> Iterator[tuple[str, bytes]]:
     """Its code and pages, by their names in a wheel. Of the top package, only those that lie in its own folder."""
     folder = Path(import_module(package).__path__[0])
     for path in sorted(folder.glob("**/*" if "." in package else "*")):
-        if path.suffix in (".py", ".html"):
+        if path.suffix in (".py", ".html", ".css", ".js"):
             yield Path(*package.split("."), path.relative_to(folder)).as_posix(), path.read_bytes()
 
 

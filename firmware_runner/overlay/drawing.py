@@ -1,4 +1,4 @@
-"""Draws results on frames."""
+"""Draws results, zones and lines on frames."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -11,11 +11,21 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.pose.body import NECK, SHOULDERS, sticks
 from kinegrove.edge.results import IDLE, UNLABELLED, ActionResult, Detections, ImageResult, Poses, Result, Segments
+from kinegrove.edge.tracking.counting import Counts
+from kinegrove.edge.tracking.geometry import Polygon
+from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.overlay.palette import PALETTE, object_colours
-from kinegrove.firmware_runner.overlay.summaries import image_caption, legend
+from kinegrove.firmware_runner.overlay.summaries import (
+    image_caption,
+    legend,
+    line_caption,
+    object_captions,
+    zone_caption,
+)
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 BOX_COLOUR = (80, 220, 80)
+ZONE, LINE, IGNORED, REGION = (220, 220, 60), (26, 159, 255), (240, 120, 240), (255, 255, 255)  # As in the preview.
 TRUNK, LEFT, RIGHT = (60, 230, 250), (250, 170, 40), (90, 70, 250)
 PART_COLOURS = TRUNK, TRUNK, LEFT, RIGHT, LEFT, RIGHT
 COLOURS = np.ascontiguousarray(PALETTE[:, ::-1])
@@ -36,11 +46,19 @@ def letterbox(image: NDArray[Any], width: int, height: int) -> tuple[NDArray[np.
     return canvas, lambda x, y: (round(left + scale * x), round(top + scale * y))
 
 
-def draw_results(canvas: NDArray[np.uint8], results: Iterable[Result], place: Place) -> None:
-    """Draw the last result of each kind on `canvas`, which is BGR: tints, then lines, then captions."""
+def draw_results(
+    canvas: NDArray[np.uint8],
+    results: Iterable[Result],
+    place: Place,
+    layout: Layout | None = None,
+    counts: Counts | None = None,
+) -> None:
+    """Draw `layout` and the last result of each kind on `canvas`, which is BGR: tints, then lines, then captions."""
+    layout, counts = layout or Layout(), counts or Counts()
     latest: dict[type, Any] = {type(result): result for result in results}
     if segments := latest.get(Segments):
         _tint(canvas, segments.mask, (0, 0), place)
+    _draw_layout(canvas, layout, place)
     if objects := latest.get(Detections):
         _draw_objects(canvas, objects, place, object_colours(objects, segments))
     if people := latest.get(Poses):
@@ -53,12 +71,16 @@ def draw_results(canvas: NDArray[np.uint8], results: Iterable[Result], place: Pl
     if segments:
         for index, text in reversed(legend(segments)):
             captions.write(text, (0, len(canvas)), SMALL, swatch=_colour(index))
+    for name, points in layout.zones.items():
+        captions.write(zone_caption(name, counts), _lowest(points, place), SMALL, swatch=ZONE)
+    for name, points in layout.lines.items():
+        captions.write(line_caption(name, counts), _lowest(points, place), SMALL, swatch=LINE)
     if people:
         for number, box in zip(people.tracker_id, people.xyxy, strict=True):
             captions.write(f"#{number}", place(*box[:2]), SMALL, above=True)
     if objects:
-        for label, box, confidence in zip(objects.labels, objects.xyxy, objects.confidence, strict=True):
-            captions.write(f"{label} {confidence:.0%}", place(*box[:2]), SMALL)
+        for text, box in zip(object_captions(objects), objects.xyxy, strict=True):
+            captions.write(text, place(*box[:2]), SMALL, above=True)
 
 
 def _colour(index: int) -> Colour:
@@ -75,6 +97,39 @@ def _tint(canvas: NDArray[np.uint8], mask: NDArray[np.uint8], corner: tuple[int,
         shown = scaled[y - top :, x - left :][: len(part), : part.shape[1]]
         mixed = cv2.addWeighted(part, 0.5, COLOURS.take(shown.astype(np.intp), axis=0), 0.5, 0)
         np.copyto(part, mixed, where=(shown != UNLABELLED)[..., None])
+
+
+def _lowest(points: Polygon, place: Place) -> tuple[int, int]:
+    """Where a shape's caption goes, since those who stand on it are above that."""
+    return place(*max(points, key=lambda point: (point[1], -point[0])))
+
+
+def _draw_layout(canvas: NDArray[np.uint8], layout: Layout, place: Place) -> None:
+    """Outlines, with what is ignored darkened. Each line has an arrow that points in."""
+    thickness = max(1, len(canvas) // 240)
+    for colour, polygons in ((IGNORED, layout.ignore), (ZONE, layout.zones.values())):
+        for polygon in polygons:
+            corners = np.array([place(*point) for point in polygon], np.int32)
+            if colour == IGNORED:
+                _darken(canvas, corners)
+            cv2.polylines(canvas, [corners], True, colour, thickness, cv2.LINE_AA)
+    if layout.roi:
+        cv2.rectangle(canvas, place(*layout.roi[:2]), place(*layout.roi[2:]), REGION, thickness)
+    for start, end in layout.lines.values():
+        ends = place(*start), place(*end)
+        middle, way = (complex(*ends[0]) + complex(*ends[1])) / 2, complex(*end) - complex(*start)
+        tip = middle + 1j * way / (abs(way) or 1) * max(10, len(canvas) / 16)  # With y downward, i turns to the right.
+        tail, head = ((round(point.real), round(point.imag)) for point in (middle, tip))
+        cv2.line(canvas, *ends, LINE, thickness + 1, cv2.LINE_AA)
+        cv2.arrowedLine(canvas, tail, head, LINE, thickness + 1, cv2.LINE_AA, tipLength=0.35)
+
+
+def _darken(canvas: NDArray[np.uint8], corners: NDArray[np.int32]) -> None:
+    (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
+    part = canvas[top:bottom, left:right]
+    if part.size:
+        inside = cv2.fillPoly(np.zeros(part.shape[:2], np.uint8), [corners - (left, top)], (1,))
+        np.copyto(part, part // 3, where=inside[..., None] > 0)
 
 
 def _draw_objects(canvas: NDArray[np.uint8], found: Detections, place: Place, colours: list[int]) -> None:

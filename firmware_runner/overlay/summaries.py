@@ -1,6 +1,7 @@
-"""The few classes of a result that are worth showing."""
+"""The few words about a result, a zone or a line that are worth showing."""
 
-from kinegrove.edge.results import ImageResult, Segments
+from kinegrove.edge.results import Detections, ImageResult, Segments
+from kinegrove.edge.tracking.counting import Counts
 
 HOLDS = 0.5  # The score from which one of several labels holds.
 MOST_LABELS, MOST_CLASSES = 4, 8
@@ -15,6 +16,22 @@ def image_caption(result: ImageResult) -> str:
         (name for name in scores if name != result.label and scores[name] >= HOLDS), key=lambda n: -scores[n]
     )
     return ", ".join(f"{name} {scores[name]:.0%}" for name in [result.label, *others][:MOST_LABELS])
+
+
+def object_captions(found: Detections) -> list[str]:
+    numbers = [0] * len(found.labels) if found.tracker_id is None else found.tracker_id.tolist()
+    rows = zip(numbers, found.labels, found.confidence, strict=True)
+    return [f"{f'#{number} ' if number > 0 else ''}{label} {confidence:.0%}" for number, label, confidence in rows]
+
+
+def zone_caption(name: str, counts: Counts) -> str:
+    visits = counts.visits.get(name, 0)
+    return f"{name}: {counts.occupancy.get(name, 0)} now, {visits} visit{'s' * (visits != 1)}"
+
+
+def line_caption(name: str, counts: Counts) -> str:
+    totals = counts.crossings.get(name, {})
+    return f"{name}: in {totals.get('in', 0)}, out {totals.get('out', 0)}"
 
 
 def legend(result: Segments) -> list[tuple[int, str]]:

@@ -73,7 +73,7 @@ def plan_outputs(options: RunOptions, tasks: tuple[str, ...], live: bool) -> tup
         from kinegrove.firmware_runner.sinks.files.annotated_video import AnnotatedVideoSink
 
         check_name(options.save_video, ".mp4", ".m4v", ".mov")
-        sinks.append(AnnotatedVideoSink(options.save_video, rotate_bytes and VIDEO_PART * rotate_bytes))
+        sinks.append(AnnotatedVideoSink(options.save_video, rotate_bytes and VIDEO_PART * rotate_bytes, log.status))
         files.append((options.save_video, saved_video(live)))
     inputs = Path("/dev/stdin" if options.source == "-" else options.source), options.model
     check_outputs(files, inputs, in_place=True)

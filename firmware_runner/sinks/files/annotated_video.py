@@ -1,9 +1,10 @@
-"""A copy of the video with the latest results drawn on each frame."""
+"""A copy of the video with the latest results, and the zones and lines, drawn on each frame."""
 
 import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -15,6 +16,7 @@ from kinegrove.firmware_runner.files.rotation import open_locked
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.overlay.drawing import draw_results, letterbox
 from kinegrove.firmware_runner.sinks.files.video_parts import make_room
+from kinegrove.firmware_runner.telemetry.status import Status
 from kinegrove.firmware_runner.video.mp4 import ANNOTATED, Mp4Writer
 from kinegrove.firmware_runner.video.reading import Frame
 
@@ -29,8 +31,10 @@ class AnnotatedVideoSink:
     be played even after a kill, and a disk that fails breaks off the video but not the run.
     """
 
-    def __init__(self, path: str | os.PathLike[str], part_bytes: int | None = None) -> None:
-        self._path, self._part_bytes = Path(path), part_bytes
+    def __init__(
+        self, path: str | os.PathLike[str], part_bytes: int | None = None, status: Status | None = None
+    ) -> None:
+        self._path, self._part_bytes, self._status = Path(path), part_bytes, status or Status()
 
     def open(self) -> None:
         # FFmpeg opens the file at the first frame: too late to find a bad path, and with no lock.
@@ -40,6 +44,7 @@ class AnnotatedVideoSink:
         self._size: tuple[int, int] | None = None
         self._held: Frame | None = None
         self._latest: dict[type, Result] = {}
+        self._layout, self._counts = self._status.layout, self._status.counts  # Those of the held frame.
         self._time, self._retry_at, self._failing = 0.0, -math.inf, False
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
@@ -47,7 +52,9 @@ class AnnotatedVideoSink:
         if frame is not None:
             with self._disk_faults():
                 self._encode_held()
-            self._held = frame
+            self._held, self._layout, self._counts = frame, self._status.layout, self._status.counts
+        else:  # The end of a stream settles the last crossings. It also ends the visits of those still in view.
+            self._counts = replace(self._counts, crossings={**self._counts.crossings, **self._status.counts.crossings})
         self._latest |= {type(result): result for result in results}
 
     def close(self) -> None:
@@ -85,7 +92,7 @@ class AnnotatedVideoSink:
             self._failing &= frame.time < self._retry_at + RETRY_SECONDS
         self._video = self._video or self._start()
         canvas, place = letterbox(frame.image, *self._size)
-        draw_results(canvas, self._latest.values(), place)
+        draw_results(canvas, self._latest.values(), place, self._layout, self._counts)
         self._video.add(canvas, frame.time)
 
     def _start(self) -> Mp4Writer:

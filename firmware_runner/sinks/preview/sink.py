@@ -1,4 +1,7 @@
-"""A web page for aiming the camera. The browser draws the results, so any label shows and OpenCV is not needed."""
+"""A web page for aiming the camera and drawing on its picture.
+
+The browser draws the results, so any label shows and OpenCV is not needed.
+"""
 
 import base64
 import threading
@@ -13,20 +16,25 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from kinegrove.edge.results import Detections, Event, ImageResult, Result, Segments
+from kinegrove.edge.errors import InputError
+from kinegrove.edge.results import EVENTS, Detections, Event, ImageResult, Result, Segments
+from kinegrove.edge.tasks import DETECTOR
+from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.files.json_lines import encode
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.overlay.palette import PALETTE
 from kinegrove.firmware_runner.overlay.summaries import image_caption, legend
 from kinegrove.firmware_runner.sinks.addresses import listening_address
+from kinegrove.firmware_runner.sinks.preview.editing import Editor, tallies
 from kinegrove.firmware_runner.sinks.preview.masks import mask_layer
-from kinegrove.firmware_runner.sinks.web_server import WebServer
+from kinegrove.firmware_runner.sinks.web_server import Route, WebServer
 from kinegrove.firmware_runner.telemetry.status import Status
 from kinegrove.firmware_runner.video.reading import Frame
 
 INTERVAL = 0.1  # The least seconds between pictures, however many watch.
 LONGEST_SIDE = 960
-RECENT_EVENTS = 8
+RECENT_EVENTS = 12
+TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
 
 
 class PreviewSink:
@@ -34,7 +42,8 @@ class PreviewSink:
 
     def __init__(self, address: str, status: Status) -> None:
         self._address, self._status = listening_address(address, "--preview"), status
-        self._frame: Frame | None = None
+        self._seen: tuple[Frame, Layout] | None = None
+        self._editor = Editor(status)
         self._latest: dict[type, Result] = {}
         self._events: list[dict[str, Any]] = []
         self._lock, self._reformatter = threading.Lock(), VideoReformatter()
@@ -43,20 +52,21 @@ class PreviewSink:
         self._picture: dict[str, Any] | None = None
 
     def open(self) -> None:
-        page = files(__package__).joinpath("page.html").read_bytes()
-        routes = {"/": lambda: ("text/html; charset=utf-8", page), "/view": self._view}
-        self._server = WebServer(self._address, "--preview", routes, private=True)
+        routes = _page() | {"/view": self._view}
+        self._server = WebServer(self._address, "--preview", routes, private=True, changes={"/layout": self._change})
         say(f"the preview is at http://{self._address}/")
+        if self._server.key:
+            say(f"to draw in the preview, give this key when it asks: {self._server.key}")
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         if frame is not None:
-            self._frame = frame
+            self._seen = frame, self._status.layout
         if not self._status.connected:
             self._latest = {}
         for result in results:
-            if not isinstance(result, Event):
+            if not isinstance(result, EVENTS):
                 self._latest[type(result)] = result
-            elif result.state == "start":
+            elif not isinstance(result, Event) or result.state == "start":
                 self._events = [self._status.line(result), *self._events[: RECENT_EVENTS - 1]]
 
     def close(self) -> None:
@@ -70,16 +80,25 @@ class PreviewSink:
                 self._reply = encode(self._describe())
             return "application/json", self._reply
 
+    def _change(self, change: Any) -> tuple[str, bytes]:
+        with self._lock:
+            if self._seen is None:
+                raise InputError("There is no picture yet.")
+            return "application/json", encode(self._editor.change(change, self._seen[0].image.shape[:2]))
+
     def _describe(self) -> dict[str, Any]:
-        status, frame = self._status, self._frame
+        status, drawing = self._status, None
         latest: dict[type, Any] = self._latest.copy()
         records = [result.to_dict() for result in latest.values()]
         image, segments = latest.get(ImageResult), latest.get(Segments)
         masks = mask_layer(segments, latest.get(Detections))
-        if frame is not None and frame is not self._encoded:
+        if self._seen:
+            frame, layout = self._seen
             height, width = frame.image.shape[:2]
-            jpeg = base64.b64encode(self._jpeg(frame.image)).decode()
-            self._encoded, self._picture = frame, {"width": width, "height": height, "jpeg": jpeg}
+            drawing = self._editor.describe(layout, (height, width))
+            if frame is not self._encoded:
+                jpeg = base64.b64encode(self._jpeg(frame.image)).decode()
+                self._encoded, self._picture = frame, {"width": width, "height": height, "jpeg": jpeg}
         return {
             "picture": self._picture,
             "results": {record["type"]: record for record in records},
@@ -87,7 +106,9 @@ class PreviewSink:
             "masks": base64.b64encode(masks).decode() if masks else None,
             "legend": [(PALETTE[index].tolist(), text) for index, text in legend(segments)] if segments else [],
             "events": self._events,
-            "region": status.layout.roi,
+            "drawing": drawing,
+            "counting": DETECTOR.name in status.tasks,
+            "counts": tallies(status.counts),
             "connected": status.connected,
             "trouble": status.trouble[:1].upper() + status.trouble[1:],
             "still": status.still,
@@ -103,3 +124,14 @@ class PreviewSink:
         encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuvj420p"
         encoder.time_base, encoder.thread_count, encoder.qmin, encoder.qmax = Fraction(1), 1, 5, 5
         return b"".join(map(bytes, [*encoder.encode(picture), *encoder.encode(None)]))
+
+
+def _page() -> dict[str, Route]:
+    def fixed(kind: str, body: bytes) -> Route:
+        return lambda: (f"{kind}; charset=utf-8", body)
+
+    return {
+        f"/{file.name.removesuffix('index.html')}": fixed(kind, file.read_bytes())
+        for file in files(__package__).joinpath("page").iterdir()
+        if (kind := TYPES.get(file.name.rpartition(".")[2]))
+    }

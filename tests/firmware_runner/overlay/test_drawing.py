@@ -1,16 +1,30 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from kinegrove.edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, ImageResult, Segments
-from kinegrove.firmware_runner.overlay.drawing import COLOURS, Captions, draw_results, letterbox
+from kinegrove.edge.tracking.counting import Counts
+from kinegrove.edge.tracking.layout import Layout
+from kinegrove.firmware_runner.overlay import summaries
+from kinegrove.firmware_runner.overlay.drawing import (
+    COLOURS,
+    IGNORED,
+    LINE,
+    REGION,
+    ZONE,
+    Captions,
+    draw_results,
+    letterbox,
+)
 from kinegrove.firmware_runner.overlay.summaries import MOST_CLASSES, image_caption, legend
 
 GREY = 100
 
 
-def drawn(results, frame=(120, 160), canvas=(640, 480)):
+def drawn(results, frame=(120, 160), canvas=(640, 480), layout=None, counts=None):
     picture, place = letterbox(np.full(frame, GREY, np.uint8), *canvas)
-    draw_results(picture, results, place)
+    draw_results(picture, results, place, layout, counts)
     return picture
 
 
@@ -43,6 +57,32 @@ def test_each_object_is_tinted_within_its_own_mask():
     assert picture[279, 120].tolist() == picture[280, 119].tolist() == [GREY] * 3
 
 
+def test_shapes_are_drawn_in_place_and_what_is_ignored_is_dark():
+    layout = Layout((4, 4, 156, 116), {"door": [10, 50, 50, 50, 50, 90]}, None, [[100, 10, 160, 10, 160, 70]])
+    picture = drawn([], canvas=(840, 480), layout=layout)
+    expected = {(30, 50): ZONE, (130, 10): IGNORED, (80, 4): REGION, (150, 20): [GREY // 3] * 3, (110, 60): [GREY] * 3}
+    for (x, y), colour in expected.items():
+        assert picture[4 * y, 100 + 4 * x].tolist() == list(colour)
+
+
+@pytest.mark.parametrize(("ends", "inward"), [([20, 60, 140, 60], (0, 16)), ([80, 100, 80, 20], (16, 0))])
+def test_a_lines_arrow_points_in(ends, inward):
+    picture, (x, y) = drawn([], layout=Layout(lines={"gate": ends})), inward
+    assert (picture[240 + y, 320 + x].tolist(), picture[240 - y, 320 - x].tolist()) == (list(LINE), [GREY] * 3)
+
+
+def test_captions_give_ids_and_totals():
+    found = Detections(0, ["cat"], np.float32([[10, 30, 90, 90]]), np.float32([0.9]))
+    followed = replace(found, tracker_id=np.int64([12]))
+    assert [summaries.object_captions(each) for each in (found, followed)] == [["cat 90%"], ["#12 cat 90%"]]
+    assert not np.array_equal(drawn([found]), drawn([followed]))
+    counts = Counts({"a": 2}, {"a": 5}, {"a": {"in": 4, "out": 3}})
+    assert summaries.zone_caption("a", counts) == "a: 2 now, 5 visits"
+    assert summaries.line_caption("a", counts) == "a: in 4, out 3"
+    for layout in (Layout(zones={"a": [10, 50, 50, 50, 50, 90]}), Layout(lines={"a": [20, 60, 140, 60]})):
+        assert not np.array_equal(drawn([], layout=layout), drawn([], layout=layout, counts=counts))
+
+
 def test_captions_that_want_the_same_corner_stand_below_one_another():
     found = Detections(0, ["cat"], np.float32([[0, 0, 90, 90]]), np.float32([0.9]))
     results = [ActionResult(0, "wave", 0.9, {}), ImageResult(0, "open", {"open": 0.9}), found]
@@ -63,6 +103,8 @@ def test_a_caption_without_room_is_left_out():
 
 @pytest.mark.parametrize("canvas", [(1, 1), (3, 200), (200, 3)])
 def test_a_tiny_canvas_is_drawn_on(canvas):
+    layout = Layout(None, {"a": [0, 0, 160, 0, 160, 120]}, {"b": [0, 0, 0, 2]}, [[0, 0, 9, 0, 9, 9]])
+    assert not np.array_equal(drawn([], canvas=canvas, layout=layout), drawn([], canvas=canvas))
     assert not np.array_equal(drawn([room(), ImageResult(0, "a", {"a": 1})], canvas=canvas), drawn([], canvas=canvas))
 
 

@@ -5,9 +5,13 @@ import numpy as np
 import pytest
 
 from kinegrove.edge.results import ActionResult, ImageResult, Segments
+from kinegrove.edge.tracking.counting import Counts
+from kinegrove.edge.tracking.layout import Layout
+from kinegrove.firmware_runner.overlay import drawing
 from kinegrove.firmware_runner.overlay.drawing import COLOURS, Captions
 from kinegrove.firmware_runner.sinks.files.annotated_video import AnnotatedVideoSink
 from kinegrove.firmware_runner.sinks.files.video_parts import saved_video
+from kinegrove.firmware_runner.telemetry.status import Status
 from kinegrove.firmware_runner.video.reading import Frame, read_frames
 from tests.videos import write_video
 from tests.windows import follow_windows
@@ -39,6 +43,24 @@ def test_frames_keep_their_times_and_colours_and_show_the_latest_label(tmp_path,
     assert [has_caption(frame) for frame in written] == [False, False, True, True, True]
     assert written[-1].image[100, 100].tolist() == pytest.approx([160, 100, 60], abs=4)
     assert (image == (160, 100, 60)).all()
+
+
+def test_each_frame_has_its_own_shapes_and_counts_and_the_last_has_the_final_totals(tmp_path, monkeypatch):
+    layout = Layout(None, {"z": [100, 10, 150, 10, 150, 40]}, {"l": [90, 60, 90, 90]}, [[0, 0, 60, 0, 60, 60, 0, 60]])
+    status, captions = Status(), []
+    monkeypatch.setattr(drawing.Captions, "write", lambda _, text, *more, **options: captions.append(text))
+    sink = AnnotatedVideoSink(path := tmp_path / "out.mp4", status=status)
+    sink.open()
+    for index, zoom in enumerate((1, 2)):
+        status.layout = layout.scaled((120, 160), size := (120 * zoom, 160 * zoom))
+        status.counts = Counts({"z": index}, {"z": index}, {"l": {"in": index, "out": 0}})
+        sink.write(Frame(np.full(size, 150, np.uint8), index / 25), [])
+    status.counts = Counts({"z": 0}, {"z": 1}, {"l": {"in": 1, "out": 1}})
+    sink.write(None, [])
+    sink.close()
+    assert captions == ["z: 0 now, 0 visits", "l: in 0, out 0", "z: 1 now, 1 visit", "l: in 1, out 1"]
+    shades = [frame.image[at, at, 0] for frame in read_frames(path) for at in (50, 70)]
+    assert shades == pytest.approx([50, 150, 50, 150], abs=8)
 
 
 def test_an_image_label_and_segments_stay_until_the_next(tmp_path):

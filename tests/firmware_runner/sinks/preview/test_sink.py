@@ -13,7 +13,7 @@ from kinegrove.firmware_runner.overlay.palette import PALETTE
 from kinegrove.firmware_runner.sinks.preview.sink import RECENT_EVENTS, PreviewSink
 from kinegrove.firmware_runner.telemetry.status import Status
 from kinegrove.firmware_runner.video.reading import Frame
-from tests.browser import request
+from tests.browser import Page, request
 from tests.programs import free_port, wait_for
 
 LABEL = "<b>手</b> & 'x'"
@@ -54,18 +54,16 @@ def test_a_frame_is_encoded_only_when_it_is_asked_for_and_only_once(preview, mon
     assert [event["time"] for event in views[1]["events"]] == list(range(49, 49 - RECENT_EVENTS, -1))
 
 
-def test_the_page_shows_results_gives_a_region_and_outlasts_the_runner(preview, browser):
-    def run(script):
-        return browser("execute/sync", {"script": f"return {script}", "args": []})
-
+def test_the_page_shows_results_and_outlasts_the_runner(preview, browser):
     def text(name):
-        return run(f"document.getElementById('{name}').textContent")
+        return page.text(f"#{name}")
 
     def colour(x, y):
-        return run(f"[...pen.getImageData({x} / 1600 * canvas.width, {y} / 900 * canvas.height, 1, 1).data]")[:3]
+        return page.colour(x / 1600, y / 900)
 
     sink, status, port = preview
-    browser("url", {"url": f"http://127.0.0.1:{port}/"})
+    page = Page(browser, f"http://127.0.0.1:{port}/")
+    run = page.run
     status.layout, status.speed, status.origin = Layout((50, 100, 1500, 850)), {"fps": 24.96}, 1e9
     sure, joints = np.float32([0.9]), np.float32([[(100 * x, 100 * y, 1) for x, y in JOINTS]])
     results = [
@@ -80,14 +78,7 @@ def test_the_page_shows_results_gives_a_region_and_outlasts_the_runner(preview, 
     drawn = {(1400, 600): (40, 80, 120), (50, 500): (255,) * 3, (200, 600): (80, 220, 80), (1200, 300): (40, 170, 250)}
     wait_for(lambda: all(colour(*place) == pytest.approx(expected, abs=5) for place, expected in drawn.items()))
 
-    shown = run("canvas.getBoundingClientRect()")
-    start = {"x": round(shown["x"] + shown["width"] / 2), "y": round(shown["y"] + shown["height"] / 2)}
-    moves = [{"type": "pointerMove", **start}, {"type": "pointerDown", "button": 0}]
-    moves += [{"type": "pointerMove", "x": 2, "y": round(shown["bottom"]) + 20}, {"type": "pointerUp", "button": 0}]
-    finger = {"type": "pointer", "id": "finger", "parameters": {"pointerType": "touch"}, "actions": moves}
-    browser("actions", {"actions": [finger]})
-    left, top, right, bottom = map(int, wait_for(lambda: text("roi")).removeprefix("--roi ").split(","))
-    assert (left, top, right, bottom) == (0, pytest.approx(450, abs=5), pytest.approx(800, abs=5), 900)
+    assert run("['zone', 'line', 'ignore'].map(id => document.getElementById(id).disabled)") == [True, True, False]
 
     mask = np.full((900, 1600), UNLABELLED, np.uint8)
     mask[500:, 1300:] = 1
