@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.results import Crop, Detections, Result
+from kinegrove.edge.results import Crop, Detections, Poses, Result, Segments
 from kinegrove.edge.tracking.counting import Counter, Counts
 from kinegrove.edge.tracking.geometry import filled
 from kinegrove.edge.tracking.layout import Layout
@@ -22,6 +22,7 @@ class Region:
         self._given_size: tuple[int, int] | None = None
         self.size: tuple[int, int] | None = None
         self._ignored: NDArray[np.bool_] | None = None  # Of the crop.
+        self._paint: NDArray[np.bool_] = np.zeros(0, np.bool_)
         self._counter = Counter(self.layout, min_stay)
 
     @property
@@ -42,7 +43,9 @@ class Region:
         left, top, right, bottom = self.layout.view(size)
         part = image[top:bottom, left:right].copy()
         if self._ignored is not None:
-            part[self._ignored] = GREY
+            if self._paint.shape != part.shape:  # A mask of the image's own shape is much the fastest.
+                self._paint = np.repeat(self._ignored, part.size // self._ignored.size).reshape(part.shape)
+            np.copyto(part, GREY, where=self._paint)
         return part
 
     def restore(self, results: list[Result]) -> list[Result]:
@@ -53,7 +56,7 @@ class Region:
         restored: list[Result] = []
         for result in results:
             if placed := self._placed(result):
-                restored.append(placed)
+                restored.append(self._counted(placed) if self.layout.ignore else placed)
                 if isinstance(placed, Detections):
                     restored += self._counter.push(placed)
         return restored
@@ -74,10 +77,17 @@ class Region:
         return [*self._counter.redraw(self.layout, now)]
 
     def _lay(self, layout: Layout, size: tuple[int, int]) -> None:
-        self.layout, self.size = layout, size
+        self.layout, self.size, self._paint = layout, size, np.zeros(0, np.bool_)
         left, top, right, bottom = layout.view(size)
         self._crop = Crop(left, top, (bottom - top, right - left), size)
         self._ignored = filled(layout.ignore, size)[top:bottom, left:right] if layout.ignore else None
 
+    def _counted(self, result: Result) -> Result:
+        return result._only(self._counter.counted(result.xyxy)) if isinstance(result, Detections | Poses) else result
+
     def _placed(self, result: Result) -> Result | None:
+        if isinstance(result, Segments) and self._ignored is not None:
+            if result.mask.shape != self._ignored.shape:
+                return None
+            result = result._without(self._ignored)
         return result._placed(self._crop) if self.layout.roi and self.size else result

@@ -192,6 +192,16 @@ class Detections(Result):
         masks = self._masks and self._masks._replace(size=crop.frame_size)
         return replace(self, xyxy=crop.boxes(self.xyxy), _masks=masks)
 
+    def _only(self, rows: list[int]) -> Self:
+        return replace(
+            self,
+            labels=[self.labels[row] for row in rows],
+            xyxy=self.xyxy[rows],
+            confidence=self.confidence[rows],
+            _masks=self._masks and self._masks._replace(patches=[self._masks.patches[row] for row in rows]),
+            tracker_id=None if self.tracker_id is None else self.tracker_id[rows],
+        )
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Poses(Result):
@@ -224,6 +234,10 @@ class Poses(Result):
     def _placed(self, crop: Crop) -> Self:
         keypoints = self.keypoints + np.array([crop.left, crop.top, 0], np.float32)
         return replace(self, xyxy=crop.boxes(self.xyxy), keypoints=keypoints)
+
+    def _only(self, rows: list[int]) -> Self:
+        arrays = "tracker_id", "xyxy", "confidence", "keypoints"
+        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
 
 
 @dataclass(frozen=True, slots=True)
@@ -267,3 +281,10 @@ class Segments(Result):
         whole = np.full(crop.frame_size, UNLABELLED, np.uint8)
         whole[crop.top : crop.top + crop.size[0], crop.left : crop.left + crop.size[1]] = self.mask
         return replace(self, mask=whole)
+
+    def _without(self, ignored: NDArray[np.bool_]) -> Self:
+        """Those pixels have no class, and the shares are of the rest."""
+        mask = np.where(ignored, np.uint8(UNLABELLED), self.mask)
+        pixels = np.bincount(mask.ravel(), minlength=UNLABELLED)[: len(self.classes)]
+        shares = (pixels / max(pixels.sum(), 1)).tolist()
+        return replace(self, mask=mask, shares=dict(zip(self.classes, shares, strict=True)))

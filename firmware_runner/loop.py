@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from time import perf_counter
 from typing import Any
 
+from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import Pipeline
 from kinegrove.edge.region import Region
 from kinegrove.edge.results import Result
@@ -43,14 +44,14 @@ def run(
 ) -> dict[str, Any]:
     """Process every frame, and return the final record of the log. Opens and closes the sinks and the log.
 
-    Ctrl-C ends the stream in the ordinary way, and is then raised again.
+    Ctrl-C or a bad frame ends the stream in the ordinary way, and is then raised again.
     """
     source, region = iter(frames), region or Region()
     if frame := next(source, None):  # A bad source or region must fail before any earlier output is replaced.
         region.crop(frame.image)
     lap, status = log.timer.lap, log.status
     status.follow(region)
-    interrupt = None
+    interrupt: KeyboardInterrupt | InputError | None = None
     with ExitStack() as opened:
         open_outputs(opened, sinks, log)
         try:
@@ -66,12 +67,14 @@ def run(
                 lap("output")
                 frame = next(source, None)
                 lap("decode")
-        except KeyboardInterrupt as error:
+        except (KeyboardInterrupt, InputError) as error:
             interrupt = error
         results = region.restore(pipeline.flush()) + region.flush()
         status.follow(region)
         for sink in sinks:
             sink.write(None, results)
+        if isinstance(interrupt, InputError):
+            raise interrupt
         record = log.finish()
     if interrupt is not None:
         raise interrupt

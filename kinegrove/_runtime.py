@@ -1,6 +1,6 @@
 """The public names that a device needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,13 @@ from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.detect.runner import DetectorRunner
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.kernels.processor import IN_KIT
+from kinegrove.edge.region import Region
 from kinegrove.edge.results import Detections, ImageResult, Poses, Segments
 from kinegrove.edge.stills.classifier import Classifier
 from kinegrove.edge.stills.segmenter import Segmenter
 from kinegrove.edge.tasks import DETECTOR, IMAGE, POSE, SEGMENT
+from kinegrove.edge.tracking.counting import Counts
+from kinegrove.edge.tracking.layout import Layout
 
 if TYPE_CHECKING:
     from kinegrove.firmware_runner.video.reading import Frame
@@ -28,12 +31,30 @@ def load_bundle(path: Path) -> Bundle:
     return Bundle.load(path)
 
 
+def chosen_tasks(
+    bundle: Bundle, tasks: Sequence[str] | None, layout: Layout, min_stay: float | None
+) -> Sequence[str] | None:
+    """Whoever counts needs the detector, and gets it if they name no tasks."""
+    if not (layout.zones or layout.lines or min_stay is not None):
+        return tasks
+    need = "Zones, lines and a least stay need the detector"
+    if DETECTOR.name not in bundle.models:
+        raise InputError(f"{need}, and {bundle.name} has none. Name a model that has one, such as the starter bundle.")
+    if tasks and DETECTOR.name not in ([tasks] if isinstance(tasks, str) else tasks):
+        raise InputError(f"{need}. Add detector to the tasks, or name no tasks.")
+    return tasks or [DETECTOR.name]
+
+
 class Pipeline:
     """Runs a bundle on one stream of frames, in fixed memory. Use one for each camera or thread.
 
     Without `model`, the starter bundle is used. Without `tasks`, the bundle's first task is run. `min_height`, in
     pixels, and `threshold` replace the smallest object and the least confidence that the bundle has for detection,
     of objects or of people for pose. `min_duration` is the seconds for which an action must last to start an event.
+
+    `zones` and `lines` map names to points, `ignore` lists polygons, and `roi` is left, top, right and bottom, all in
+    pixels of a stream's first frame. `min_stay` is the seconds for which a visit must last to start. With zones,
+    lines or `min_stay`, the task that is run by default is the detector. Stills take no notice of these five.
     """
 
     def __init__(
@@ -44,21 +65,38 @@ class Pipeline:
         min_height: float | None = None,
         threshold: float | None = None,
         min_duration: float | None = None,
+        zones: Mapping[str, ArrayLike] | None = None,
+        lines: Mapping[str, ArrayLike] | None = None,
+        ignore: Sequence[ArrayLike] | None = None,
+        roi: Sequence[int] | None = None,
+        min_stay: float | None = None,
     ) -> None:
+        self._layout, self._min_stay = Layout(roi, zones, lines, ignore), min_stay
+        self._region, self._ended = Region(self._layout, min_stay), False
         bundle = load_bundle(STARTER if model is None else Path(model))
         options = pipeline.Options(min_height, threshold, min_duration)
+        tasks = chosen_tasks(bundle, tasks, self._layout, min_stay)
         self._pipeline = pipeline.Pipeline(bundle, tasks, options=options).bind()
+
+    @property
+    def counts(self) -> Counts:
+        """The `occupancy` and `visits` of each zone, and the `crossings` of each line, in the latest stream."""
+        return self._region.counts
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[Any]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due.
 
         Each task has its own kind of result, and later releases add tasks, so the type is left open.
         """
-        return self._pipeline.push(image, time)
+        image, time = pipeline.checked_image(image), pipeline.checked_time(time)
+        if self._ended:
+            self._region, self._ended = Region(self._layout, self._min_stay), False
+        return self._region.restore(self._pipeline.push(self._region.crop(image), time))
 
     def flush(self) -> list[Any]:
         """End the stream: return what is pending, and be ready for another."""
-        return self._pipeline.flush()
+        self._ended = True
+        return self._region.restore(self._pipeline.flush()) + self._region.flush()
 
     def detect(self, image: NDArray[np.uint8]) -> Detections:
         """The objects in a still, whichever `tasks` were chosen. The stream is not affected."""

@@ -44,6 +44,22 @@ def test_the_readme_runs_as_written(clips, tmp_path, monkeypatch, cli):
     assert json.loads(Path("fps.jsonl").read_text().splitlines()[-1])["final"]
 
 
+def test_the_counting_page_runs_as_written(real_data, tmp_path, monkeypatch, cli, capfd):
+    page = ROOT / "docs/counting.md"
+    shutil.copy(real_data / "tracks/campus.mp4", tmp_path / "door.mp4")
+    (tmp_path / "door.toml").write_text(blocks(page, "toml")[0])
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(blocks(page, "sh")).splitlines():
+        assert cli(*shlex.split(line)[1:])[0] == 0, line
+    counts, stays = (
+        list(map(json.loads, Path(name).read_text().splitlines())) for name in ("counts.jsonl", "stays.jsonl")
+    )
+    assert {each.get("zone", "") or each.get("line") for each in counts} == {None, "porch", "gate"}
+    assert min(each["seconds"] for each in stays if "seconds" in each) >= 1
+    exec(blocks(ROOT / "docs/python.md", "python")[1], {})
+    assert str([each["counts"] for each in counts if "counts" in each][-1]) in capfd.readouterr().out
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_within_the_manual_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^#)]*)#?([^)]*)\)", prose(page)):

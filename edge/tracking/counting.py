@@ -1,15 +1,18 @@
 """Tracks in, visits and crossings out."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import Crossing, Detections, Visit
-from kinegrove.edge.tracking.layout import Layout
+from kinegrove.edge.tracking.layout import Layout, is_number
 from kinegrove.edge.tracking.zones import ACROSS, DOWN, Direction, Outline, Side, Sighting, Stay
 
+LONGEST_MIN_STAY = 86_400
 UNSURE_SECONDS = 1.5  # For which an id that the tracker has not confirmed is remembered.
 
 
@@ -37,7 +40,9 @@ class Counter:
     """Takes detections in pixels of the whole frame. `counts` is replaced, never changed, so threads may share it."""
 
     def __init__(self, layout: Layout, min_stay: float | None = None) -> None:
-        self._min_stay, self._time, self.counts = min_stay or 0.0, 0.0, Counts()
+        if min_stay is not None and not (is_number(min_stay) and 0 <= min_stay <= LONGEST_MIN_STAY):
+            raise InputError(f"The least stay is {min_stay!r}. Give seconds, from 0 to {LONGEST_MIN_STAY}.")
+        self._min_stay, self._time, self.counts = min_stay or 0.0, -math.inf, Counts()
         self._tracks: dict[int, _Track] = {}
         self._lay(layout, None)
 
@@ -45,7 +50,7 @@ class Counter:
         if found.tracker_id is None:
             return []
         results = self.flush() if found.time < self._time else []
-        self._time = found.time
+        before, self._time = self._time, found.time
         places = self._layout.places(found.xyxy, self._size).tolist()
         margins = ((found.xyxy[:, 2:] - found.xyxy[:, :2]).clip(1) * (ACROSS, DOWN)).tolist()
         rows = {number: row for row, number in enumerate(found.tracker_id.tolist()) if number > 0}
@@ -57,16 +62,23 @@ class Counter:
             seen = Sighting(found.time, *places[row], *margins[row])
             track = self._tracks.setdefault(number, _Track(number, found.labels[row], found.xyxy[row], seen))
             track.label, track.xyxy = found.labels[row], found.xyxy[row].copy()
-            results += self._move(track, seen)
+            results += self._move(track, seen, before)
         for track in self._tracks.values():
-            if track.number in found._followed:
+            if track.number in found._followed and before > -math.inf:  # One frame alone is a photo.
                 track.confirmed = True
                 results += self._announce(track)
         return results
 
+    def counted(self, xyxy: NDArray[np.float32]) -> list[int]:
+        """The rows of the boxes whose places are not ignored."""
+        places = enumerate(self._layout.places(xyxy, self._size).tolist())
+        return [row for row, place in places if not any(each.holds(*place) for each in self._ignored)]
+
     def flush(self) -> list[Visit | Crossing]:
         """Ends every visit, at the time of the last detections."""
-        return [result for track in list(self._tracks.values()) for result in self._forget(track)]
+        ended = [result for track in list(self._tracks.values()) for result in self._forget(track)]
+        self._time = -math.inf
+        return ended
 
     def resize(self, layout: Layout, size: tuple[int, int]) -> None:
         """Frames have a new height and width, and `layout` is the same one, scaled."""
@@ -90,32 +102,37 @@ class Counter:
     def _lay(self, layout: Layout, size: tuple[int, int] | None) -> None:
         self._layout, self._size, old = layout, size, self.counts
         self._zones = {name: Outline(polygon) for name, polygon in layout.zones.items()}
+        self._ignored = [Outline(polygon) for polygon in layout.ignore]
         self.counts = Counts(
             {zone: old.occupancy.get(zone, 0) for zone in (None, *layout.zones)},
             {zone: old.visits.get(zone, 0) for zone in (None, *layout.zones)},
             {line: old.crossings.get(line, {"in": 0, "out": 0}) for line in layout.lines},
         )
 
-    def _move(self, track: _Track, seen: Sighting) -> Iterator[Visit]:
+    def _move(self, track: _Track, seen: Sighting, before: float) -> Iterator[Visit]:
+        """`before` is the time of the frame before. Under an ignored polygon, a track is outside every zone."""
         old, track.seen = track.seen, seen
-        for zone, outline in (None, None), *self._zones.items():
-            stay = track.stays.get(zone)
-            if outline is None or outline.holds(seen.x, seen.y):
+        under = [each.margins(seen) for each in self._ignored if each.holds(seen.x, seen.y)]
+        for zone, outline in *self._zones.items(), (None, None):
+            stay, within = track.stays.get(zone), outline is None or outline.holds(seen.x, seen.y)
+            if within and not under:
                 if stay:
                     stay.inside(seen.time)
+                elif zone is None and old is seen:  # The tracker has vouched for it.
+                    track.stays[zone] = Stay(seen.time, -math.inf)
                 else:
-                    track.stays[zone] = Stay(seen.time, old.time)
-            elif stay and stay.ends(seen.time, outline.margins(seen)):
+                    track.stays[zone] = Stay(seen.time, before if old.time == before else seen.time)
+            elif stay and stay.ends(seen.time, max([*under, outline.margins(seen) if outline and not within else 0])):
                 yield from self._end(track, zone)
         for name, line in self._layout.lines.items():
             if side := track.sides.get(name):
-                side.step(line, old, seen)
+                side.step(line, old, seen, self._ignored)
             else:
                 track.sides[name] = Side.of(line, seen)
 
     def _announce(self, track: _Track) -> Iterator[Visit | Crossing]:
-        for zone, stay in track.stays.items():
-            if stay.label is None and (zone is None or stay.held) and stay.last - stay.first >= self._min_stay - 1e-9:
+        for zone, stay in reversed(track.stays.items()):
+            if stay.label is None and stay.held and stay.last - stay.first >= self._min_stay - 1e-9:
                 stay.label, old = track.label, self.counts
                 occupancy, visits = ({**each, zone: each[zone] + 1} for each in (old.occupancy, old.visits))
                 self.counts = replace(old, occupancy=occupancy, visits=visits)
@@ -141,5 +158,5 @@ class Counter:
         if track.confirmed:
             for line, side in track.sides.items():
                 yield from self._cross(track, line, side.finish())
-            for zone in list(reversed(track.stays)):
+            for zone in sorted(track.stays, key=lambda zone: zone is None):
                 yield from self._end(track, zone)

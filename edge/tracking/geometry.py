@@ -28,6 +28,15 @@ def meet(a: Point, b: Point, c: Point, d: Point) -> bool:
     )
 
 
+def meeting(a: Point, b: Point, c: Point, d: Point) -> Point | None:
+    """A point that the segments ab and cd share, unless they are parallel."""
+    start, end = turn(a, b, c), turn(a, b, d)
+    if start == end or not meet(a, b, c, d):
+        return None
+    share = start / (start - end)
+    return c[0] + share * (d[0] - c[0]), c[1] + share * (d[1] - c[1])
+
+
 def contains(outline: Iterable[Edge], x: float, y: float) -> bool:
     """By the even-odd rule. Of two polygons that share an edge, a point on it lies in one."""
     inside = False
@@ -42,7 +51,7 @@ def distance(outline: Iterable[Edge], x: float, y: float, across: float, down: f
     least = float("inf")
     for (ax, ay), (bx, by) in outline:
         way, along = complex((x - ax) / across, (y - ay) / down), complex((bx - ax) / across, (by - ay) / down)
-        least = min(least, abs(way - along * min(max((way / along).real, 0), 1)))
+        least = min(least, abs(way - along * min(max((way / along).real, 0), 1) if along else way))
     return least
 
 

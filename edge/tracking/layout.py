@@ -32,8 +32,8 @@ class Layout:
     """It never changes, and is in pixels of one size of frame. A point may lie on the picture's border.
 
     `roi` is left, top, right and bottom, or None. `zones` and `lines` are given as a mapping from names, or as pairs
-    of a name and its points, and `ignore` as a list of polygons. Points are [[x, y], ...] or [x, y, ...].
-    Whatever is malformed raises an InputError that names it. Only `check_inside` needs the picture.
+    of a name and its points, and `ignore` as a list of polygons. Points are [[x, y], ...], [x, y, ...] or
+    that as text. Whatever is malformed raises an InputError that names it. Only `check_inside` needs the picture.
     """
 
     roi: Box | None
@@ -42,12 +42,11 @@ class Layout:
     ignore: tuple[Polygon, ...]
 
     def __init__(self, roi: Any = None, zones: Any = None, lines: Any = None, ignore: Any = None) -> None:
-        polygons = _listed(() if ignore is None else ignore, MOST_SHAPES, "ignore", "polygons")
         vars(self).update(
             roi=None if roi is None else _roi(roi),
             zones=_named("zone", zones, _polygon),
             lines=_named("line", lines, _line),
-            ignore=tuple(_polygon(f"Ignore polygon {n}", each) for n, each in enumerate(polygons, 1)),
+            ignore=tuple(_polygon(f"Ignore polygon {n}", each) for n, each in enumerate(_ignored(ignore), 1)),
         )
 
     def check_inside(self, size: tuple[int, int]) -> None:
@@ -72,6 +71,17 @@ class Layout:
     def view(self, size: tuple[int, int]) -> Box:
         """What is watched of a picture of this height and width."""
         return self.roi or (0, 0, size[1], size[0])
+
+    def unwatched(self) -> list[str]:
+        """The zones and lines that lie wholly to one side of the roi, as "zone 'door'"."""
+        if self.roi is None:
+            return []
+        return [
+            f"{kind} {name!r}"
+            for kind, shapes in (("zone", self.zones), ("line", self.lines))
+            for name, points in shapes.items()
+            if (np.max(points, 0) <= self.roi[:2]).any() or (np.min(points, 0) >= self.roi[2:]).any()
+        ]
 
     def places(self, xyxy: NDArray[np.float32], size: tuple[int, int] | None) -> NDArray[np.float64]:
         """(n, 2): the middle of each box's lower edge, but within the border, so that shapes there hold it."""
@@ -123,20 +133,27 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def _listed(value: Any, most: int, what: str, parts: str) -> list[Any]:
-    if not _is_list(value):
-        raise InputError(f"{what} must be a list of {parts}.")
-    if len(value) > most:
-        raise InputError(f"{what} has {len(value)} {parts}. Give at most {most}.")
-    return list(value)
+def _ignored(given: Any) -> list[Any]:
+    """One polygon may stand without a list round it."""
+    if given is None:
+        return []
+    if not _is_list(given) or (len(given) and (is_number(given[0]) or _is_point(given[0]))):
+        return [given]
+    if len(given) > MOST_SHAPES:
+        raise InputError(f"There are {len(given)} polygons to ignore. Give at most {MOST_SHAPES}.")
+    return list(given)
+
+
+def _is_point(value: Any) -> bool:
+    return _is_list(value) and len(value) == 2 and is_number(value[0])
 
 
 def _roi(value: Any) -> Box:
-    if _is_list(value) and len(value) == 4 and all(_is_number(v) and 0 <= v < FARTHEST and v == int(v) for v in value):
+    if _is_list(value) and len(value) == 4 and all(is_number(v) and 0 <= v < FARTHEST and v == int(v) for v in value):
         left, top, right, bottom = map(int, value)
         if min(right - left, bottom - top) >= SMALLEST_ROI:
             return left, top, right, bottom
@@ -167,13 +184,24 @@ def _named(kind: str, given: Any, checked: Callable[[str, Any], Polygon]) -> Map
     return MappingProxyType(shapes)
 
 
+def _typed(what: str, text: str) -> list[float]:
+    """Brackets, semicolons and spaces may set the points apart."""
+    words = re.split(r" ?[,;] ?| ", " ".join(re.sub(r"[][()]", " ", text).split()).rstrip(",; "))
+    for word in words if any(words) else ():
+        if not re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?", word):
+            fault = f"{word[:20]!r}, which is not a number" if word else "a gap between commas"
+            raise InputError(f"{what} has {fault}. Give the x and y of each point, in pixels.")
+    return [float(word) for word in words if word]
+
+
 def _points(what: str, given: Any) -> list[Point]:
+    given = _typed(what, given) if isinstance(given, str) else given
     values: Iterable[Any] = given if _is_list(given) else [None]
-    if _is_list(given) and len(given) > MOST_POINTS * (2 if len(given) and _is_number(given[0]) else 1):
+    if _is_list(given) and len(given) > MOST_POINTS * (2 if len(given) and is_number(given[0]) else 1):
         raise InputError(f"{what} has too many points. Give at most {MOST_POINTS}.")
     if all(_is_list(each) and len(each) == 2 for each in values):
         values = [value for each in values for value in each]
-    if not all(map(_is_number, values)):
+    if not all(map(is_number, values)):
         raise InputError(f"{what} is not a list of points. Give the x and y of each, as numbers.")
     if not all(-FARTHEST < value < FARTHEST for value in values):
         raise InputError(f"{what} has a number that is not finite, or is far outside any picture. Give pixels.")

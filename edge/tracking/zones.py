@@ -1,15 +1,17 @@
 """One zone or one line, and where each track stands with it. Margins are in box sizes, and holds in seconds."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from kinegrove.edge.tracking.geometry import Polygon, contains, distance, edges, meet, turn
+from kinegrove.edge.tracking.geometry import Polygon, contains, distance, edges, meeting, turn
 
-ACROSS, DOWN = 0.3, 0.1  # A margin, as shares of a box's width and height. Boxes tremble by less.
+ACROSS, DOWN = 0.1, 0.03  # A margin, as shares of a box's width and height.
 HOLD = 0.15  # A box that is wrong for less than this moves nobody.
-LEAVING = ((2.0, HOLD), (0.5, 3.0))  # A stay is over after either: so many margins outside, for so many seconds.
-LAST_STRIDE = 2.0  # Margins. A track that ends just over a line has crossed it only if it came from this far.
+LEAVING = ((6.0, HOLD), (3.0, 5.0))  # A stay is over after either: so many margins outside, for so many seconds.
+STRIDE = 10.0  # Margins, from one side of a line to the other. Someone who sways on the spot covers less.
+FIRST_STRIDE = 4.0  # For a track's first crossing, which repeats none, and may have little room.
 
 Direction = Literal["in", "out"]
 
@@ -40,7 +42,7 @@ class Outline:
 class Stay:
     """A track in a zone, from its `first` sighting inside to its `last`. It is easy to begin and hard to end.
 
-    `before` is the time of the track's sighting before the first: at a low frame rate, one frame is a whole hold.
+    Its hold runs from `before`. That may be the frame before the first, so that at a low rate one frame is enough.
     """
 
     def __init__(self, time: float, before: float) -> None:
@@ -66,28 +68,32 @@ class Stay:
 
 @dataclass(slots=True)
 class Side:
-    """A track and a line. It changes sides once it has been a margin over for a hold."""
+    """A track and a line. It changes sides once it has been a margin over for a hold, and has come a stride.
+
+    So someone who walks up and turns just beyond the line crosses it twice, and someone who sways on it, once at most.
+    """
 
     right: bool  # The side that it is known to be on, for someone who goes from the line's first point to its second.
     now: float  # How many margins to the right it was last seen.
     farthest: float  # And the most that it has been on its own side.
-    through: bool = False  # Whether it last went over between the line's ends.
+    through: bool = False  # Whether it last went over between the line's ends, at a place that is not ignored.
     over_since: float = math.inf
+    stride: float = FIRST_STRIDE
 
     @classmethod
     def of(cls, line: Polygon, seen: Sighting) -> "Side":
         now = _to_the_right(line, seen)
         return cls(now > 0, now, abs(now))
 
-    def step(self, line: Polygon, old: Sighting, new: Sighting) -> bool:
-        """Whether this step went over the line or its extension. One that was hidden is taken to be straight."""
+    def step(self, line: Polygon, old: Sighting, new: Sighting, ignored: Iterable[Outline]) -> None:
+        """The way between two sightings is taken to be straight, however long the track was hidden."""
         before, self.now = self.now, _to_the_right(line, new)
         over = -self.now if self.right else self.now
         self.farthest = max(self.farthest, -over)
-        self.over_since = min(self.over_since, new.time) if over > 1 else math.inf
-        if stepped := (before > 0) != (self.now > 0):
-            self.through = meet(line[0], line[1], (old.x, old.y), (new.x, new.y))
-        return stepped
+        self.over_since = min(self.over_since, new.time) if over > max(1, self.stride - self.farthest) else math.inf
+        if (before > 0) != (self.now > 0):
+            at = meeting(line[0], line[1], (old.x, old.y), (new.x, new.y))
+            self.through = at is not None and not any(each.holds(*at) for each in ignored)
 
     def settle(self, time: float) -> Direction | None:
         return self._change() if time - self.over_since >= HOLD else None
@@ -95,13 +101,14 @@ class Side:
     def finish(self) -> Direction | None:
         """The track is over, so a crossing that it had begun can get no surer."""
         over = self.right != (self.now > 0)
-        return self._change() if over and self.farthest + abs(self.now) >= LAST_STRIDE else None
+        return self._change() if over and self.farthest + abs(self.now) >= self.stride else None
 
     def _change(self) -> Direction | None:
-        self.right, self.farthest, self.over_since = not self.right, abs(self.now), math.inf
+        self.right, self.farthest, self.over_since, self.stride = not self.right, abs(self.now), math.inf, STRIDE
         return None if not self.through else "in" if self.right else "out"
 
 
 def _to_the_right(line: Polygon, seen: Sighting) -> float:
     a, b = line
-    return turn(a, b, (seen.x, seen.y)) / math.hypot((b[0] - a[0]) * seen.down, (b[1] - a[1]) * seen.across)
+    margin = math.hypot((b[0] - a[0]) * seen.down, (b[1] - a[1]) * seen.across)  # Times the line's length.
+    return margin and turn(a, b, (seen.x, seen.y)) / margin

@@ -65,6 +65,9 @@ class LiveLoop:
             service.notify("READY=1")
             try:
                 self._turn(frame, service)
+            except InputError:
+                self._end(self._watcher.interrupt())
+                raise
             finally:
                 service.notify("STOPPING=1")
             self._end(self._watcher.flush())
@@ -76,7 +79,7 @@ class LiveLoop:
 
     def _turn(self, frame: LiveFrame | None, service: Service) -> None:
         while True:
-            if ended := adopt_drawn(self._status, self._region, self._watcher.flush):
+            if ended := adopt_drawn(self._status, self._region, self._watcher.restart):
                 self._send(None, ended)
             if frame:
                 self._process(frame)
@@ -104,6 +107,8 @@ class LiveLoop:
     def _process(self, frame: LiveFrame) -> None:
         if frame.after_gap:
             self._interrupt()
+        if self._watcher.busy and frame.image.shape[:2] != self._region.size:  # Its results are in the old pixels.
+            self._write(None, self._watcher.finish())
         self._pace.admits(frame.time)
         if temporal(self._status.tasks):
             self._rate.see(self._status.frames + self._source.skipped, frame.time, frame.after_gap)

@@ -30,10 +30,11 @@ class Watcher:
         self._timer, self._actions, self._side, self._alone = timer, None, None, None
         if every_frame := temporal(tasks):
             self._actions = Pipeline(bundle, every_frame, timer.lap, options).bind()
+        self._per_frame: Pipeline | None = None
         self.classes, self.objects = SceneClasses.of(bundle, tasks), object_classes(bundle, tasks)
         if others := [task for task in tasks if task not in every_frame]:
             own = StageTimer() if self._actions else timer
-            per_frame = Pipeline(bundle, others, own.lap, options).bind()
+            per_frame = self._per_frame = Pipeline(bundle, others, own.lap, options).bind()
             if self._actions:
                 self._side = SideTasks(per_frame, own, timer)
             else:
@@ -90,8 +91,17 @@ class Watcher:
         self._looks = Pace(LOOKS_A_SECOND)
         return self._actions.flush() if self._actions else []
 
+    def finish(self) -> list[Result]:
+        """Waits for the side tasks' frame."""
+        return self.collect(0 if self.stuck else STUCK_SECONDS)
+
     def flush(self) -> list[Result]:
-        return self.collect(0 if self.stuck else STUCK_SECONDS) + self.interrupt()
+        return self.finish() + self.interrupt()
+
+    def restart(self) -> list[Result]:
+        """Frames will show another part of the picture, so tracks end too."""
+        results = self.flush()
+        return results + (self._per_frame.flush() if self._per_frame and not self.busy else [])
 
     def close(self) -> None:
         if self._side:

@@ -5,17 +5,25 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from kinegrove._cli.run_options import OPTIONS, SOURCE_HELP, RunOptions, add_options, gather, pipeline_options
+from kinegrove._cli.run_options import (
+    OPTIONS,
+    SOURCE_HELP,
+    RunOptions,
+    add_options,
+    gather,
+    layout_of,
+    pipeline_options,
+)
 from kinegrove._cli.run_outputs import plan_outputs
-from kinegrove._runtime import load_bundle
+from kinegrove._runtime import chosen_tasks, load_bundle
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import Pipeline
 from kinegrove.edge.region import Region
-from kinegrove.edge.tasks import temporal
-from kinegrove.edge.tracking.layout import Layout
+from kinegrove.edge.tasks import DETECTOR, temporal
 from kinegrove.firmware_runner import loop
 from kinegrove.firmware_runner.live.service import Service, ends_on_sigterm, is_supervised
+from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.sources.feed import Feed
@@ -42,8 +50,10 @@ def _check_use(options: RunOptions, pipeline: Pipeline) -> None:
     if (options.min_height, options.threshold) != (None, None) and not pipeline.uses("min_height"):
         raise InputError("--min-height and --threshold are for detection. Add --tasks detector or pose, or drop them.")
     if not temporal(pipeline.tasks):
-        if options.events_only or options.min_duration is not None:
-            raise InputError("--events-only and --min-duration are for actions. Add action to --tasks, or drop them.")
+        if options.min_duration is not None:
+            raise InputError("--min-duration is for actions. Add action to --tasks, or drop it.")
+        if options.events_only and DETECTOR.name not in pipeline.tasks:
+            raise InputError("--events-only is for actions and visits. Add action or detector to --tasks, or drop it.")
     elif options.max_fps:
         RateCheck().check(options.max_fps, "Raise --max-fps.")
 
@@ -58,9 +68,12 @@ def main(config: Path | None, **flags: Any) -> None:
 
 
 def run_with(options: RunOptions) -> None:
-    bundle = load_bundle(options.model)
-    plan = Pipeline(bundle, options.tasks, options=pipeline_options(options))
+    layout, bundle = layout_of(options), load_bundle(options.model)
+    chosen = chosen_tasks(bundle, options.tasks, layout, options.min_stay)
+    plan, region = Pipeline(bundle, chosen, options=pipeline_options(options)), Region(layout, options.min_stay)
     _check_use(options, plan)
+    for shape in layout.unwatched():
+        say(f"the {shape} lies outside --roi, so it will count nothing. Both are in pixels of the whole picture.")
     grey = not (options.save_video or options.preview or plan.uses_colour)
     tasks, patience = plan.tasks, PATIENCE if temporal(plan.tasks) else 0.0
     source = live_source(
@@ -76,23 +89,25 @@ def run_with(options: RunOptions) -> None:
     )
     sinks, log = plan_outputs(options, tasks, live=source is not None)
     if source is None:
-        _run_on_recording(options, bundle, grey, sinks, log)
+        _run_on_recording(options, bundle, grey, region, sinks, log)
     else:
         del bundle, plan  # Or they would outlive every reload.
-        _run_live(options, source, sinks, log)
+        _run_live(options, source, region, sinks, log)
 
 
-def _run_on_recording(options: RunOptions, bundle: Bundle, grey: bool, sinks: list[Sink], log: FpsLog) -> None:
+def _run_on_recording(
+    options: RunOptions, bundle: Bundle, grey: bool, region: Region, sinks: list[Sink], log: FpsLog
+) -> None:
     pipeline = Pipeline(bundle, log.status.tasks, log.timer.lap, options=pipeline_options(options)).bind()
     log.status.labels, log.status.classes = pipeline.event_labels, SceneClasses.of(bundle, pipeline.tasks)
     log.status.objects = object_classes(bundle, pipeline.tasks)
     recording = read_and_report(options.source, grey=grey, fps=options.fps, actions=bool(temporal(pipeline.tasks)))
     frames = loop.paced(recording, Pace(options.max_fps), log.status)
     with ends_on_sigterm():
-        loop.run(frames, pipeline, sinks, log, Region(Layout(options.roi)))
+        loop.run(frames, pipeline, sinks, log, region)
 
 
-def _run_live(options: RunOptions, source: Feed, sinks: list[Sink], log: FpsLog) -> None:
+def _run_live(options: RunOptions, source: Feed, region: Region, sinks: list[Sink], log: FpsLog) -> None:
     from kinegrove.firmware_runner.live.loop import LiveLoop
     from kinegrove.firmware_runner.live.watcher import Watcher
 
@@ -100,7 +115,6 @@ def _run_live(options: RunOptions, source: Feed, sinks: list[Sink], log: FpsLog)
         return Watcher(load_bundle(options.model), log.status.tasks, log.timer, options=pipeline_options(options))
 
     with Service() as service:
-        region = Region(Layout(options.roi))
         LiveLoop(source, load, sinks, log, region, Pace(options.max_fps), _persists(options)).run(service)
     if service.stop == signal.SIGINT:
         raise KeyboardInterrupt

@@ -3,7 +3,7 @@
 import argparse
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,9 @@ from kinegrove._install import STARTER
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import MAX_SIDE, Options
 from kinegrove.edge.tasks import TASKS
+from kinegrove.edge.tracking.counting import LONGEST_MIN_STAY
+from kinegrove.edge.tracking.geometry import Polygon
+from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.files.settings import SWITCH, Setting, read_settings
 
 
@@ -26,6 +29,10 @@ class RunOptions:
     threshold: float | None = None
     min_duration: float | None = None
     roi: tuple[int, int, int, int] | None = None
+    zones: Mapping[str, Polygon] | None = None
+    lines: Mapping[str, Polygon] | None = None
+    ignore: tuple[Polygon, ...] | None = None
+    min_stay: float | None = None
     max_fps: float | None = None
     live: bool = False
     loop: bool = False
@@ -45,6 +52,17 @@ class RunOptions:
 
 def pipeline_options(options: RunOptions) -> Options:
     return Options(options.min_height, options.threshold, options.min_duration)
+
+
+def layout_of(options: RunOptions) -> Layout:
+    return Layout(options.roi, options.zones, options.lines, options.ignore)
+
+
+def named(text: str) -> tuple[str, str]:
+    name, equals, points = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text[:80]!r} is not a name, = and points, such as door=10,300,200,300...")
+    return name, points
 
 
 def names(text: str) -> list[str]:
@@ -88,11 +106,12 @@ def number(low: float, high: float) -> Callable[[str], float]:
 
 @dataclass(frozen=True)
 class Option:
-    """`parse` reads the flag's text. Without one, the option is a switch."""
+    """`parse` reads the flag's text. Without one, the option is a switch. Shapes have a flag for `each` one."""
 
     parse: Callable[[str], Any] | None
     metavar: str
     help: str
+    each: str = ""
 
 
 OPTIONS = {
@@ -107,6 +126,12 @@ OPTIONS = {
     "threshold": Option(float, "P", "the least confidence of a detection (0.5)"),
     "min_duration": Option(float, "SECONDS", "how long an action must last to be an event"),
     "roi": Option(region, "LEFT,TOP,RIGHT,BOTTOM", "use only this part of the picture, in pixels"),
+    "zones": Option(named, "NAME=X,Y,X,Y,X,Y...", "report visits to this polygon; may be repeated", "zone"),
+    "lines": Option(
+        named, "NAME=X,Y,X,Y", "count crossings; drawn left to right, in is downward; may be repeated", "line"
+    ),
+    "ignore": Option(str, "X,Y,X,Y,X,Y...", "nothing under this polygon counts; may be repeated", "ignore"),
+    "min_stay": Option(number(0, LONGEST_MIN_STAY), "SECONDS", "how long a visit must last to start (0)"),
     "max_fps": Option(number(1, 1000), "N", "work on at most this many frames a second"),
     "live": Option(None, "", "treat a pipe or a file as a camera; a file plays at its own speed"),
     "loop": Option(None, "", "play a file as a camera, for ever"),
@@ -116,7 +141,7 @@ OPTIONS = {
     "output": Option(Path, "RESULTS.jsonl", "default: standard output"),
     "log": Option(Path, "FPS.jsonl", "default: readable lines on standard error"),
     "save_video": Option(Path, "OUT.mp4", "also write the video with its labels and masks"),
-    "events_only": Option(None, "", "write no results but events"),
+    "events_only": Option(None, "", "write no results but events, visits and crossings"),
     "rotate_mb": Option(number(0.01, 1e6), "MB", "the size at which a live run's files are rotated (16)"),
     "mqtt": Option(str, "URL", "publish events and state to a broker, such as mqtt://user@host"),
     "name": Option(str, "NAME", "this camera's name in MQTT (default: the host's)"),
@@ -134,6 +159,9 @@ def add_options(parser: argparse.ArgumentParser, *keys: str) -> None:
         option, flags = OPTIONS[key], ["-o"] * (key == "output") + [f"--{key.replace('_', '-')}"]
         if option.parse is None:
             parser.add_argument(*flags, action="store_true", default=None, help=option.help)
+        elif option.each:
+            shown: dict[str, Any] = {"metavar": option.metavar, "help": option.help}
+            parser.add_argument(f"--{option.each}", dest=key, action="append", type=option.parse, **shown)
         else:
             parser.add_argument(*flags, type=option.parse, metavar=option.metavar, help=option.help)
 
@@ -151,13 +179,33 @@ LIST: Setting = (
 )
 
 
+SHAPES: Setting = (lambda value: True, "")  # Layout names their faults.
+
+
+def _shapes(key: str, given: Any) -> Any:
+    return getattr(Layout(**{key: given}), key)
+
+
+def _shapes_in_file(path: Path, key: str, given: Any) -> Any:
+    for name, value in given.items() if isinstance(given, dict) else ():
+        if name in ("source", *OPTIONS) and not (isinstance(value, list) and value and isinstance(value[0], list)):
+            raise InputError(f"{path}: the setting {name} stands under [{key}]. Move it above that heading.")
+    try:
+        return _shapes(key, given)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def _from_file(path: Path) -> dict[str, Any]:
     """A value means what its text would after a flag. Paths are relative to the file."""
     options = {"source": Option(str, "", ""), **OPTIONS}
     kinds: dict[object, Setting] = {None: SWITCH, names: LIST, region: LIST, size: LIST}
-    settings = read_settings(path, {key: kinds.get(each.parse, PLAIN) for key, each in options.items()}, PASSWORDS)
+    known = {key: SHAPES if option.each else kinds.get(option.parse, PLAIN) for key, option in options.items()}
+    settings = read_settings(path, known, PASSWORDS)
     for key, value in settings.items():
-        if parse := options[key].parse:
+        if options[key].each:
+            settings[key] = _shapes_in_file(path, key, value)
+        elif parse := options[key].parse:
             text = ",".join(map(str, value)) if isinstance(value, list) else str(value).strip()
             if key == "name":  # Pasted text brings no-break spaces, which would make another MQTT topic.
                 text = re.sub(r"\s", " ", text)
@@ -172,8 +220,14 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 
 def gather(config: Path | None, flags: dict[str, Any]) -> RunOptions:
-    """Flags overrule the file."""
-    chosen = (_from_file(config) if config else {}) | {key: value for key, value in flags.items() if value is not None}
+    """Flags overrule the file: a zone or a line, the one of its name."""
+    chosen = _from_file(config) if config else {}
+    for key, value in flags.items():
+        if value is not None and key in OPTIONS and OPTIONS[key].each:
+            shapes = _shapes(key, value)
+            chosen[key] = {**chosen.get(key, {}), **shapes} if isinstance(shapes, Mapping) else shapes
+        elif value is not None:
+            chosen[key] = value
     if "source" not in chosen:
         raise InputError("Name a SOURCE, such as a video file or 0 for a USB camera, or set `source` in --config.")
     chosen |= {key: None for key in ("output", "log") if chosen.get(key) == Path("-")}

@@ -8,7 +8,7 @@ from pathlib import Path
 from kinegrove._cli.run_options import RunOptions
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.kernels.processor import IN_KIT
-from kinegrove.edge.tasks import temporal
+from kinegrove.edge.tasks import DETECTOR, temporal
 from kinegrove.firmware_runner.files.names import check_name
 from kinegrove.firmware_runner.files.outputs import Kind, check_outputs
 from kinegrove.firmware_runner.files.rotation import LOG, RESULTS, lines_of, rotated
@@ -65,7 +65,8 @@ def plan_outputs(options: RunOptions, tasks: tuple[str, ...], live: bool) -> tup
     sinks = _servers(options, log.status)  # They come first, so that a port that is taken costs no file.
     sinks.append(JsonLinesSink(options.output, log.status, rotate_bytes=rotate_bytes, events_only=options.events_only))
     files = [*_line_files(options.output, RESULTS, live), *_line_files(options.log, LOG, live)]
-    if rotate_bytes and options.output and rotated(options.output) and temporal(tasks) and not options.events_only:
+    has_events = temporal(tasks) or DETECTOR.name in tasks
+    if rotate_bytes and options.output and rotated(options.output) and has_events and not options.events_only:
         sinks.append(history := EventHistorySink(options.output, log.status, rotate_bytes))
         files += _line_files(history.path, RESULTS, live)
     if options.save_video:

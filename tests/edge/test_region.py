@@ -51,3 +51,33 @@ def test_masks_from_before_a_change_of_size_are_left_out():
     for shape in ((48, 64), (24, 32)):
         region.crop(np.zeros(shape, np.uint8))
     assert region.restore([*masked((0, 0, 30, 26)), action]) == [action]
+
+
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_what_is_ignored_is_grey_for_the_tasks_and_the_frame_is_kept(channels):
+    region = Region(Layout((10, 4, 40, 30), ignore=[[0, 0, 20, 0, 20, 10, 0, 10]]))
+    for scale in (1, 2):
+        image = np.zeros((48 * scale, 64 * scale, *channels), np.uint8)
+        expected = np.zeros((26 * scale, 30 * scale, *channels), np.uint8)
+        expected[: 6 * scale, : 10 * scale] = 128
+        assert np.array_equal(region.crop(image), expected)
+        assert not image.any()
+
+
+def test_what_is_ignored_leaves_every_kind_of_result():
+    region = Region(Layout(ignore=[[0, 0, 16, 0, 16, 48, 0, 48]]))
+    region.crop(np.zeros((48, 64), np.uint8))
+    boxes, sure, ids = np.float32([[0, 40, 20, 48], [10, 0, 30, 9]]), np.float32([0.9, 0.8]), np.array([1, 2])
+    masks = BoxMasks([np.ones((8, 20), bool), np.ones((9, 20), bool)], (48, 64))
+    halves = np.tile(np.uint8(np.arange(64) >= 32), (48, 1))
+    objects, people, segments = region.restore(
+        [
+            Detections(0, ["sign", "cart"], boxes, sure, masks, ids),
+            Poses(0, ids, boxes, sure, np.ones((2, 10, 3), np.float32)),
+            Segments(0, ("a", "b"), halves, {"a": 0.5, "b": 0.5}),
+        ]
+    )
+    assert (objects.labels, objects.tracker_id.tolist(), objects.mask.sum()) == (["cart"], [2], 180)
+    assert [each["tracker_id"] for each in people.to_dict()["people"]] == [2]
+    assert segments.shares == pytest.approx({"a": 1 / 3, "b": 2 / 3})
+    assert (segments.mask[:, :16] == UNLABELLED).all()

@@ -134,6 +134,7 @@ def test_run_gives_a_line_a_frame_beside_actions_and_draws_the_boxes(cli, run_fo
     )
     out = cli("run", video, "--model", both, "--tasks", "action,detector", "--save-video", tmp_path / "out.mp4")[1]
     lines = [json.loads(line) for line in out.splitlines()]
+    lines = [line for line in lines if line["type"] != "visit"]
     assert [line["type"] for line in lines] == ["detections"] * 5 + ["action"]
     pipeline = Pipeline(both, ["detector"])
     assert lines[:5] == [pipeline.push(frame.image, frame.time)[0].to_dict() for frame in read_frames(video)]

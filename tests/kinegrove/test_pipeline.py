@@ -21,7 +21,15 @@ def pipeline(bundle):
 
 
 def test_the_public_names():
-    assert kinegrove.__all__ == ["InputError", "Pipeline", "export_bundle", "read_frames", "train"]
+    assert kinegrove.__all__ == [
+        "InputError",
+        "LineZone",
+        "Pipeline",
+        "PolygonZone",
+        "export_bundle",
+        "read_frames",
+        "train",
+    ]
 
 
 @pytest.mark.parametrize("move", ["sweep", "bounce", "slant"])

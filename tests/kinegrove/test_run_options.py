@@ -131,7 +131,7 @@ def test_a_region_a_cap_and_events_only_work_on_a_file(cli, bundle, tmp_path):
     ("options", "message"),
     [
         (["--rotate-mb", 1], "is for cameras"),
-        (["--tasks", "pose", "--events-only"], "are for actions"),
+        (["--tasks", "pose", "--events-only"], "is for actions and visits"),
         (["--roi", "0,0,900,100"], "outside the 160x120 picture"),
     ],
 )

@@ -55,9 +55,10 @@ class EventHistorySink(JsonLinesSink):
         """A new file starts with the events that the results still hold."""
         is_new = not self.path.exists()
         super().open()
+        openings = tuple(OPENING + f'{kind.TYPE}"'.encode() for kind in EVENTS)
         for earlier in [*reversed(rotated(self._results)), self._results] if is_new else []:
             with suppress(OSError), earlier.open("rb") as lines:
                 for line in lines:
-                    if line.startswith(OPENING + b'event"'):
+                    if line.startswith(openings):
                         with suppress(ValueError):
                             self._file.write([json.loads(line)])
