@@ -22,7 +22,7 @@ class Region:
         self._given_size: tuple[int, int] | None = None
         self.size: tuple[int, int] | None = None
         self._ignored: NDArray[np.bool_] | None = None  # Of the crop.
-        self._paint: NDArray[np.bool_] = np.zeros(0, np.bool_)
+        self._paint: NDArray[np.bool_] | None = None
         self._counter = Counter(self.layout, min_stay)
 
     @property
@@ -43,7 +43,8 @@ class Region:
         left, top, right, bottom = self.layout.view(size)
         part = image[top:bottom, left:right].copy()
         if self._ignored is not None:
-            if self._paint.shape != part.shape:  # A mask of the image's own shape is much the fastest.
+            # With a mask of the image's own shape, nothing is broadcast.
+            if self._paint is None or self._paint.shape != part.shape:
                 self._paint = np.repeat(self._ignored, part.size // self._ignored.size).reshape(part.shape)
             np.copyto(part, GREY, where=self._paint)
         return part
@@ -77,7 +78,7 @@ class Region:
         return [*self._counter.redraw(self.layout, now)]
 
     def _lay(self, layout: Layout, size: tuple[int, int]) -> None:
-        self.layout, self.size, self._paint = layout, size, np.zeros(0, np.bool_)
+        self.layout, self.size, self._paint = layout, size, None
         left, top, right, bottom = layout.view(size)
         self._crop = Crop(left, top, (bottom - top, right - left), size)
         self._ignored = filled(layout.ignore, size)[top:bottom, left:right] if layout.ignore else None

@@ -45,8 +45,8 @@ def _load(path: Path) -> dict[str, Any]:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1 if place else -1]
         fix = next((fix for slip, fix in _SLIPS.items() if re.search(slip, line)), EXAMPLE)
-        if "Cannot overwrite" in str(error) and (key := re.match(r"\s*([^=@:]{1,100}?)\s*=", line)):
-            fix = f"{key[1]} is given twice. Give it once."
+        if "Cannot overwrite" in str(error) and (key := re.match(r"([^=@:]{1,100})=", line.strip())):
+            fix = f"{key[1].strip()} is given twice. Give it once."
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}. {fix}") from None
 
 

@@ -94,7 +94,7 @@ def test_a_take_that_breaks_off_is_made_again(tmp_path, gaps, hole):
         ({"ends": False}, {"seconds": 60}, "gave up after 0.1 s, as it is away"),
         ({}, {"seconds": 60}, "ended before a take"),
         ({}, {"countdown": 5.5, "from_file": True}, "ended before a take"),
-        ({}, {"roi": (0, 0, 999, 10), "countdown": 60}, "reaches outside"),
+        ({}, {"roi": (0, 0, 999, 16), "countdown": 60}, "reaches outside"),
     ],
 )
 def test_failures_leave_nothing(tmp_path, monkeypatch, camera, options, words):
