@@ -30,6 +30,8 @@ TRUNK, LEFT, RIGHT = (60, 230, 250), (250, 170, 40), (90, 70, 250)
 PART_COLOURS = TRUNK, TRUNK, LEFT, RIGHT, LEFT, RIGHT
 COLOURS = np.ascontiguousarray(PALETTE[:, ::-1])
 SMALL = 0.6  # The size of all captions but those of the whole picture.
+# A followed box narrower than FAR of the picture gets a TINY caption, or in a crowd ids would stray from their boxes.
+FAR, TINY = 0.1, 0.32
 
 Colour = tuple[int, ...]  # Blue, green and red.
 Place = Callable[[float, float], tuple[int, int]]  # From a point of the frame to a pixel of the canvas.
@@ -79,8 +81,10 @@ def draw_results(
         for number, box in zip(people.tracker_id, people.xyxy, strict=True):
             captions.write(f"#{number}", place(*box[:2]), SMALL, above=True)
     if objects:
-        for text, box in zip(object_captions(objects), objects.xyxy, strict=True):
-            captions.write(text, place(*box[:2]), SMALL, above=True)
+        for (who, sure), box in zip(object_captions(objects), objects.xyxy, strict=True):
+            corner = place(*box[:2])
+            far = objects.tracker_id is not None and place(*box[2:])[0] - corner[0] < FAR * canvas.shape[1]
+            captions.write(who if far else f"{who} {sure}", corner, TINY if far else SMALL, above=True)
 
 
 def _colour(index: int) -> Colour:

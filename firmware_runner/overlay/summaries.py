@@ -18,10 +18,11 @@ def image_caption(result: ImageResult) -> str:
     return ", ".join(f"{name} {scores[name]:.0%}" for name in [result.label, *others][:MOST_LABELS])
 
 
-def object_captions(found: Detections) -> list[str]:
+def object_captions(found: Detections) -> list[tuple[str, str]]:
+    """For each object, which it is and how sure that is."""
     numbers = [0] * len(found.labels) if found.tracker_id is None else found.tracker_id.tolist()
     rows = zip(numbers, found.labels, found.confidence, strict=True)
-    return [f"{f'#{number} ' if number > 0 else ''}{label} {confidence:.0%}" for number, label, confidence in rows]
+    return [(f"#{number} {label}" if number > 0 else label, f"{confidence:.0%}") for number, label, confidence in rows]
 
 
 def zone_caption(name: str, counts: Counts) -> str:

@@ -74,13 +74,20 @@ def test_a_lines_arrow_points_in(ends, inward):
 def test_captions_give_ids_and_totals():
     found = Detections(0, ["cat"], np.float32([[10, 30, 90, 90]]), np.float32([0.9]))
     followed = replace(found, tracker_id=np.int64([12]))
-    assert [summaries.object_captions(each) for each in (found, followed)] == [["cat 90%"], ["#12 cat 90%"]]
+    assert [summaries.object_captions(each) for each in (found, followed)] == [[("cat", "90%")], [("#12 cat", "90%")]]
     assert not np.array_equal(drawn([found]), drawn([followed]))
     counts = Counts({"a": 2}, {"a": 5}, {"a": {"in": 4, "out": 3}})
     assert summaries.zone_caption("a", counts) == "a: 2 now, 5 visits"
     assert summaries.line_caption("a", counts) == "a: in 4, out 3"
     for layout in (Layout(zones={"a": [10, 50, 50, 50, 50, 90]}), Layout(lines={"a": [20, 60, 140, 60]})):
         assert not np.array_equal(drawn([], layout=layout), drawn([], layout=layout, counts=counts))
+
+
+def test_in_a_crowd_each_id_stays_over_its_box():
+    boxes = np.float32([[left, 60, left + 8, 85] for left in (20, 45, 70, 95)])
+    picture = drawn([Detections(0, ["person"] * 4, boxes, np.ones(4, np.float32), tracker_id=np.arange(1, 5))])
+    rows = np.flatnonzero((picture == 0).all(axis=2).any(axis=1))
+    assert 220 < rows.min() < rows.max() < 240
 
 
 def test_captions_that_want_the_same_corner_stand_below_one_another():
