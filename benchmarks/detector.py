@@ -43,12 +43,12 @@ def report_masks(model: DetectorModel, test: Path) -> None:
     """Scores the model's masks and then its mean masks alone, which replace them."""
     pictures = read_coco([test]).pictures
     pyramids = [Pyramid(image.shape).load(image) for image in (each.read() for each in pictures)]
-    masker = Masker(model.masks, max(each.size[1] for each in pyramids))
+    masker = Masker(model.masks)
     given = [
         (pyramid, model.classes * len(each.boxes), each.boxes.clip(0, pyramid.size[::-1] * 2).astype(np.float32))
         for pyramid, each in zip(pyramids, pictures, strict=True)
     ]
-    seconds = time_rounds({"masks": lambda each: masker(*each)}, given)["masks"]
+    seconds = time_rounds({"masks": lambda each: list(masker(*each))}, given)["masks"]
     print(f"a mask: {1000 * seconds / np.mean([len(each.boxes) for each in pictures]):.2f} ms")
     means = {name: replace(each, stages=[]) for name, each in model.masks.items()}
     for title, masks in (("masks", model.masks), ("mean mask", means)):

@@ -1,5 +1,6 @@
 """What a pipeline returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -147,7 +148,7 @@ def _rounded(values: NDArray[np.float32], decimals: int) -> Any:
 class BoxMasks(NamedTuple):
     """A mask for each box, over the whole pixels that the box touches, in a frame of `size` (height, width)."""
 
-    patches: list[NDArray[np.bool_]]
+    patches: Sequence[NDArray[np.bool_]]
     size: tuple[int, int]
 
 

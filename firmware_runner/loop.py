@@ -6,10 +6,10 @@ from time import perf_counter
 from typing import Any
 
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.pace import Pace
 from kinegrove.edge.pipeline import Pipeline
 from kinegrove.edge.region import Region
 from kinegrove.edge.results import Result
-from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
 from kinegrove.firmware_runner.telemetry.status import Status

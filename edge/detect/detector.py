@@ -1,41 +1,53 @@
 """Frames in, boxes and masks out."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.detect.boxes import SCORE, refine, suppress
 from kinegrove.edge.detect.masks import Masker
-from kinegrove.edge.detect.model import Component, DetectorModel, Regressor
+from kinegrove.edge.detect.model import INSIDE, Component, DetectorModel, Regressor
 from kinegrove.edge.detect.windows import WindowSearch
 from kinegrove.edge.imaging.channels import UNIT, ChannelReader, Grid
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.models.boosted import Scorer
 from kinegrove.edge.results import BoxMasks, Detections
-from kinegrove.edge.runner import Lap, PictureRunner, no_lap
+from kinegrove.edge.runner import Lap, no_lap
 
 MAX_PROPOSALS = 64  # For each component in a frame, and so also the most objects that it can report.
 LOGIT = 256  # Boxes from all components are ranked by calibrated logits, in this unit.
 
-# Arguments of `suppress`: for windows, for boxes refined once, and for the answers.
-SAME_WINDOW = 0.65, 1.0, 0
-SAME_PROPOSAL = 0.8, 1.0, 0
-SAME_OBJECT = 0.45, 0.7, LOGIT
+SAME_PROPOSAL, SAME_OBJECT = 0.8, 0.45  # Overlaps.
+CUT_HANDICAP = 3 * LOGIT + 1  # In suppression alone. A large, doubtful box of a cut object must not hide whole ones.
+
+
+class Effort(NamedTuple):
+    """The `most` windows are proposed that `overlap` no better one by more, and each is rescored so many times."""
+
+    most: int = MAX_PROPOSALS
+    overlap: float = 0.65
+    rescorings: int = 1
+
+
+USUAL = Effort()
 
 
 class Proposals:
     """Turns the windows that passed a cascade into fewer and better boxes, with a patch of channels for each."""
 
     def __init__(self, patch: Grid, rough: Regressor) -> None:
-        self._read, self._rough = ChannelReader(patch, MAX_PROPOSALS), rough
+        self.read, self._rough = ChannelReader(patch, MAX_PROPOSALS), rough
 
-    def __call__(self, pyramid: Pyramid, windows: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
-        boxes = windows[: suppress(windows, MAX_PROPOSALS, *SAME_WINDOW)]
-        refine(*self._rough, self._read(pyramid, boxes), boxes)
-        boxes = boxes[: suppress(boxes, MAX_PROPOSALS, *SAME_PROPOSAL)]
-        return boxes, self._read(pyramid, boxes)
+    def __call__(
+        self, pyramid: Pyramid, windows: NDArray[np.int32], effort: Effort = USUAL
+    ) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+        boxes = windows[: suppress(windows, min(effort.most, MAX_PROPOSALS), effort.overlap, 1.0, 0)]
+        refine(*self._rough, self.read(pyramid, boxes), boxes)
+        if effort.rescorings == 1:  # With more, like boxes are worth a try each.
+            boxes = boxes[: suppress(boxes, MAX_PROPOSALS, SAME_PROPOSAL, 1.0, 0)]
+        return boxes, self.read(pyramid, boxes)
 
 
 class BoxScorer:
@@ -45,20 +57,31 @@ class BoxScorer:
         self._component, self._propose = component, Proposals(component.patch, component.rough)
         self._rescorer = Scorer(component.rescorer, component.patch.size, MAX_PROPOSALS)
 
-    def __call__(self, pyramid: Pyramid, windows: NDArray[np.int32]) -> NDArray[np.int32]:
-        boxes, patches = self._propose(pyramid, windows)
-        scores = boxes[:, SCORE] + self._rescorer(patches)  # The two forests err apart, so their sum beats either.
+    def __call__(self, pyramid: Pyramid, windows: NDArray[np.int32], effort: Effort = USUAL) -> NDArray[np.int32]:
+        boxes, patches = self._propose(pyramid, windows, effort)
+        scores = boxes[:, SCORE].astype(float)  # The two forests err apart, so their sum beats either.
+        for turn in range(effort.rescorings):
+            patches = self._propose.read(pyramid, boxes) if turn else patches
+            scores += self._rescorer(patches) / effort.rescorings
+            refine(*self._component.fine, patches, boxes)
         boxes[:, SCORE] = LOGIT * (self._component.slope * scores + self._component.bias).clip(-30, 30)
-        refine(*self._component.fine, patches, boxes)
         return boxes
 
 
-def one_per_object(boxes: NDArray[np.int32]) -> NDArray[np.int32]:
+def one_per_object(boxes: NDArray[np.int32], inside: float = INSIDE) -> NDArray[np.int32]:
     """One box for each object, from the scored boxes of one class."""
-    return boxes[: suppress(boxes, len(boxes), *SAME_OBJECT)]
+    return boxes[: suppress(boxes, len(boxes), SAME_OBJECT, inside, LOGIT)]
 
 
-class Detector(PictureRunner[Detections]):
+class Found(NamedTuple):
+    """Boxes (n, 4) that have an area inside the frame, surest first, with their logits and their classes' numbers."""
+
+    xyxy: NDArray[np.float32]
+    logits: NDArray[np.float64]
+    labels: NDArray[np.intp]
+
+
+class Detector:
     """Reports objects `min_height` pixels tall or more, with a confidence of `threshold` or more.
 
     Either may be None, for the model's own.
@@ -71,33 +94,53 @@ class Detector(PictureRunner[Detections]):
         self._min_height = model.min_height if min_height is None else min_height
         self._threshold = np.float32(model.threshold if threshold is None else threshold)
         self._scorers = [BoxScorer(each) for each in model.components]
+        self._handicap = CUT_HANDICAP * any(each.cascade.cut for each in model.components)
         self._size = (0, 0)
 
     def reserve(self, shape: tuple[int, ...]) -> WindowSearch:
         if (size := (shape[0], shape[1])) != self._size:
             self._search = WindowSearch([each.cascade for each in self._model.components], size, self._min_height)
-            self._masker, self._size = Masker(self._model.masks, size[1]) if self._model.masks else None, size
+            self._masker, self._size = Masker(self._model.masks) if self._model.masks else None, size
+            self._spare = Pyramid(size) if self._model.exposure else None
         return self._search
 
+    def exposed(self, pyramid: Pyramid) -> Pyramid:
+        """The frame as bright as the model learned it, which `find` and `masked` take. Valid until the next call."""
+        self.reserve(pyramid.size)
+        return pyramid.exposed(self._model.exposure, self._spare) if self._spare else pyramid
+
     def __call__(self, pyramid: Pyramid, time: float = 0.0) -> Detections:
-        windows = self.reserve(pyramid.size)(pyramid)
+        pyramid = self.exposed(pyramid)
+        xyxy, logits, labels = self.find(pyramid)
+        confidence = (1 / (1 + np.exp(-logits))).astype(np.float32)
+        count = np.count_nonzero(confidence >= self._threshold)
+        names = [self._model.classes[label] for label in labels[:count].tolist()]
+        return self.masked(pyramid, Detections(time, names, xyxy[:count], confidence[:count]))
+
+    def find(self, pyramid: Pyramid, looks: NDArray[np.int32] | None = None, effort: Effort | None = None) -> Found:
+        """With no threshold. `looks` are those of `WindowSearch`."""
+        windows = self.reserve(pyramid.size)(pyramid, looks)
         self._lap("windows")
+        effort = effort or Effort(rescorings=self._model.rescorings)
         by_class: dict[int, list[NDArray[np.int32]]] = {}
         for component, scorer, own in zip(self._model.components, self._scorers, windows, strict=True):
             if len(own):
-                by_class.setdefault(component.label, []).append(scorer(pyramid, own))
-        kept = {label: one_per_object(np.concatenate(boxes)) for label, boxes in by_class.items()}
-        names = [self._model.classes[label] for label, boxes in kept.items() for _ in boxes]
-        result = self._result(time, names, np.concatenate([np.zeros((0, SCORE + 1), np.int32), *kept.values()]))
+                boxes = scorer(pyramid, own, effort)
+                if self._handicap:  # The lowest bit marks a cut box.
+                    boxes[:, SCORE] = (boxes[:, SCORE] & ~1) - self._handicap * component.cascade.cut
+                by_class.setdefault(component.label, []).append(boxes)
+        kept = [one_per_object(np.concatenate(boxes), self._model.inside) for boxes in by_class.values()]
+        labels = np.repeat(np.array(list(by_class), np.intp), list(map(len, kept)))
+        boxes = np.concatenate([np.zeros((0, SCORE + 1), np.int32), *kept])
+        boxes[:, SCORE] += (boxes[:, SCORE] & 1) * self._handicap
+        xyxy = np.minimum(np.maximum(boxes[:, :SCORE] / UNIT, 0), self._size[::-1] * 2).astype(np.float32)
+        order = np.argsort(-boxes[:, SCORE], kind="stable")
+        order = order[(xyxy[order, 2:] > xyxy[order, :2]).all(axis=1)]
         self._lap("boxes")
+        return Found(xyxy[order], boxes[order, SCORE] / LOGIT, labels[order])
+
+    def masked(self, pyramid: Pyramid, result: Detections) -> Detections:
         if self._masker:
             result = replace(result, _masks=BoxMasks(self._masker(pyramid, result.labels, result.xyxy), self._size))
             self._lap("masks")
         return result
-
-    def _result(self, time: float, names: Sequence[str], boxes: NDArray[np.int32]) -> Detections:
-        confidence = (1 / (1 + np.exp(boxes[:, SCORE] / -LOGIT))).astype(np.float32)
-        xyxy = (boxes[:, :SCORE] / UNIT).clip(0, self._size[::-1] * 2).astype(np.float32)
-        order = np.argsort(-boxes[:, SCORE], kind="stable")
-        order = order[((confidence >= self._threshold) & (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1))[order]]
-        return Detections(time, [names[i] for i in order], xyxy[order], confidence[order])

@@ -1,7 +1,8 @@
 """An object's pixels inside its box: stages of boosted trees mend a mean mask, each reading the last one's result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -220,15 +221,18 @@ class MaskModel:
         stages = fields.sections("stages", 1, MAX_STAGES)
         return cls(mean, [Boosted.read(each, int(np.prod(WINDOW)), (2,), MAX_DENSE) for each in stages])
 
+    @cached_property
+    def tables(self) -> list[tuple[NDArray[np.int32], NDArray[np.uint8]]]:
+        return [dense_tables(each, window_offsets(mask_grid(*self.mean.shape))) for each in self.stages]
+
 
 class MaskScorer:
     """Scores the cells of one box at a time."""
 
     def __init__(self, model: MaskModel) -> None:
         self.grid = grid = mask_grid(*model.mean.shape)
-        cells, offsets = grid.rows * grid.columns, window_offsets(grid)
+        cells, self._stages = grid.rows * grid.columns, model.tables
         self._mean, self._work = model.mean, np.zeros((2, cells), np.uint8)
-        self._stages = [dense_tables(each, offsets) for each in model.stages]
         self._planes, self._scores = np.zeros(PLANES * cells, np.uint8), np.zeros(cells, np.int16)
         self._state = self._planes, np.zeros(cells, np.int16), np.zeros((2, cells), np.uint8), self._scores
         self._scratch = np.zeros(COLOURS, np.int32), np.zeros(cells, np.int32), np.zeros(cells, np.int16)
@@ -247,22 +251,46 @@ class MaskScorer:
         return self._planes
 
 
+class Patches(Sequence[NDArray[np.bool_]]):
+    """Those of `edge.results.BoxMasks`, made at their first use. Most users of a stream want only its boxes."""
+
+    def __init__(self, make: Callable[[], list[NDArray[np.bool_]]]) -> None:
+        self._made = cache(make)
+
+    def __len__(self) -> int:
+        return len(self._made())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._made()[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (self._made(),)
+
+
 class Masker:
-    """Finds masks in frames up to `width` pixels wide. An object of a class with no model fills its box."""
+    """An object of a class with no model fills its box."""
 
-    def __init__(self, models: dict[str, MaskModel], width: int) -> None:
-        self._scorers = {name: MaskScorer(model) for name, model in models.items()}
-        self._readers = {name: ChannelReader(scorer.grid) for name, scorer in self._scorers.items()}
-        self._lines = np.zeros((3, width), np.int32)
+    def __init__(self, models: dict[str, MaskModel]) -> None:
+        self._models = models
+        self._readers = {name: ChannelReader(mask_grid(*model.mean.shape)) for name, model in models.items()}
 
-    def __call__(self, pyramid: Pyramid, names: Sequence[str], xyxy: NDArray[np.float32]) -> list[NDArray[np.bool_]]:
-        """The patches of `edge.results.BoxMasks`, for boxes that have an area and lie inside the frame."""
+    def __call__(self, pyramid: Pyramid, names: Sequence[str], xyxy: NDArray[np.float32]) -> Patches:
+        """For boxes that have an area and lie inside the frame. They may be used later, and in any thread."""
         boxes = np.hstack([np.floor(xyxy[:, :2] * UNIT), np.ceil(xyxy[:, 2:] * UNIT)]).astype(np.int32, order="C")
-        patches = []
-        for name, box, (left, top, right, bottom) in zip(names, boxes, boxes.tolist(), strict=True):
-            patch = np.ones((-(-bottom // UNIT) - top // UNIT, -(-right // UNIT) - left // UNIT), np.bool_)
-            if name in self._scorers:
-                scores = self._scorers[name](self._readers[name](pyramid, box[None])[0])
-                paint_mask(scores, box, self._lines, patch.view(np.uint8))
-            patches.append(patch)
-        return patches
+        objects = [
+            (
+                self._models.get(name),
+                box,
+                self._readers[name](pyramid, box[None])[0].copy() if name in self._readers else None,
+            )
+            for name, box in zip(names, boxes, strict=True)
+        ]
+        return Patches(lambda: [_patch(*each) for each in objects])
+
+
+def _patch(model: MaskModel | None, box: NDArray[np.int32], channels: Any) -> NDArray[np.bool_]:
+    left, top, right, bottom = box.tolist()
+    patch = np.ones((-(-bottom // UNIT) - top // UNIT, -(-right // UNIT) - left // UNIT), np.bool_)
+    if model:
+        paint_mask(MaskScorer(model)(channels), box, np.zeros((3, patch.shape[1]), np.int32), patch.view(np.uint8))
+    return patch

@@ -14,8 +14,10 @@ from kinegrove.edge.imaging.channels import Grid
 from kinegrove.edge.models.boosted import Boosted
 
 MAX_CLASSES = 100
-MAX_SHAPES = 3  # Components for one class.
+MAX_SHAPES = 3  # Components for one class, besides one for objects that are cut.
 MIN_HEIGHTS = 12, 8192
+STREAM_MIN_HEIGHT = 36  # A stream is searched only where it changes, so it can be searched for less.
+INSIDE = 0.7  # A box with this share of itself, or of a better one, in common with that is the same object.
 MARGIN = 3  # Cells of a patch on each side of its box.
 
 
@@ -67,8 +69,13 @@ class DetectorModel:
         self.classes = fields.names("classes", 1, MAX_CLASSES)
         self.category_ids = fields.integers("category_ids", len(self.classes))
         self.min_height = fields.integer("min_height", *MIN_HEIGHTS)
+        stated = "stream_min_height" in fields.content and fields.integer("stream_min_height", *MIN_HEIGHTS)
+        self.stream_min_height = stated or min(self.min_height, STREAM_MIN_HEIGHT)
+        self.exposure = fields.integer("exposure", 0, 255) if "exposure" in fields.content else 0
+        self.rescorings = fields.integer("rescorings", 1, 2) if "rescorings" in fields.content else 1
+        self.inside = fields.number("inside", 0, 1) if "inside" in fields.content else INSIDE
         self.threshold = fields.number("threshold", 0, 1)
-        components = fields.sections("components", 1, MAX_SHAPES * len(self.classes))
+        components = fields.sections("components", 1, (MAX_SHAPES + 1) * len(self.classes))
         self.components = [Component.read(each, len(self.classes)) for each in components]
         self.training_set = TrainingSet.read(fields)
         self.masks: dict[str, MaskModel] = {}

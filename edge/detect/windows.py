@@ -9,6 +9,17 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.detect.boxes import SCORE
+from kinegrove.edge.detect.regions import (
+    AT_BOTTOM,
+    CELLS,
+    CONTEXT,
+    MAX_REGIONS,
+    OBJECT_ROWS,
+    PADDING,
+    REGION_FIELDS,
+    REGION_SIDE,
+    plan_regions,
+)
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.imaging.channels import UNIT, ChannelReader, Grid
 from kinegrove.edge.imaging.pyramid import Pyramid
@@ -17,10 +28,8 @@ from kinegrove.edge.kernels.ranking import cutoff
 from kinegrove.edge.models.boosted import MAX_DENSE, Boosted
 from kinegrove.edge.models.dense import add_shallow_trees, dense_tables
 
-OBJECT_ROWS = 12  # An object's height in cells, at every level.
 MAX_WIDTH = 8 * OBJECT_ROWS
-CONTEXT = 2  # Cells of a window on each side of its object.
-PADDING = CONTEXT + 2  # Cells of a level on each side of the frame.
+CUT_ROWS = 3  # The lowest rows of windows, where an object may be cut by the frame's edge.
 LEVELS_PER_OCTAVE = 5
 MAX_WINDOWS = 1024  # Kept from one frame, for one kind of object.
 MAX_CELLS = 1 << 21  # In the largest level.
@@ -61,13 +70,25 @@ def _next_run(alive: U8_1D, first: int, length: int) -> tuple[int, int]:
     return first, min(after, length)
 
 
+@helper
+def _place_tests(taps: I32_2D, rows: int, columns: int, tests: I32_2D) -> None:
+    for node in range(len(taps)):
+        for field in range(2):
+            tap = taps[node, field]
+            tests[node, field] = ((tap >> 16) * rows + (tap >> 8 & 255) + 1) * columns + (tap & 255) + 1
+            tests[node, field + 2] = taps[node, field + 2]
+
+
 @Kernel
-def search_level(
-    tests: I32_2D,
+def search_region(
+    taps: I32_2D,
     values: U8_1D,
-    frame: I32_1D,
     stages: I32_2D,
+    width: int,
+    cut: int,
+    region: I32_1D,
     cells: U8_1D,
+    tests: I32_2D,
     work: U8_2D,
     scores: I16_1D,
     alive: U8_1D,
@@ -76,16 +97,21 @@ def search_level(
     count: int,
     last: int,
 ) -> int:
-    """Add one level's passing windows to the `count` boxes in `found`, and return the new count.
+    """Add the passing windows of a region, read into `cells`, to the `count` boxes in `found`; return the new count.
 
-    A stage (n, least) passes the windows that score `least` or more by tree n. `frame` holds the level's columns,
-    the windows across and down it, the first one's box, and a cell's side in 256ths of a box's unit.
-    Whenever `found` is full, and after the `last` level, only its better half is kept.
+    A stage (n, least) passes the windows that score `least` or more by tree n. `taps` are dense tests whose cells are
+    plane << 16 | row << 8 | column. Whenever `found` is full, and after the `last` region, its better half is kept.
     """
-    columns, across, down, side = frame[0], frame[1], frame[2], frame[7]
-    end = (down - 1) * columns + across
-    for stretch in range((end + len(scores) - 1) // len(scores)):
-        start = stretch * len(scores)
+    columns = region[CELLS + 2] - region[CELLS] + 2 * PADDING
+    rows, side = region[CELLS + 3] - region[CELLS + 1] + 2 * PADDING, np.int64(region[REGION_SIDE])
+    # The outer ring of cells is skipped.
+    across, down = columns - 1 - width - 2 * CONTEXT, rows - 1 - OBJECT_ROWS - 2 * CONTEXT
+    begin = max(down - CUT_ROWS * region[AT_BOTTOM], 0) * columns if cut else 0
+    end = (down - 1) * columns + across if across > 0 else 0
+    if begin < end:
+        _place_tests(taps, rows, columns, tests)
+    for stretch in range((end - begin + len(scores) - 1) // len(scores)):
+        start = begin + stretch * len(scores)
         length = min(len(scores), end - start)
         for i in range(length):
             scores[at(i)], alive[at(i)] = 0, 1
@@ -101,9 +127,10 @@ def search_level(
             if alive[i] and (start + i) % columns < across:
                 if count == len(found):
                     count = _keep_best(found, ranks, count, len(found) // 2)
-                y, x = (start + i) // columns, (start + i) % columns
+                y, x = (start + i) // columns + region[CELLS + 1], (start + i) % columns + region[CELLS]
                 for edge in range(4):
-                    found[count, edge] = frame[3 + edge] + ((y if edge & 1 else x) * side >> 8)
+                    corner = (edge >> 1) * (OBJECT_ROWS if edge & 1 else width) + 1 + CONTEXT - PADDING
+                    found[count, edge] = (corner * side >> 8) + ((y if edge & 1 else x) * side >> 8)
                 found[count, SCORE] = ranks[count] = scores[i]
                 count += 1
     return _keep_best(found, ranks, count, len(found) // 2) if last and 2 * count > len(found) else count
@@ -115,11 +142,15 @@ def window_grid(width: int, context: int = CONTEXT) -> Grid:
 
 @dataclass(frozen=True)
 class Cascade:
-    """Scores windows round an object that is `width` cells wide. `search_level` explains `stages`."""
+    """Scores windows round an object that is `width` cells wide. `search_region` explains `stages`.
+
+    One for `cut` objects, of which only the top is in view, is run only along the frame's lower edge.
+    """
 
     width: int
     trees: Boosted
     stages: NDArray[np.int32]
+    cut: bool = False
 
     @classmethod
     def read(cls, fields: Fields) -> "Cascade":
@@ -128,21 +159,13 @@ class Cascade:
         stages = fields.array("stages", np.int32, None, 2)
         fields.within(stages[:, 0], 1, trees.forest.trees, "a stage's tree")
         fields.require((np.diff(stages[:, 0]) > 0).all(), "has stages out of order")
-        return cls(width, trees, stages)
+        return cls(width, trees, stages, "cut" in fields.content and bool(fields.integer("cut", 0, 1)))
 
 
-def _searches(cascade: Cascade, sides: NDArray[np.int64], rows: NDArray[np.int64], columns: NDArray[np.int64]) -> Any:
-    """The first three arguments of `search_level`, for each of the levels that has room for this cascade's window."""
-    window = window_grid(cascade.width)
-    # The outer ring of a level is skipped, so an object may stand out of the frame by one cell.
-    across, down = columns - 1 - window.columns, rows - 1 - window.rows
-    plane, y, x = np.indices(window.shape).reshape(3, -1)
-    tests, values = dense_tables(cascade.trees, (plane * rows[:, None] + y + 1) * columns[:, None] + x + 1)
-    first = (np.array([0, 0, cascade.width, OBJECT_ROWS]) + 1 + CONTEXT - PADDING) * sides[:, None] >> 8
-    frames = np.column_stack([columns, across, down, first, sides]).astype(np.int32, order="C")
-    return [(own, values, frame) for own, frame in zip(tests, frames, strict=True)][
-        : np.count_nonzero((across > 0) & (down > 0))
-    ]
+def _tables(cascade: Cascade) -> tuple[Any, Any, Any, int, int]:
+    """The first arguments of `search_region`."""
+    plane, y, x = np.indices(window_grid(cascade.width).shape).reshape(3, -1)
+    return *dense_tables(cascade.trees, plane << 16 | y << 8 | x), cascade.stages, cascade.width, int(cascade.cut)
 
 
 class WindowSearch:
@@ -158,25 +181,34 @@ class WindowSearch:
         steps = np.arange(max(int(LEVELS_PER_OCTAVE * np.log2(size[0] / min_height)), 0) + 3)
         sides = np.rint(smallest * 2 ** (steps / LEVELS_PER_OCTAVE) * UNIT * 256).astype(np.int64)
         rows, columns = np.rint(np.outer(size, UNIT * 256 / sides)).astype(np.int64).clip(1)
-        self._boxes = (np.column_stack([0 * sides, 0 * sides, columns * sides, rows * sides]) >> 8).astype(np.int32)
-        rows, columns = rows + 2 * PADDING, columns + 2 * PADDING
-        self._cascades, self._searches = cascades, [_searches(each, sides, rows, columns) for each in cascades]
-        grids = [Grid(*shape, PADDING) for shape in zip(rows.tolist(), columns.tolist(), strict=True)]
-        self._grids, self._read = grids[: max(map(len, self._searches))], ChannelReader(grids[0])
-        self._scratch = np.zeros((2, STRETCH), np.uint8), np.zeros(STRETCH, np.int16), np.zeros(STRETCH, np.uint8)
-        self._found = np.zeros((len(cascades), 2 * MAX_WINDOWS, SCORE + 1), np.int32)
-        self._ranks = np.zeros((len(cascades), 2 * MAX_WINDOWS), np.int32)
+        levels = np.column_stack([columns, rows, sides]).astype(np.int32, order="C")
+        self._levels, self._tables = levels[: max(np.sum(rows > OBJECT_ROWS - 3), 1)], list(map(_tables, cascades))
+        widest = [max((each.width for each in cascades if cut or not each.cut), default=1) for cut in (False, True)]
+        self._widths = np.array(widest, np.int32)
+        top = size[0] * all(each.cut for each in cascades)
+        everywhere = [[0, top, size[1] + 1, size[0] + 1, top / 5, 4 * size[0] + 2 * min_height]]
+        self._everywhere = (np.array(everywhere) * UNIT).astype(np.int32)
+        self._regions = np.zeros((len(self._levels) * MAX_REGIONS, REGION_FIELDS), np.int32)
+        self._read = ChannelReader(Grid(int(rows[0]) + 2 * PADDING, int(columns[0]) + 2 * PADDING, PADDING))
+        work, scores = np.zeros((2, STRETCH), np.uint8), np.zeros(STRETCH, np.int16)
+        tests = np.zeros((3 * MAX_DENSE, 4), np.int32)
+        self._scratch: tuple[Any, Any, Any, Any] = tests, work, scores, np.zeros(STRETCH, np.uint8)
+        self._found = [np.zeros((2 * MAX_WINDOWS, SCORE + 1), np.int32) for _ in cascades]
+        self._ranks = [np.zeros(2 * MAX_WINDOWS, np.int32) for _ in cascades]
 
-    def __call__(self, pyramid: Pyramid) -> list[NDArray[np.int32]]:
-        """For each cascade, the boxes of its passing windows. They are the caller's until the next call."""
-        counts = [0] * len(self._cascades)
-        for level in reversed(range(len(self._grids))):
-            cells = self._read(pyramid, self._boxes[level : level + 1], self._grids[level])[0]
-            for number, (cascade, searches) in enumerate(zip(self._cascades, self._searches, strict=True)):
-                if level < len(searches):
-                    tests, values, frame = searches[level]
-                    kept = self._found[number], self._ranks[number], counts[number]
-                    counts[number] = search_level(
-                        tests, values, frame, cascade.stages, cells, *self._scratch, *kept, level == 0
-                    )
+    def __call__(self, pyramid: Pyramid, looks: NDArray[np.int32] | None = None) -> list[NDArray[np.int32]]:
+        """For each cascade, the boxes of its passing windows. They are the caller's until the next call.
+
+        With `looks`, which `edge.detect.regions` explains, only those places are searched.
+        """
+        looks = self._everywhere if looks is None else looks
+        regions = self._regions[: plan_regions(looks, self._levels, self._widths, self._regions)]
+        counts = [0] * len(self._tables)
+        for number, (left, top, right, bottom) in enumerate(regions[:, CELLS : CELLS + 4].tolist()):
+            grid = Grid(bottom - top + 2 * PADDING, right - left + 2 * PADDING, PADDING)
+            given = regions[number], self._read(pyramid, regions[number : number + 1], grid)[0], *self._scratch
+            counts = [
+                search_region(*tables, *given, found, ranks, count, number == len(regions) - 1)
+                for tables, found, ranks, count in zip(self._tables, self._found, self._ranks, counts, strict=True)
+            ]
         return [found[:count] for found, count in zip(self._found, counts, strict=True)]

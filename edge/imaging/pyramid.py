@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, U8_1D, U8_2D, U16_1D, Kernel, Pixels, at, helper, weighed
+from kinegrove.edge.kernels.kernel import I32, I32_1D, I32_2D, U8_1D, U8_2D, U16_1D, Kernel, Pixels, at, helper, weighed
 
 START, WIDTH, HEIGHT = range(3)
 NEUTRAL = 128  # The colour differences of grey.
+LEAST_GAIN, MOST_GAIN = 1.1, 8
+KNEE = 192  # Amplified luma is squeezed from here up, so that what is lit in a dark scene is not washed out.
 
 
 @Kernel
@@ -36,6 +38,19 @@ def halve_levels(planes: U8_2D, count: int, levels: I32_2D, line: U16_1D) -> Non
                     line[at(x)] = pair[at(x)] + pair[at(x + wide)]
                 for x in range(width):
                     out[at(x)] = np.uint16(line[at(2 * x)] + line[at(2 * x + 1)] + 2) >> 2
+
+
+@Kernel
+def amplify(planes: U8_2D, count: int, length: int, gain: I32, tail: I32, out: U8_2D) -> None:
+    """`length` pixels of `count` planes, times `gain`. Above `KNEE`, luma rises by `tail`. Both are in 256ths."""
+    for i in range(length):
+        value = np.int32(planes[0, at(i)])
+        high = np.int32(255 * 256) - np.multiply(np.int32(255 - value), tail)
+        out[0, at(i)] = min(np.multiply(value, gain), high) >> 8
+    for plane in range(1, count):
+        for i in range(length):
+            value = np.multiply(np.int32(np.int32(planes[plane, at(i)]) - NEUTRAL), gain) >> 8
+            out[plane, at(i)] = min(max(np.int32(value + NEUTRAL), np.int32(0)), np.int32(255))
 
 
 @helper
@@ -100,6 +115,23 @@ class Pyramid:
         self.planes = np.full((3, ends[-1]), NEUTRAL, np.uint8)
         self.line = np.zeros(width + 1, np.uint16)
         self.coloured = False
+
+    def level(self, number: int) -> NDArray[np.uint8]:
+        """(3, height, width), as a view."""
+        start, width, height = self.levels[number].tolist()
+        return self.planes[:, start : start + width * height].reshape(3, height, width)
+
+    def exposed(self, mean: int, spare: "Pyramid") -> "Pyramid":
+        """Itself, or if its luma is well under `mean`, a brighter copy in `spare`, which may be itself."""
+        coarse = self.level(max(len(self.levels) - 4, 0))[0]
+        gain = min(mean * coarse.size / (int(coarse.sum()) + 1), MOST_GAIN)
+        if gain < LEAST_GAIN:
+            return self
+        count, tail = 3 if self.coloured or spare.coloured else 1, (255 - KNEE) / (255 - KNEE / gain)
+        amplify(self.planes, count, self.size[0] * self.size[1], round(256 * gain), round(256 * tail), spare.planes)
+        halve_levels(spare.planes, count, spare.levels, spare.line)
+        spare.coloured = self.coloured
+        return spare
 
     def load(self, image: NDArray[np.uint8]) -> "Pyramid":
         """Take a BGR or grey frame."""

@@ -39,6 +39,7 @@ I32_2D = Annotated[NDArray[np.int32], Layout("int32", 2)]
 I32_3D = Annotated[NDArray[np.int32], Layout("int32", 3)]
 I64_2D = Annotated[NDArray[np.int64], Layout("int64", 2)]
 F32_1D = Annotated[NDArray[np.float32], Layout("float32", 1)]
+F32_2D = Annotated[NDArray[np.float32], Layout("float32", 2)]
 F64_1D = Annotated[NDArray[np.float64], Layout("float64", 1)]
 
 KERNELS: list["Kernel[..., Any]"] = []

@@ -58,14 +58,14 @@ class PoseEstimator:
 
     def __init__(self, model: PoseModel, min_height: float | None, threshold: float | None, lap: Lap) -> None:
         self._model, self._min_height, self._lap, self._rows = model, min_height, lap, 0
-        self._threshold = model.detector.threshold if threshold is None else threshold
+        self.threshold = model.detector.threshold if threshold is None else threshold
         self.search = PoseSearch(model.search)
 
     def reserve(self, shape: tuple[int, ...]) -> object:
         """The buffers that frames of this shape need."""
         if shape[0] != self._rows:
             least = self._min_height or max(self._model.detector.min_height, SMALLEST_SHARE * shape[0])
-            lowest = shift_logit(self._threshold, -MOST_SHIFT - TRACKED)
+            lowest = shift_logit(self.threshold, -MOST_SHIFT - TRACKED)
             self._detector = Detector(self._model.detector, least, lowest, self._lap)
             self._rows = shape[0]
         return self._detector.reserve(shape)
@@ -84,7 +84,7 @@ class PoseEstimator:
         near = np.abs(offered.xyxy[:, None] - known).max(axis=2) < SAME_PLACE * (known[:, 2] - known[:, 0])
         for number in np.flatnonzero(near.any(axis=1)).tolist():
             confidence[number] = shift_logit(float(confidence[number]), TRACKED)
-        candidates = np.flatnonzero(confidence >= shift_logit(self._threshold, -MOST_SHIFT))
+        candidates = np.flatnonzero(confidence >= shift_logit(self.threshold, -MOST_SHIFT))
         candidates = candidates[np.argsort(-confidence[candidates], kind="stable")[:most]]
         xyxy, confidence = offered.xyxy[candidates], confidence[candidates]
         keypoints = np.empty((len(xyxy), len(KEYPOINTS), 3), np.float32)
@@ -93,7 +93,7 @@ class PoseEstimator:
             shift = float(weights[0] + (weights[1:] * self.search.part_scores).sum())
             confidence[number] = shift_logit(float(confidence[number]), min(max(shift, LEAST_SHIFT), MOST_SHIFT))
         places, order = keypoints[..., :2], list[int]()
-        for number in np.argsort(-confidence, kind="stable")[: np.sum(confidence >= np.float32(self._threshold))]:
+        for number in np.argsort(-confidence, kind="stable")[: np.sum(confidence >= np.float32(self.threshold))]:
             if not any(_on_body(places[number, NECK], places[surer], xyxy[surer]) for surer in order):
                 order.append(number)
         return _numbered(xyxy[order], confidence[order], keypoints[order])

@@ -13,7 +13,9 @@ from kinegrove.edge.pose.model import PoseModel
 from kinegrove.edge.pose.smoothing import Smoother
 from kinegrove.edge.results import KEYPOINTS, Poses
 from kinegrove.edge.runner import LONGEST_GAP, Lap, PictureRunner, no_lap
-from kinegrove.edge.tracking.tracker import Track, Tracker
+from kinegrove.edge.tracking.boxes import place_and_size
+from kinegrove.edge.tracking.track import Detection, Track, logit, sigmoid
+from kinegrove.edge.tracking.tracker import Tracker
 
 MAX_PEOPLE = 8
 DETECT_SECONDS, DETECT_FRAMES = 0.195, 8  # Whichever comes first. Just under 0.2 s, as timestamps are rounded.
@@ -44,6 +46,7 @@ class PoseRunner(PictureRunner[Poses]):
         self, model: PoseModel, min_height: float | None = None, threshold: float | None = None, lap: Lap = no_lap
     ) -> None:
         self._find, self._lap = PoseEstimator(model, min_height, threshold, lap), lap
+        self._threshold = logit(self._find.threshold)
         self.flush()
 
     def flush(self) -> list[Poses]:
@@ -70,27 +73,34 @@ class PoseRunner(PictureRunner[Poses]):
             self._detected, self._frames = time, 0
         self._size, self._time, self._frames = pyramid.size, time, self._frames + 1
 
-        shown = [each for each in self._tracker.tracks if each.shown]
+        shown = [each for each in self._tracker.tracks if each.shown and not each.hidden]
         numbers = [each.tracker_id for each in shown]
         self._skeletons = {number: own for number, own in self._skeletons.items() if number in numbers}
         xyxy, keypoints = np.empty((len(shown), 4), np.float32), np.empty((len(shown), len(KEYPOINTS), 3), np.float32)
         for track, box, joints in zip(shown, xyxy, keypoints, strict=True):
             self._follow(pyramid, track, found.get(track.tracker_id), box, joints)
         np.minimum(np.maximum(xyxy, 0, out=xyxy), self._size[::-1] * 2, out=xyxy)
-        confidence = np.array([each.detection.confidence for each in shown], np.float32)
+        confidence = np.array([sigmoid(each.detection.margin + self._threshold) for each in shown], np.float32)
         self._lap("pose")
         return Poses(time, np.array(numbers, np.int64), xyxy, confidence, keypoints)
 
     def _detect(self, pyramid: Pyramid, time: float, broken: bool) -> dict[int, Floats]:
         """Updates the tracker, and returns the joints (10, 2) found for each track that is detected now."""
         before = [] if broken else self._tracker.tracks
-        known, earlier = np.array([each.xyxy for each in before]).reshape(-1, 4), [each.detection for each in before]
+        known = np.array([each.xyxy for each in before]).reshape(-1, 4)
         found = self._find(pyramid, MOST_SEARCHED, known)  # First, as the detector may refuse the frame.
-        boxes = np.array([box_round(*box_frame(uncut(box, pyramid.size))) for box in found.xyxy]).reshape(-1, 4)
+        detections = [
+            Detection(box_round(*box_frame(uncut(box, pyramid.size))).tolist(), max(logit(share) - self._threshold, 0))
+            for box, share in zip(found.xyxy, found.confidence.tolist(), strict=True)
+        ]
         self._tracker.tracks = before
-        self._tracker.update(boxes, found.confidence, time, pyramid.size)
-        hit = (each for each in self._tracker.tracks if not any(each.detection is old for old in earlier))
-        return {each.tracker_id: found.keypoints[each.detection.number, :, :2] for each in hit}
+        self._tracker.update(detections, time, pyramid.size)
+        joints = {}
+        for detection, keypoints in zip(detections, found.keypoints, strict=True):
+            for track in (each for each in self._tracker.tracks if each.detection is detection):
+                track.place = place_and_size(detection.xyxy, ANCHOR)[0]  # The smoother comes later.
+                joints[track.tracker_id] = keypoints[:, :2]
+        return joints
 
     def _follow(
         self,
@@ -109,7 +119,7 @@ class PoseRunner(PictureRunner[Poses]):
             # Without the offset, a search that leans one way from its box would walk the box that way.
             track.move(skeleton.neck + skeleton.offset, self._time, self._size)
             last = skeleton.joints[:, :2]
-        box = track.xyxy
+        box = np.array(track.xyxy)
         joints[:] = self._find.search(pyramid, box, last)
         points = np.concatenate([box.view(complex), joints[:, 0] + 1j * joints[:, 1]])
         if skeleton:

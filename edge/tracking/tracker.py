@@ -1,91 +1,16 @@
-"""Decides which detection is which object. It sees only boxes and scores.
+"""Decides which detection is which object. It sees only boxes, scores and whatever features come with them.
 
-Places and sizes are x + iy in pixels, and distances are in box widths. A box's place is that of its anchor.
+As in ByteTrack, a weak detection can continue a track, but cannot start one.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import product
 
-import numpy as np
-from numpy.typing import NDArray
+from kinegrove.edge.tracking.boxes import Box, overlap, place_and_size
+from kinegrove.edge.tracking.track import Detection, Track
 
-SHOWN_FOR, KEPT_FOR = 0.65, 1.5  # Seconds from a track's last detection.
-FARTHEST_MATCH = 1.25
-MOST_GROWTH = math.log(2)  # The boxes of a person who bends or turns vary almost this much.
-HIDDEN_WITHIN = 0.6  # A missed track this near to a detection is taken to be behind it.
-LEASH, TOP_SPEED = 0.25, 5.0  # A box stays within LEASH + TOP_SPEED * seconds of its last detection.
-STEADY_SPEED, STEADY_WITHIN = 0.6, 0.2  # The speed of detections, a second; and the way from the last to the box.
-
-
-class Detection(NamedTuple):
-    """`number` is its row among its frame's boxes."""
-
-    place: complex
-    size: complex
-    confidence: float
-    number: int
-
-
-def _anchored(size: complex, anchor: complex) -> complex:
-    """The way from a box's top left corner to its place."""
-    return complex(size.real * anchor.real, size.imag * anchor.imag)
-
-
-def _inside(place: complex, frame: tuple[int, int]) -> complex:
-    return complex(min(max(place.real, 0), frame[1]), min(max(place.imag, 0), frame[0]))
-
-
-class Track:
-    """One object, whose latest `detection` came at the time `seen`. One that is not `shown` is only remembered."""
-
-    def __init__(self, tracker_id: int, detection: Detection, time: float, anchor: complex) -> None:
-        self.tracker_id, self.shown, self._anchor = tracker_id, True, anchor
-        self.place, self.size, self.detection, self.seen = detection.place, detection.size, detection, time
-        self._velocity: complex | None = None
-
-    @property
-    def xyxy(self) -> NDArray[np.float64]:
-        corner = self.place - _anchored(self.size, self._anchor)
-        return np.array([corner, corner + self.size]).view(np.float64)
-
-    def expected(self, time: float) -> complex:
-        """By detections alone: where two objects overlap, whatever calls `move` may follow the wrong one."""
-        return self.detection.place + (self._velocity or 0) * (time - self.seen)
-
-    def steady(self) -> bool:
-        return (
-            self._velocity is not None
-            and abs(self._velocity) < STEADY_SPEED * self.size.real
-            and abs(self.place - self.detection.place) < STEADY_WITHIN * self.size.real
-        )
-
-    def cost(self, detection: Detection, time: float) -> float:
-        """Low for a likely match, and infinite for an impossible one."""
-        ahead, here = (abs(detection.place - each) / self.size.real for each in (self.expected(time), self.place))
-        growth = abs(math.log(abs(detection.size) / abs(self.size)))
-        return ahead + here / 4 + growth if min(ahead, here) <= FARTHEST_MATCH and growth <= MOST_GROWTH else math.inf
-
-    def hit(self, detection: Detection, time: float) -> None:
-        velocity = (detection.place - self.detection.place) / (time - self.seen) if time > self.seen else 0j
-        self._velocity = velocity if self._velocity is None else (self._velocity + velocity) / 2
-        self.place, self.size = detection.place, (self.size + detection.size) / 2
-        self.detection, self.seen, self.shown = detection, time, True
-
-    def miss(self, detections: Sequence[Detection], time: float, frame: tuple[int, int]) -> None:
-        """Go on showing it only while it is likelier that the detector slipped than that the object has gone."""
-        place = self.expected(time)
-        self.shown &= (
-            self._velocity is not None  # Most false alarms come once.
-            and time - self.seen <= SHOWN_FOR
-            and place == _inside(place, frame)
-            and all(abs(each.place - self.place) > HIDDEN_WITHIN * self.size.real for each in detections)
-        )
-
-    def move(self, place: complex, time: float, frame: tuple[int, int]) -> None:
-        """Between detections, take the box towards `place`, as far as the frame and the last detection allow."""
-        away, reach = place - self.detection.place, (LEASH + TOP_SPEED * (time - self.seen)) * self.size.real
-        self.place = _inside(self.detection.place + away * (reach / max(abs(away), reach)), frame)
+TWINS, TWINS_FOR = 0.55, 2.5  # Two tracks that overlap this much for so many seconds follow one object.
 
 
 class Tracker:
@@ -99,24 +24,65 @@ class Tracker:
         """Whether there is a track, and every one was among the last detections and stays in place."""
         return bool(self.tracks) and all(each.seen == self._time and each.steady() for each in self.tracks)
 
-    def update(self, xyxy: NDArray[Any], confidence: NDArray[Any], time: float, frame: tuple[int, int]) -> None:
-        """Take the boxes (n, 4), surest first, of a `frame` of (height, width). The cheapest pairs match first."""
-        corners = np.ascontiguousarray(xyxy, np.float64).view(complex).tolist()
-        detections = [
-            Detection(start + _anchored(end - start, self._anchor), end - start, float(confidence[number]), number)
-            for number, (start, end) in enumerate(corners)
-        ]
+    def _match(self, detections: Sequence[Detection], time: float) -> tuple[list[Track], list[Detection]]:
+        """Give detections to tracks, the likeliest pairs first. Returns what is left of both."""
+        placed = [(each, *place_and_size(each.xyxy, self._anchor)) for each in detections]
         missed, new, self._time = dict(enumerate(self.tracks)), dict(enumerate(detections)), time
-        for cost, i, j in sorted((missed[i].cost(new[j], time), i, j) for i in missed for j in new):
-            if cost < math.inf and i in missed and j in new:
+        for _, i, j in sorted((cost, i, j) for i, track in missed.items() for cost, j in track.costs(placed, time)):
+            if i in missed and j in new:
                 missed.pop(i).hit(new.pop(j), time)
-        for track in missed.values():
-            track.miss(detections, time, frame)
-        self.tracks = [each for each in self.tracks if time - each.seen <= KEPT_FOR]
-        for detection in new.values():
-            if len(self.tracks) == self._cap:
-                if not (hidden := [each for each in self.tracks if not each.shown]):
-                    break
-                self.tracks.remove(min(hidden, key=lambda each: each.seen))
-            self._count += 1
-            self.tracks.append(Track(self._count, detection, time, self._anchor))
+        for (i, track), (j, each) in product(list(missed.items()), list(new.items())):
+            # Only a part of it was followed, as when someone gets up.
+            if i in missed and j in new and each.margin >= 0 and track.lies_in(each):
+                missed.pop(i).hit(new.pop(j), time)
+        return list(missed.values()), list(new.values())
+
+    def update(
+        self,
+        detections: Sequence[Detection],
+        time: float,
+        frame: tuple[int, int],
+        shown_from: float = -math.inf,
+        held: Callable[[Track, list[Box]], complex | None] | None = None,
+    ) -> None:
+        """Take the detections, surest first, of a `frame` of (height, width).
+
+        Until it is confirmed, a track is first shown by a margin, less doubt, of `shown_from`. `held` says where a
+        track that was missed can still be seen, if anywhere, given the boxes of those that were not.
+        """
+        missed, new = self._match(detections, time)
+        found = [each for each in self.tracks if each not in missed]
+        boxes = [each.xyxy for each in found]
+        for track in missed:
+            if held and track.confirmed and (place := held(track, boxes)) is not None:
+                track.hold(place, time)
+            if not track.miss(boxes, time, frame):
+                self.tracks.remove(track)
+        self._drop_twins(time)
+        for each in new:
+            if each.margin >= 0 and not any(track.holds(each) for track in self.tracks) and self._make_room():
+                found.append(Track(each, time, self._anchor))
+                self.tracks.append(found[-1])
+        for track in found:
+            last = track.detection
+            sure = last.margin >= 0 and (track.tracker_id > 0 or last.margin - last.doubt >= shown_from)
+            track.shown = track.confirmed or sure
+            if track.shown and not track.tracker_id:
+                track.tracker_id = self._count = self._count + 1
+
+    def _drop_twins(self, time: float) -> None:
+        older: list[tuple[Box, int]] = []
+        for track in list(self.tracks):
+            box, label = track.xyxy, track.detection.label
+            if not any(own == label and overlap(box, other) > TWINS for other, own in older):
+                track.apart = time
+            elif time - track.apart > TWINS_FOR:
+                self.tracks.remove(track)
+            if track.shown:
+                older.append((box, label))
+
+    def _make_room(self) -> bool:
+        lost = [each for each in self.tracks if not each.shown and each.seen < self._time]
+        if len(self.tracks) == self._cap and lost:
+            self.tracks.remove(min(lost, key=lambda each: each.seen))
+        return len(self.tracks) < self._cap

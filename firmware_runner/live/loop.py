@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from time import monotonic, thread_time
 
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.pace import Pace
 from kinegrove.edge.region import Region
 from kinegrove.edge.results import Result
 from kinegrove.edge.runner import LONGEST_GAP
@@ -13,7 +14,6 @@ from kinegrove.firmware_runner.live.service import Service
 from kinegrove.firmware_runner.live.watcher import Watcher
 from kinegrove.firmware_runner.loop import adopt_drawn, open_outputs
 from kinegrove.firmware_runner.messages import say
-from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.sources import LiveFrame
 from kinegrove.firmware_runner.sources.feed import Feed
@@ -105,8 +105,8 @@ class LiveLoop:
         return frame
 
     def _process(self, frame: LiveFrame) -> None:
-        if frame.after_gap:
-            self._interrupt()
+        if frame.after_gap:  # Tracks outlast a short one, and so their visits do.
+            self._write(None, self._watcher.collect() + self._watcher.interrupt())
         if self._watcher.busy and frame.image.shape[:2] != self._region.size:  # Its results are in the old pixels.
             self._write(None, self._watcher.finish())
         self._pace.admits(frame.time)

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.pace import Pace
 from kinegrove.edge.pipeline import Options, Pipeline
 from kinegrove.edge.results import IDLE, ActionResult, Result
 from kinegrove.edge.tasks import temporal
 from kinegrove.firmware_runner.live.side_tasks import STUCK_SECONDS, SideTasks
 from kinegrove.firmware_runner.live.stillness import ChangeDetector
-from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.telemetry.stages import StageTimer
 from kinegrove.firmware_runner.telemetry.status import SceneClasses, object_classes
 

@@ -19,4 +19,5 @@ PALETTE = np.array(
 def object_colours(objects: Detections, segments: Segments | None) -> list[int]:
     """An index into `PALETTE` for each object's mask. They follow those of any classes that are shown with them."""
     first = len(segments.classes) if segments else 0
-    return [(first + rank) % UNLABELLED for rank in range(len(objects.labels))]
+    numbers = range(len(objects.labels)) if objects.tracker_id is None else (objects.tracker_id - 1).tolist()
+    return [(first + number) % UNLABELLED for number in numbers]

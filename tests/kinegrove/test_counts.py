@@ -15,13 +15,13 @@ from kinegrove import InputError, Pipeline, read_frames
 from kinegrove._cli.run_options import gather, layout_of
 from kinegrove.edge import pipeline
 from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.pace import Pace
 from kinegrove.edge.region import Region
 from kinegrove.edge.results import EVENTS
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner import loop
 from kinegrove.firmware_runner.live import loop as live_loop
 from kinegrove.firmware_runner.live.watcher import Watcher
-from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.sources import LiveFrame
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
 from tests.photos import clutter, draw
@@ -216,6 +216,11 @@ def test_whatever_breaks_a_live_stream_ends_its_visits(run, cause):
     run.play([*run.frames[:30], *breaks[cause], lambda: meanwhile.extend(story(run.lines)), None])
     assert (story(run.lines) if cause == "stop" else meanwhile) == [("start", None), ("end", None)]
     assert "lamp" in run.status.objects
+
+
+def test_a_visit_outlasts_a_gap_that_its_track_outlasts(run):
+    told = run.play([*run.frames[:30], replace(run.frames[33], after_gap=True), *run.frames[34:]])
+    assert told == [("start", None), ("end", None)]
 
 
 @pytest.mark.parametrize("live", [False, True])

@@ -142,7 +142,7 @@ def test_run_gives_a_line_a_frame_beside_actions_and_draws_the_boxes(cli, run_fo
     left, _, _, bottom = np.rint(lines[0]["detections"][0]["xyxy"]).astype(int)
     plain, drawn = (next(read_frames(each)).image.astype(int) for each in (video, tmp_path / "out.mp4"))
     change, masks = np.abs(drawn - plain).max(axis=2), Pipeline(both).detect(image).mask.any(axis=0)
-    assert min(change[bottom, left + 4], np.median(change[masks])) > 30 > 3 * np.median(change[~masks])
+    assert min(change[bottom, left + 4], change[masks].mean()) > 30 > 3 * np.median(change[~masks])
 
 
 def test_frames_use_the_memory_that_inspect_tells_and_leave_none_behind(cli, detector):

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 DEGRADED_SHARES = 0.15, 0.2, 0.25  # Negative, over-exposed and coarse.
+DIM_SHARE, DIMMEST, NOISE = 0.3, 0.15, 3.0  # The last is the most deviation, in grey levels.
+COMPRESSED_SHARE, QUALITIES = 0.3, (25, 80)
 GREY_SHARE = 0.25  # So that a model uses colour where there is some, and copes where there is none.
 
 
@@ -25,11 +27,23 @@ def degrade(image: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
     return image
 
 
-def recolour(image: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+def cheapen(image: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+    """A BGR or grey image that is sometimes under-exposed and noisy, and sometimes hard compressed."""
+    if rng.random() < DIM_SHARE:
+        noise = rng.standard_normal(image.shape[:2], np.float32) * np.float32(NOISE * rng.random() ** 2)
+        dim = image * np.float32(DIMMEST ** rng.uniform(0.3, 1)) + (noise[..., None] if image.ndim == 3 else noise)
+        image = np.rint(dim).clip(0, 255).astype(np.uint8)
+    if rng.random() < COMPRESSED_SHARE:
+        data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(*QUALITIES))])[1]
+        image = np.asarray(cv2.imdecode(data, cv2.IMREAD_UNCHANGED))
+    return image
+
+
+def recolour(image: NDArray[Any], rng: np.random.Generator, blurred_share: float = 0.2) -> NDArray[Any]:
     """A BGR image with another gamma, contrast and white balance; sometimes blurred, and sometimes made grey."""
     levels = np.linspace(0, 1, 256)[:, None] ** (1.5 ** rng.uniform(-1, 1))
     levels = ((levels - 0.45) * rng.uniform(0.6, 1.2) + 0.45) * rng.uniform(0.94, 1.06, 3)
     image = cv2.LUT(image, np.rint(255 * levels.clip(0, 1)).astype(np.uint8).reshape(1, 256, 3))
-    if rng.random() < 0.2:
+    if rng.random() < blurred_share:
         image = cv2.blur(image, (3, 3))
     return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if rng.random() < GREY_SHARE else image

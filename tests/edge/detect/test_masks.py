@@ -65,7 +65,7 @@ def test_a_patch_covers_the_pixels_that_its_box_touches(rng):
     size = rng.integers(1, 60, 2).tolist()
     pyramid = Pyramid(size).load(rng.integers(0, 256, size, np.uint8))
     xyxy = np.float32([*np.sort(rng.random((3, 2, 2)) * size[::-1], axis=1).reshape(-1, 4), [0, 0, *size[::-1]]])
-    patches = Masker({"cat": random_model(rng, 1)}, size[1])(pyramid, ["cat", "dog", "cat", "cat"], xyxy)
+    patches = Masker({"cat": random_model(rng, 1)})(pyramid, ["cat", "dog", "cat", "cat"], xyxy)
     assert [each.shape[::-1] for each in patches] == list(map(tuple, np.ceil(xyxy[:, 2:]) - np.floor(xyxy[:, :2])))
     assert patches[1].all(), "a class without masks fills its box"
 

@@ -1,10 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.detect import windows
-from kinegrove.edge.detect.windows import OBJECT_ROWS, PADDING, Cascade, WindowSearch, window_grid
+from kinegrove.edge.detect.regions import CELLS, MAX_REGIONS, OBJECT_ROWS, PADDING, REGION_FIELDS, plan_regions
+from kinegrove.edge.detect.windows import Cascade, WindowSearch, window_grid
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.imaging.channels import UNIT, ChannelReader, Grid
 from kinegrove.edge.imaging.pyramid import Pyramid
@@ -58,10 +61,58 @@ def test_the_search_keeps_the_best_windows_that_pass_every_stage(rng):
         patch.setattr(windows, "MAX_WINDOWS", cap)
         patch.setattr(windows, "STRETCH", 150)
         search = WindowSearch([cascade], pyramid.size, 48)
-    search._grids = search._grids[:1]
+    search._levels = search._levels[:1]
     found = search(pyramid)[0].tolist()
     assert all(row in passing for row in found)
     assert sorted(row[4] for row in found) == sorted(row[4] for row in passing)[-cap:]
+
+
+@given(rngs)
+def test_regions_hold_every_look_at_its_own_levels_and_stay_within_their_cap(rng):
+    levels = np.array([(400 // side, 300 // side, side * UNIT * 256) for side in (2, 4, 10)], np.int32)
+    corners = rng.integers((390, 290), size=(rng.integers(60), 2))
+    boxes, least = (
+        np.hstack([corners, corners + rng.integers(1, 60, corners.shape)]),
+        rng.integers(130, size=len(corners)),
+    )
+    looks = (
+        np.column_stack([boxes, least, least + rng.integers(60, size=len(least))]).astype(np.int32, order="C") * UNIT
+    )
+    regions = np.zeros((3 * MAX_REGIONS, REGION_FIELDS), np.int32)
+    regions = regions[: plan_regions(looks, levels, np.array([5, 8], np.int32), regions)]
+    for columns, rows, side in levels:
+        own = regions[regions[:, CELLS + 4] == side]
+        wanted = [each for each in looks if each[4] <= OBJECT_ROWS * side >> 8 <= each[5]]
+        assert bool(wanted) <= len(own) <= min(len(wanted), MAX_REGIONS)
+        assert (own[:, CELLS : CELLS + 2] >= 0).all()
+        assert (own[:, CELLS + 2 : CELLS + 4] <= (columns, rows)).all()
+        for box in (np.minimum(each[:4], np.array([400, 300] * 2) * UNIT) for each in wanted):
+            assert ((own[:, :2] <= box[:2]) & (own[:, 2:4] >= box[2:])).all(axis=1).any()
+
+
+@settings(max_examples=15)
+@given(rngs)
+def test_a_look_finds_the_windows_that_the_whole_search_finds_there(rng):
+    """Cells are exactly 4 pixels, so both read the same samples."""
+    cascade = random_cascade(rng, 5, [(4, -200), (8, -100)])
+    pyramid = Pyramid((120, 160)).load(rng.integers(0, 256, (30, 40, 3), np.uint8).repeat(4, 0).repeat(4, 1))
+    search, corner = WindowSearch([cascade], pyramid.size, 48), 4 * rng.integers((28, 14))
+    box = np.r_[corner, corner + np.array([48, 64])] * UNIT
+    whole = search(pyramid, np.array([[0, 0, 160, 120, 48, 48]], np.int32) * UNIT)[0].copy()
+    part = search(pyramid, np.array([[*box, 48 * UNIT, 48 * UNIT]], np.int32))[0]
+    inside = [
+        each[(each[:, :2] >= box[:2]).all(axis=1) & (each[:, 2:4] <= box[2:]).all(axis=1)] for each in (part, whole)
+    ]
+    assert inside[0].tolist() == inside[1].tolist()
+    assert (part[:, :2] >= box[:2] - 4 * UNIT).all()
+    assert (part[:, 2:4] <= box[2:] + 4 * UNIT).all()
+
+
+def test_cut_objects_are_searched_for_along_the_lower_edge_alone():
+    cascade = replace(random_cascade(np.random.default_rng(0), 5, [(8, -9999)]), cut=True)
+    found = WindowSearch([cascade], (200, 50), 48)(Pyramid((200, 50)))[0] / UNIT
+    assert len(found) > 30
+    assert (np.abs(found[:, 3] - 200) <= 1.6 * (found[:, 3] - found[:, 1]) / OBJECT_ROWS).all()
 
 
 def test_windows_reach_from_the_smallest_height_to_the_whole_frame():

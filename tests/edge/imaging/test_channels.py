@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from kinegrove.edge.imaging.channels import FLAT, GRADIENT, ORIENTED, UNIT, ChannelReader, Grid, directions
-from kinegrove.edge.imaging.pyramid import Pyramid
+from kinegrove.edge.imaging.pyramid import KNEE, NEUTRAL, Pyramid
 from tests import naive_stills as naive
 from tests.seeds import rngs
 
@@ -23,6 +23,20 @@ def test_every_level_is_the_mean_of_the_one_before(rng):
         assert np.abs(level - expected).max() <= 1.1 + number / 2
         expected = np.array([naive.halved(plane) for plane in expected]) if min(width, height) > 1 else None
     assert expected is None
+
+
+@given(rngs)
+def test_a_dim_frame_is_brightened_without_washing_out_its_lights(rng):
+    image = noise(rng, 8, 12, 3) // rng.integers(3, 9, dtype=np.uint8)
+    image[0, :2] = [[255], [200]]
+    pyramid = Pyramid((8, 12)).load(image)
+    before, after = pyramid.level(0).astype(float), pyramid.exposed(100, Pyramid((8, 12))).level(0)
+    gain = 100 / before[0].mean()
+    low = gain * before[0] < KNEE
+    assert np.abs(after[0] - gain * before[0])[low].max() < 2
+    assert np.abs(after[1:] - (NEUTRAL + gain * (before[1:] - NEUTRAL)).clip(0, 255)).max() < 2
+    assert KNEE < after[0, 0, 1] < after[0, 0, 0] == 255
+    assert pyramid.exposed(int(before[0].mean()), Pyramid((8, 12))) is pyramid
 
 
 @given(rngs)

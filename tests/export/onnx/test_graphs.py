@@ -24,6 +24,7 @@ from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.detect import masks, windows
 from kinegrove.edge.detect.boxes import SCORE, refine
 from kinegrove.edge.detect.detector import LOGIT, BoxScorer, Detector, Proposals
+from kinegrove.edge.detect.regions import CELLS, PADDING
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.models.boosted import Scorer
 from kinegrove.edge.pose import estimator as pose_component
@@ -200,22 +201,25 @@ def test_the_kmeans_forest_follows_the_first_best_match_at_every_level(depth):
 
 
 def check_components(graphs, model, prefix, image, watch):
-    kernel, pyramid, passed = windows.search_level, Pyramid(image.shape).load(image), []
+    kernel, pyramid, passed = windows.search_region, Pyramid(image.shape).load(image), []
 
-    def check_level(_, tests, values, frame, stages, cells, *scratch):
+    def check_level(_, taps, values, stages, width, cut, region, cells, *scratch):
         number = next(n for n, each in enumerate(model.components) if each.cascade.stages is stages)
-        shape, (columns, across, down) = windows.window_grid(model.components[number].cascade.width).shape, frame[:3]
-        planes = cells[: shape[0] * (down + 1 + shape[1]) * columns].reshape(shape[0], -1, columns)
+        shape, size = windows.window_grid(width).shape, region[CELLS + 2 : CELLS + 4] - region[CELLS : CELLS + 2]
+        columns, rows = size + 2 * PADDING
+        if (across := columns - 1 - shape[2]) <= 0 or rows - 1 - shape[1] <= 0:
+            return
+        planes = cells[: shape[0] * rows * columns].reshape(shape[0], rows, columns)
         batch = windows_of(planes, shape)[1:-1, 1:-1].reshape(-1, *shape)
         theirs = graphs(f"{prefix}-finder{number}-cascade", window=batch)
         found, ranks = np.zeros((len(batch) + 1, 5), np.int32), np.zeros(len(batch) + 1, np.int32)
-        in_cells = np.array([columns, across, down, 0, 0, 0, 0, 256], np.int32)
-        ours = found[: kernel(tests, values, in_cells, stages, cells, *scratch[:3], found, ranks, 0, 0)]
+        in_cells = np.array([0, 0, 0, 0, 1, 1, *size + 1, 256, 0], np.int32)
+        ours = found[: kernel(taps, values, stages, width, 0, in_cells, cells, *scratch[:4], found, ranks, 0, 0)]
         assert_array_equal(np.flatnonzero(theirs["passes"]), ours[:, 1] * across + ours[:, 0])
         assert_array_equal(theirs["cascade_score"][theirs["passes"]], ours[:, SCORE])
         passed.extend(theirs["passes"])
 
-    watch(windows, "search_level", check_level)
+    watch(windows, "search_region", check_level)
     search = windows.WindowSearch([each.cascade for each in model.components], pyramid.size, pyramid.size[0] / 5)
     for number, (component, found) in enumerate(zip(model.components, search(pyramid), strict=True)):
         boxes, patches = Proposals(component.patch, component.rough)(pyramid, found.copy())
@@ -248,7 +252,7 @@ def check_masks(graphs, image, watch):
         )
 
     watch(masks, "add_stage", check_stage)
-    Detector(model, threshold=0.001)(Pyramid(image.shape).load(image))
+    assert Detector(model, threshold=0.001)(Pyramid(image.shape).load(image)).mask.any()
 
 
 def test_a_detector_of_two_classes_with_masks(watch):

@@ -8,11 +8,11 @@ import pytest
 
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.pace import Pace
 from kinegrove.edge.region import Region
 from kinegrove.firmware_runner.live import loop as live_loop
 from kinegrove.firmware_runner.live.loop import LiveLoop
 from kinegrove.firmware_runner.live.watcher import Watcher
-from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.sinks.files.results import JsonLinesSink
 from kinegrove.firmware_runner.sources import LiveFrame
 from kinegrove.firmware_runner.telemetry import fps_log

@@ -4,25 +4,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from kinegrove.trainer.data.image_files import find_images
-from kinegrove.trainer.data.perceptual_hash import picture_hash
+from kinegrove.trainer.data.perceptual_hash import PictureHash, picture_hash
 from kinegrove.trainer.data.picture_copies import group_copies
 from kinegrove.trainer.data.pictures import Dataset, Picture
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import refuse_if_full
 
 
+def _examine(picture: Picture) -> tuple[Path, tuple[PictureHash, tuple[int, int]]]:
+    image = picture.read()
+    return picture.path, (picture_hash(image), (image.shape[1], image.shape[0]))
+
+
 def check_pictures(
     data: Dataset, negatives: Path | None, problems: list[str], workers: Workers
 ) -> tuple[Dataset, list[Picture]]:
     """Reads every photo, and adds their faults to `problems`. Returns the data and the photos under `negatives`, with
-    near copies in one group if there is no fault.
+    their sizes, and near copies in one group, if there is no fault.
     """
     found = find_images(negatives, problems) if negatives else []
     pictures = [*data.pictures, *(Picture.unlabelled(path, number) for number, path in enumerate(found, 1))]
     refuse_if_full(problems, len(data.pictures))
-    read = dict(
-        workers.map_checked("Checking images", lambda one: (one.path, picture_hash(one.read())), pictures, problems)
-    )
+    seen = dict(workers.map_checked("Checking images", _examine, pictures, problems))
+    read = {path: own for path, (own, _) in seen.items()}
     labelled = {read[each.path] for each in pictures if len(each.boxes) and each.path in read}
     if both := [path for path in found if read.get(path) in labelled]:
         problems.append(
@@ -30,5 +34,9 @@ def check_pictures(
             "Give a folder of photos with none."
         )
     if not problems:
-        pictures = group_copies(pictures, [read[each.path] for each in pictures], workers)
+        pictures = group_copies(
+            [replace(each, size=seen[each.path][1]) for each in pictures],
+            [read[each.path] for each in pictures],
+            workers,
+        )
     return replace(data, pictures=pictures[: len(data.pictures)]), pictures[len(data.pictures) :]

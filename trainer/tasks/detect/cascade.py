@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.detect.boxes import suppress
-from kinegrove.edge.detect.windows import CONTEXT, LEVELS_PER_OCTAVE, OBJECT_ROWS, Cascade, WindowSearch, window_grid
+from kinegrove.edge.detect.regions import CONTEXT, OBJECT_ROWS
+from kinegrove.edge.detect.windows import LEVELS_PER_OCTAVE, Cascade, WindowSearch, window_grid
 from kinegrove.edge.models.boosted import Boosted, Scorer
 from kinegrove.edge.models.trees import Forest
 from kinegrove.trainer.learn.boosting import Boosting, boost
 from kinegrove.trainer.tasks.detect.samples import cell_pairs, jittered, read_cells, some
 from kinegrove.trainer.tasks.detect.scenes import Augmented, Boxes, Sampler, from_rows
+from kinegrove.trainer.tasks.detect.shapes import Shape
 
 UNIT = 64  # Of scores, in parts of a logit.
 ROUNDS = (32, 128, 256)  # Trees.
@@ -27,10 +29,17 @@ STAGE_ENDS = (32, 64, 96, 128, 192)
 MISSED, SLACK = 0.02, 1.0  # A stage's least score lies SLACK logits under that of all but MISSED of the positives.
 
 
-def window_boxes(objects: Boxes, width: int) -> Boxes:
-    """Boxes with the middle and height of `objects`, and the window's proportions."""
-    middle, half = objects[:, [0, 2]].mean(axis=1), (objects[:, 3] - objects[:, 1]) * width / OBJECT_ROWS / 2
-    return np.column_stack([middle - half, objects[:, 1], middle + half, objects[:, 3]])
+def window_boxes(augmented: Augmented, width: int) -> Boxes:
+    """Boxes with the middle and height of the sought objects, and the window's proportions.
+
+    Where a side of the frame cuts an object, its window stands out by no more than the one cell that the search allows.
+    """
+    left, top, right, bottom = augmented.sought.T
+    cell, edge = (bottom - top) / OBJECT_ROWS, augmented.pyramid.size[1]
+    middle, half = (left + right) / 2, cell * width / 2
+    middle = np.where(left == 0, np.maximum(middle, half - cell), middle)
+    middle = np.where(right == edge, np.minimum(middle, edge - half + cell), middle)
+    return np.column_stack([middle - half, top, middle + half, bottom])
 
 
 def _cells(augmented: Augmented, boxes: Boxes, width: int) -> NDArray[np.uint8]:
@@ -43,16 +52,18 @@ def _cells(augmented: Augmented, boxes: Boxes, width: int) -> NDArray[np.uint8]:
 def _positives(width: int, augmented: Augmented, rng: np.random.Generator) -> list[NDArray[np.uint8]]:
     """The windows nearest to objects, wherever the search's grid may fall."""
     shift, zoom = 0.55 / np.array([width, OBJECT_ROWS]), np.array([2 ** (0.6 / LEVELS_PER_OCTAVE), 1])
-    return [_cells(augmented, jittered(window_boxes(augmented.sought, width), PER_DRAW, shift, zoom, rng), width)]
+    return [_cells(augmented, jittered(window_boxes(augmented, width), PER_DRAW, shift, zoom, rng), width)]
 
 
-def _negatives(width: int, cascade: Cascade | None, augmented: Augmented, rng: np.random.Generator) -> list[Any]:
+def _negatives(shape: Shape, cascade: Cascade | None, augmented: Augmented, rng: np.random.Generator) -> list[Any]:
     """Windows that `cascade` wrongly passes, or any that miss the objects if there is no cascade yet."""
-    size = np.array(augmented.pyramid.size[::-1])
+    size, width = np.array(augmented.pyramid.size[::-1]), shape.width
     if cascade is None:
         heights = augmented.min_height * max(size[1] / augmented.min_height, 1) ** rng.random((4 * PER_DRAW, 1)) ** 2
         sides = heights * (width / OBJECT_ROWS, 1)
         corners = (size - sides) * rng.random(sides.shape)
+        if shape.cut:
+            corners[:, 1] = size[1] - sides[:, 1] * rng.uniform(0.92, 1.08, len(sides))
         boxes = np.hstack([corners, corners + sides])
     else:
         rows = WindowSearch([cascade], augmented.pyramid.size, augmented.min_height)(augmented.pyramid)[0]
@@ -77,19 +88,19 @@ def stages_of(search: str, stages: NDArray[np.int32]) -> NDArray[np.int32]:
     return {"scan": stages[-1:], "proposals": stages[[0, -1]], "cascade": stages}[search]
 
 
-def fit_cascade(sampler: Sampler, width: int, plan: Boosting = PLAN) -> dict[str, Any]:
-    """The section of a cascade for objects `width` cells wide."""
+def fit_cascade(sampler: Sampler, shape: Shape, plan: Boosting = PLAN) -> dict[str, Any]:
+    width = shape.width
     pairs = cell_pairs(window_grid(width).shape, 0, sampler.rng)
     positives = sampler("Reading objects", partial(_positives, width), DRAWS)[0]
     fresh = sampler("Reading more objects", partial(_positives, width), DRAWS // 4)[0]
     rows, cascade = [positives], None
     for number, trees in enumerate(ROUNDS, 1):
         stage = f"Mining negatives, round {number} of {len(ROUNDS)}"
-        rows.append(sampler(stage, partial(_negatives, width, cascade), DRAWS // 2, DRAWS)[0])
+        rows.append(sampler(stage, partial(_negatives, shape, cascade), DRAWS // 2, DRAWS)[0])
         cells = np.ascontiguousarray(np.concatenate(rows).T)
         targets = np.arange(cells.shape[1]) < len(positives)
         weights = np.where(targets, max((~targets).sum(), 1) / len(positives) / 2, 1)
         section = boost(cells, targets, weights, pairs, replace(plan, trees=trees), sampler.rng)[0]
-        section |= {"width": width, "stages": _stages(section, fresh)}
+        section |= {"width": width, "cut": int(shape.cut), "stages": _stages(section, fresh)}
         cascade = Cascade.read(Fields(section, "cascade"))
     return section

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.detect.detector import Detector
 from kinegrove.edge.detect.masks import Masker
 from kinegrove.edge.detect.model import MIN_HEIGHTS, DetectorModel
+from kinegrove.edge.detect.runner import DetectorRunner
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.results import BoxMasks, Detections
 from kinegrove.firmware_runner.files.settings import SWITCH, Setting, read_settings
@@ -82,7 +83,9 @@ def predict(model: DetectorModel, job: Prediction, options: Scoring, workers: Wo
 
     rows = [row for own in map_pictures("Detecting", results, job.pictures, workers) for row in own]
     save(json.dumps(rows).encode(), len(rows))
-    job.draw(lambda: Detector(model, options.min_height), workers)  # Unlike the results, at the model's threshold.
+    job.draw(
+        lambda: DetectorRunner(model, options.min_height), workers
+    )  # Unlike the results, at the model's threshold.
 
 
 def _true_box_overlaps(
@@ -91,7 +94,7 @@ def _true_box_overlaps(
     """Each true mask's IoU with the one that the model finds in its true box: 0 for a class that the model lacks."""
     boxes, overlaps = boxes.clip(0, pyramid.size[::-1] * 2).astype(np.float32), np.zeros(len(boxes))
     known = np.flatnonzero(np.isin(names, model.classes) & (boxes[:, 2:] > boxes[:, :2]).all(axis=1)).tolist()
-    patches = Masker(model.masks, pyramid.size[1])(pyramid, [names[i] for i in known], boxes[known])
+    patches = Masker(model.masks)(pyramid, [names[i] for i in known], boxes[known])
     for number, rle in zip(known, _rles(boxes[known], BoxMasks(patches, pyramid.size)), strict=True):
         overlaps[number] = rle_overlap(rle, truth[number])
     return overlaps

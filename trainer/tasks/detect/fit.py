@@ -1,14 +1,14 @@
 """Fits a whole detector: a component for each shape of each class, and masks for each class that has them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.detect.model import MIN_HEIGHTS
+from kinegrove.edge.detect.model import MIN_HEIGHTS, STREAM_MIN_HEIGHT
 from kinegrove.edge.imaging.channels import Grid
 from kinegrove.trainer.data.picture_copies import learned_from
 from kinegrove.trainer.data.pictures import Dataset, Picture, fingerprint
@@ -16,14 +16,25 @@ from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.boosting import Boosting
 from kinegrove.trainer.learn.mirroring import choose_mirrored, provenance_of
 from kinegrove.trainer.tasks.detect import cascade, rescorer
+from kinegrove.trainer.tasks.detect.cameras import EXPOSURE, camera_view
 from kinegrove.trainer.tasks.detect.masks import fit_masks
 from kinegrove.trainer.tasks.detect.mirroring import mirror_trial
 from kinegrove.trainer.tasks.detect.regressors import fit_regressor
-from kinegrove.trainer.tasks.detect.scenes import Sampler, Scene
-from kinegrove.trainer.tasks.detect.shapes import Shape, choose_shapes, nearest_shapes
+from kinegrove.trainer.tasks.detect.scenes import FEW_SCENES, MANY_SCENES, Sampler, Scene
+from kinegrove.trainer.tasks.detect.shapes import Shape, choose_shapes, cut_shape, nearest_shapes
 
 MIN_HEIGHT = 96
-THRESHOLD = 0.5
+THRESHOLD, INSIDE = 0.5, 0.85
+AT_EDGE = 0.03  # Of an object's height. A label that ends this near to the picture's lower edge may be cut by it.
+MOST_COPIES = 6
+CUT_DRAWS = 4  # Times as many, as a picture has few windows along its lower edge.
+PLANS = cascade.PLAN, rescorer.PLAN
+# For more scenes, which have more to teach.
+WIDE_PLANS = replace(cascade.PLAN, features=1024, rows=8192), replace(rescorer.PLAN, features=512, rows=8192)
+LARGE_PLANS = (
+    WIDE_PLANS[0],
+    replace(rescorer.PLAN, trees=448, rate=0.1, features=1024, rows=16384, proposals=48, looser=1),
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ def fit_component(
     shape: Shape,
     search: str = "cascade",
     patch: Grid | None = None,
-    plans: tuple[Boosting, Boosting] = (cascade.PLAN, rescorer.PLAN),
+    plans: tuple[Boosting, rescorer.Plan] = PLANS,
 ) -> tuple[dict[str, Any], NDArray[np.intp]]:
     """A component's section, but for its label, and the tally of its held-out scenes.
 
@@ -54,7 +65,7 @@ def fit_component(
     """
     grid, once = patch or shape.patch, sampler.workers.once
     component: dict[str, Any] = {"rows": grid.rows, "columns": grid.columns}
-    component["cascade"] = once("Cascade", sampler.rng, lambda: cascade.fit_cascade(sampler, shape.width, plans[0]))
+    component["cascade"] = once("Cascade", sampler.rng, lambda: cascade.fit_cascade(sampler, shape, plans[0]))
     component["rough"], component["fine"] = once(
         "Regressors", sampler.rng, lambda: [fit_regressor(sampler, grid, width) for width in (shape.width, None)]
     )
@@ -63,11 +74,28 @@ def fit_component(
     return component | rescored, tally
 
 
+def _objects(picture: Picture, label: int) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """The boxes of one class, and whether each reaches the lower edge."""
+    boxes = picture.boxes[(picture.labels == label) & ~picture.crowd]
+    bottom = picture.size[1] if picture.size else np.inf
+    return boxes, boxes[:, 3] + AT_EDGE * (boxes[:, 3] - boxes[:, 1]) >= bottom
+
+
+def _shapes(pictures: Sequence[Picture], label: int) -> list[Shape]:
+    boxes, low = map(np.concatenate, zip(*(_objects(each, label) for each in pictures), strict=True))
+    shapes = choose_shapes(boxes if low.mean() > 0.8 else boxes[~low])
+    return [*shapes, cut] if (cut := cut_shape(shapes)) else shapes
+
+
 def _scene(picture: Picture, label: int, shapes: list[Shape], shape: int) -> Scene:
-    own = picture.labels == label
-    objects = picture.boxes[own & ~picture.crowd]
+    objects, low = _objects(picture, label)
+    whole = [each for each in shapes if not each.cut]
+    nearest = np.where(low, nearest_shapes(objects, shapes), nearest_shapes(objects, whole))
+    sought = nearest == shape
+    if shapes[shape].cut:  # Upright objects are cut for it.
+        sought |= nearest == np.argmin([each.aspect for each in whole])
     # A crowd of another class may hide this one's objects too.
-    return Scene(picture, objects, nearest_shapes(objects, shapes) == shape, picture.boxes[picture.crowd])
+    return Scene(picture, objects, sought, picture.boxes[picture.crowd], at_bottom=nearest == len(whole))
 
 
 def fit_detector(
@@ -85,12 +113,18 @@ def fit_detector(
     workers.journal.begin(fingerprint([*data.pictures, *empty]), recipe, seed)
     rng, components, tallies = np.random.default_rng(seed), [], np.zeros((len(data.classes), 4), np.intp)
     for label, name in enumerate(data.classes):
-        shapes = choose_shapes(boxes[labels == label])
+        shapes = _shapes(data.pictures, label)
         for number, shape in enumerate(shapes):
             scenes = [_scene(each, label, shapes, number) for each in (*data.pictures, *empty)]
             prefix = f"{name}, shape {number + 1} of {len(shapes)}: " if len(shapes) > 1 else f"{name}: "
-            sampler = Sampler(scenes, min_height, bool(mirrored[label]), rng, workers.within(prefix))
-            component, tally = fit_component(sampler, shape, recipe.search)
+            view, more_empty = partial(camera_view, shape.cut), CUT_DRAWS if shape.cut else 1
+            sampler = Sampler(
+                scenes, min_height, bool(mirrored[label]), rng, workers.within(prefix), view, MOST_COPIES, more_empty
+            )
+            count = sum(each.sought.any() for each in scenes)
+            plans = WIDE_PLANS if count > FEW_SCENES else PLANS
+            plans = LARGE_PLANS if count > MANY_SCENES and not shape.cut else plans
+            component, tally = fit_component(sampler, shape, recipe.search, plans=plans)
             components.append({**component, "label": label})
             tallies[label] += tally
     provenance = {
@@ -106,6 +140,10 @@ def fit_detector(
         "classes": data.classes,
         "category_ids": data.category_ids,
         "min_height": min_height,
+        "stream_min_height": recipe.min_height or min(min_height, STREAM_MIN_HEIGHT),
+        "exposure": EXPOSURE,
+        "rescorings": 2,
+        "inside": INSIDE,
         "threshold": THRESHOLD,
         "components": components,
         **learned_from([*data.pictures, *empty]),

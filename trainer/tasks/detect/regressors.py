@@ -14,7 +14,7 @@ from kinegrove.trainer.tasks.detect.scenes import Augmented, Sampler
 
 DRAWS = 500
 PER_DRAW = 20
-RIDGE = 800.0  # For each example, in squared cell values.
+RIDGE, MOST_EXAMPLES = 800.0, 10_000  # For each of up to so many examples, in squared cell values.
 
 
 def _examples(patch: Grid, width: int | None, augmented: Augmented, rng: np.random.Generator) -> list[NDArray[Any]]:
@@ -23,7 +23,7 @@ def _examples(patch: Grid, width: int | None, augmented: Augmented, rng: np.rand
     if width is None:
         boxes = jittered(augmented.sought, PER_DRAW, 1.1 / sides, np.array([1.1, 1.2]), rng)
     else:
-        boxes = jittered(window_boxes(augmented.sought, width), PER_DRAW, 2 / sides, np.array([1.25, 1]), rng)
+        boxes = jittered(window_boxes(augmented, width), PER_DRAW, 2 / sides, np.array([1.25, 1]), rng)
     overlap, objects = augmented.match(boxes)
     boxes, objects = boxes[overlap > 0.3], objects[overlap > 0.3]
     return [read_cells(augmented.pyramid, boxes, patch), (objects - boxes) / np.tile(boxes[:, 2:] - boxes[:, :2], 2)]
@@ -35,7 +35,7 @@ def fit_regressor(sampler: Sampler, patch: Grid, width: int | None) -> dict[str,
     inner = np.zeros(patch.shape, bool)
     inner[:, 1:-1, 1:-1] = True
     features = cells[:, inner.ravel()].astype(np.float32)
-    ridge = Ridge(RIDGE * len(features), copy_X=False).fit(features, errors.astype(np.float32))
+    ridge = Ridge(RIDGE * min(len(features), MOST_EXAMPLES), copy_X=False).fit(features, errors.astype(np.float32))
     scales = np.abs(ridge.coef_).max(axis=1).clip(1e-12) / np.float32(127)
     weights = np.zeros((4, patch.size), np.int8)
     weights[:, inner.ravel()] = np.rint(ridge.coef_ / scales[:, None])

@@ -1,6 +1,6 @@
 """Fits the deeper trees that score refined boxes, and turns their scores into probabilities."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -21,24 +21,30 @@ from kinegrove.trainer.tasks.detect import cascade
 from kinegrove.trainer.tasks.detect.samples import cell_pairs, jittered, read_cells
 from kinegrove.trainer.tasks.detect.scenes import Augmented, Sampler, from_rows, overlaps
 
-PLAN = Boosting(trees=256, depth=4, rate=0.15, unit=256, features=128, prior=10)
+
+@dataclass(frozen=True)
+class Plan(Boosting):
+    proposals: int = 32  # The cascade's best from each draw.
+    looser: int = 2  # Logits. The cascade has learned these very scenes, so it must be made to err on them.
+
+
+PLAN = Plan(trees=256, depth=4, rate=0.15, unit=256, features=128, prior=10)
 DRAWS = 1000, 400  # From scenes with objects, and without.
-PROPOSALS, COPIES = 32, 6  # From a draw: the cascade's best, and boxes drawn round the objects.
-LOOSER = 2  # Logits. The cascade has learned these very scenes, so it must be made to err on them.
+COPIES = 6  # Boxes drawn round the objects of each draw.
 WRONG, RIGHT = 0.4, 0.7  # Between these overlaps with an object, a box's target rises from 0 to 1.
 HELD_OUT = 4  # One fold in this many calibrates.
 LEAST_HELD_OUT = 3  # Scenes with objects.
 
 
 def _examples(
-    windows: Cascade, patch: Grid, rough: Regressor, augmented: Augmented, rng: np.random.Generator
+    windows: Cascade, patch: Grid, rough: Regressor, most: int, augmented: Augmented, rng: np.random.Generator
 ) -> list[Any]:
     passed = WindowSearch([windows], augmented.pyramid.size, augmented.min_height)(augmented.pyramid)[0]
     rows, patches = Proposals(patch, rough)(augmented.pyramid, passed)
     sides = np.array([patch.columns, patch.rows]) - 2 * patch.margin
     copies = jittered(augmented.sought, COPIES, 0.8 / sides, np.array([1.08, 1.15]), rng)
-    overlap = augmented.match(np.vstack([from_rows(rows[:PROPOSALS]), copies]))[0]
-    patches = np.vstack([patches[:PROPOSALS], read_cells(augmented.pyramid, copies, patch)])
+    overlap = augmented.match(np.vstack([from_rows(rows[:most]), copies]))[0]
+    patches = np.vstack([patches[:most], read_cells(augmented.pyramid, copies, patch)])
     return [patches[overlap >= 0], overlap[overlap >= 0]]
 
 
@@ -64,7 +70,7 @@ def fit_calibration(logits: NDArray[Any], right: NDArray[np.bool_]) -> tuple[flo
 
 
 def fit_rescorer(
-    sampler: Sampler, component: dict[str, Any], plan: Boosting = PLAN
+    sampler: Sampler, component: dict[str, Any], plan: Plan = PLAN
 ) -> tuple[dict[str, Any], NDArray[np.intp]]:
     """The `rescorer`, `slope` and `bias` that complete a component's section, and a tally for `held_out_score`.
 
@@ -72,9 +78,9 @@ def fit_rescorer(
     """
     patch = Grid(component["rows"], component["columns"], MARGIN)
     windows = Cascade.read(Fields(component["cascade"], "cascade"))
-    loose = replace(windows, stages=windows.stages - np.array([0, LOOSER * cascade.UNIT], np.int32))
+    loose = replace(windows, stages=windows.stages - np.array([0, plan.looser * cascade.UNIT], np.int32))
     patches, overlap, scenes = sampler(
-        "Reading proposals", partial(_examples, loose, patch, Regressor(**component["rough"])), *DRAWS
+        "Reading proposals", partial(_examples, loose, patch, Regressor(**component["rough"]), plan.proposals), *DRAWS
     )
     cells, targets = np.ascontiguousarray(patches.T), ((overlap - WRONG) / (RIGHT - WRONG)).clip(0, 1)
     del patches

@@ -1,7 +1,7 @@
 """Training pictures as one component sees them, each time a little different."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -59,6 +59,7 @@ class Scene:
     If the picture may hold unlabelled objects, `known` lists the only regions in which it surely does not.
     A box lies in one if most of its core does: its middle, out to `core` of its sides.
     `span` is how many of the smallest boxes to search would fit across the picture, if not the usual number.
+    `at_bottom` marks the objects of which the picture's lower edge has left only the top.
     """
 
     picture: Picture
@@ -68,6 +69,7 @@ class Scene:
     known: Boxes | None = None
     core: float = 1.0
     span: float | None = None
+    at_bottom: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,7 @@ def augment(scene: Scene, min_height: float, mirror: bool, rng: np.random.Genera
     return Augmented(pyramid, objects, objects[scene.sought], moved(scene.ignored), known, least, scene.core)
 
 
+View = Callable[[Scene, float, bool, np.random.Generator], Augmented]
 Extractor = Callable[[Augmented, np.random.Generator], Sequence[NDArray[Any]]]
 
 
@@ -135,6 +138,9 @@ class Sampler:
     mirror: bool
     rng: np.random.Generator
     workers: Workers
+    view: View = augment
+    most_copies: int = 1
+    more_empty: int = 1  # Times as many draws from scenes without objects.
 
     def __call__(self, stage: str, extract: Extractor, occupied: int, empty: int = 0) -> list[NDArray[Any]]:
         """Make about `occupied` draws from scenes with sought objects and `empty` from the rest, spread evenly.
@@ -145,19 +151,25 @@ class Sampler:
         groups = np.flatnonzero(has_objects), np.flatnonzero(~has_objects)
         # A few scenes have little more to show after some draws, and very many deserve more.
         effort = min(groups[0].size / FEW_SCENES, 1) * np.clip(groups[0].size / MANY_SCENES, 1, 3)
+        empty *= self.more_empty
         if not groups[1].size:
             occupied, empty = occupied + empty // 2, 0
         occupied, empty = (round(max(effort, 0.05) * count) for count in (occupied, empty))
-        draws = np.r_[
-            *(np.resize(self.rng.permutation(own), n) for own, n in zip(groups, (occupied, empty), strict=True))
-        ]
+        draws = np.r_[self._spread(groups[0], occupied), self._spread(groups[1], empty)]
         jobs = [(self.scenes[n], n, rng) for n, rng in zip(draws, self.rng.spawn(len(draws)), strict=True)]
-        draw = partial(_draw, extract, self.min_height, self.mirror)
+        draw = partial(_draw, self.view, extract, self.min_height, self.mirror)
         return [np.concatenate(parts) for parts in zip(*self.workers.map(stage, draw, jobs), strict=True)]
+
+    def _spread(self, numbers: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+        """A small file of labels counts up to `most_copies` times, so that a large one does not drown it."""
+        sources = np.array([self.scenes[n].picture.source for n in numbers], np.intp)
+        sizes = np.bincount(sources, minlength=1)
+        copies = np.rint(sizes.max() / sizes[sources]).astype(int).clip(1, self.most_copies)
+        return np.resize(self.rng.permutation(numbers.repeat(copies)), count)
 
 
 def _draw(
-    extract: Extractor, min_height: float, mirror: bool, scene: Scene, number: int, rng: np.random.Generator
+    view: View, extract: Extractor, min_height: float, mirror: bool, scene: Scene, number: int, rng: np.random.Generator
 ) -> list[NDArray[Any]]:
-    rows = extract(augment(scene, min_height, mirror, rng), rng)
+    rows = extract(view(scene, min_height, mirror, rng), rng)
     return [*rows, np.full(len(rows[0]), number)]

@@ -6,20 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.detect.model import MARGIN, MAX_SHAPES
-from kinegrove.edge.detect.windows import MAX_WIDTH, OBJECT_ROWS
+from kinegrove.edge.detect.regions import OBJECT_ROWS
+from kinegrove.edge.detect.windows import MAX_WIDTH
 from kinegrove.edge.imaging.channels import Grid
 from kinegrove.trainer.tasks.detect.scenes import Boxes
 
 REACH = np.log(1.6)  # Refinement mends proportions that are off by up to this.
 COVERED = 0.85  # The share of a class's objects that must be within reach of a shape.
 LEAST_OBJECTS = 15  # For each of several shapes.
+CUT_SHARE = 0.55  # Of an upright object's height: what is typically left of it when it is cut.
 PATCH_CELLS = 144  # Inside its box.
 
 
 class Shape(NamedTuple):
-    """For the objects whose width over height is nearest to `aspect`."""
+    """For the objects whose width over height is nearest to `aspect`, or for those that the lower edge has `cut`."""
 
     aspect: float
+    cut: bool = False
 
     @property
     def width(self) -> int:
@@ -39,8 +42,16 @@ def _log_aspects(boxes: Boxes) -> Boxes:
 
 
 def nearest_shapes(boxes: Boxes, shapes: list[Shape]) -> NDArray[np.intp]:
-    nearest: NDArray[np.intp] = np.abs(_log_aspects(boxes)[:, None] - np.log(shapes).T).argmin(axis=1)
+    nearest: NDArray[np.intp] = np.abs(_log_aspects(boxes)[:, None] - np.log([each.aspect for each in shapes])).argmin(
+        axis=1
+    )
     return nearest
+
+
+def cut_shape(shapes: list[Shape]) -> Shape | None:
+    """That of the top of a class's objects, if they stand upright. Wider ones are still found when cut, as they are."""
+    narrowest = min(each.aspect for each in shapes)
+    return Shape(narrowest / CUT_SHARE, True) if narrowest < CUT_SHARE else None
 
 
 def choose_shapes(boxes: Boxes) -> list[Shape]:

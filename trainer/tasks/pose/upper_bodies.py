@@ -19,15 +19,14 @@ from kinegrove.edge.pose.body import BOX_HEIGHT, HEAD_TOP, HIPS, NECK, SHOULDERS
 from kinegrove.trainer.data.augment import degrade
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.jobs.workers import Workers
-from kinegrove.trainer.tasks.detect import cascade, rescorer
-from kinegrove.trainer.tasks.detect.fit import fit_component
+from kinegrove.trainer.tasks.detect.fit import WIDE_PLANS, fit_component
 from kinegrove.trainer.tasks.detect.scenes import Boxes, Sampler, Scene
 from kinegrove.trainer.tasks.detect.shapes import Shape
 from kinegrove.trainer.tasks.pose.people import Person
 
 THRESHOLD = 0.5
+PLANS = WIDE_PLANS[0], replace(WIDE_PLANS[1], trees=384)
 PATCH = Grid(8 + 2 * MARGIN, 9 + 2 * MARGIN, MARGIN)  # Coarse, so that its margin takes in the chest and upper arms.
-PLANS = replace(cascade.PLAN, features=1024, rows=8192), replace(rescorer.PLAN, trees=384, features=512, rows=8192)
 
 HEAD_TILT, HEAD_SPREAD = np.radians(30), 1.4  # The most in a typical person. The second is a factor from the median.
 SURROUNDINGS = np.array([-1.5, -1.3, 1.5, 2.3])  # What is shown of a person's picture, in box widths from the neck.

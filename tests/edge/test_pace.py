@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinegrove.firmware_runner.pace import Pace
+from kinegrove.edge.pace import Pace
 
 
 def admitted(fps, times):

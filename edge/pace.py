@@ -6,9 +6,9 @@ SLACK = 0.25  # Of an interval. Without it, jitter would cost frames of a camera
 class Pace:
     """The next frame that is wanted has a time of at least `not_before`. With no `fps`, all are."""
 
-    def __init__(self, fps: float | None) -> None:
+    def __init__(self, fps: float | None, start: float = 0.0) -> None:
         self._interval = 1 / fps if fps else 0.0
-        self._due = self.not_before = 0.0
+        self._due = self.not_before = start
 
     def admits(self, time: float) -> bool:
         """Whether the frame at `time` is wanted. If so, it counts as taken."""
