@@ -18,13 +18,13 @@ from kinegrove._cli.run_outputs import plan_outputs
 from kinegrove._runtime import chosen_tasks, load_bundle
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.pace import Pace
 from kinegrove.edge.pipeline import Pipeline
 from kinegrove.edge.region import Region
 from kinegrove.edge.tasks import DETECTOR, temporal
 from kinegrove.firmware_runner import loop
 from kinegrove.firmware_runner.live.service import Service, ends_on_sigterm, is_supervised
 from kinegrove.firmware_runner.messages import say
-from kinegrove.firmware_runner.pace import Pace
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.sources.opening import live_source

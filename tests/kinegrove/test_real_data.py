@@ -58,7 +58,7 @@ def test_a_real_room_with_compressed_noise_is_idle(real_data, tmp_path, sigma):
 def test_the_starter_bundle_finds_people_that_it_has_not_seen(cli, real_data):
     summary = json.loads(cli("eval", STARTER, real_data / "pennfudan/test.json", "--json")[1])
     assert (summary["task"], summary["images"]) == ("detector", 50)
-    assert summary["ap50"] > 0.8
+    assert summary["ap50"] >= 0.87
     assert summary["precision"] > 0.75
     assert summary["masks"]["iou"] > 0.79
     assert summary["masks"]["ap50"] > 0.75
