@@ -15,7 +15,7 @@ def _spectrum(picture: NDArray[np.float32]) -> NDArray[Any]:
 
 
 def orientation_correlation(before: NDArray[np.float32], after: NDArray[np.float32]) -> complex:
-    """The shift from one to the other (Fitch, Kadyrov, Christmas and Kittler, 2002), or 0 if none stands out."""
+    """The shift that best aligns the directions of their gradients, or 0 if none stands out."""
     rows, columns = before.shape
     scores = np.fft.ifft2(_spectrum(after) * _spectrum(before).conj()).real
     y, x = divmod(int(scores.argmax()), columns)

@@ -24,7 +24,8 @@ CONFIRMED_AT, CONFIRMED_AFTER = 0.9, 0.25  # Logit-seconds, and seconds.
 # Seconds from when a track was last known: for which it is shown; and kept, if it is new, at the edge, or neither.
 SHOWN_FOR, NEW_KEPT_FOR, EDGE_KEPT_FOR, KEPT_FOR = 0.65, 0.3, 0.7, 1.5
 HIDDEN_KEPT_FOR = 4.0  # While its place is behind another.
-HELD_FOR, LONGEST_HOLD = 30.0, 900.0  # Seconds with no detection, for each logit-second of evidence; and at most.
+HELD_FOR = 30.0  # Seconds with no detection, for each logit-second of evidence.
+LONGEST_HOLD = 900.0  # Seconds with none but weak ones. A track may have slid onto a bag that was left behind.
 BEHIND = 0.4  # The share of a box that another must cover to hide it.
 PART_OF = 0.6  # A box with this share of itself in another is taken for a part of that object.
 LEASH, TOP_SPEED = 0.25, 5.0  # A box stays within LEASH + TOP_SPEED * seconds of where it was last known.
@@ -67,7 +68,7 @@ class Track:
         self.tracker_id, self.shown, self.confirmed, self.hits = 0, False, False, 1
         self.detection, self.features, self._anchor = detection, detection.features, anchor
         self.place, self.size = place_and_size(detection.xyxy, anchor)
-        self.born = self.seen = self.apart = self._covered = time
+        self.born = self.seen = self.apart = self._covered = self._sure = time
         self.motion, self._evidence = Motion(time, self.place, place_variance=NOISE**2), 0.0
 
     @property
@@ -110,11 +111,10 @@ class Track:
             reach = (gate if detection.margin >= 0 else weak_gate) + growth / 2  # Growth at one end moves a box.
             if away <= reach and growth <= MOST_GROWTH and detection.label == self.detection.label:
                 unlike = math.dist(self.features, detection.features)
-                if detection.margin >= 0 or unlike <= WEAK_UNLIKE:
+                if detection.margin >= 0 or (unlike <= WEAK_UNLIKE and time - self._sure <= LONGEST_HOLD):
                     cost = 4 * math.log1p((away / spread) ** 2 / 4) + 2 * math.log1p((growth / GROWTH) ** 2 / 4)
-                    costs.append(
-                        (prior + cost + FEATURE_COST * unlike - min(detection.margin, MOST_MARGIN) / 2, number)
-                    )
+                    cost += prior + FEATURE_COST * unlike - min(detection.margin, MOST_MARGIN) / 2
+                    costs.append((cost, number))
         return costs
 
     def holds(self, detection: Detection) -> bool:
@@ -140,10 +140,11 @@ class Track:
         self._evidence = max(self._evidence + sum(margins) / 2 * min(step, LONGEST_STEP), CONFIRMED_AT * self.confirmed)
         self.confirmed |= self._evidence >= CONFIRMED_AT and time - self.born >= CONFIRMED_AFTER
         self.detection, self.seen, self.hits = detection, time, self.hits + 1
+        self._sure = time if detection.margin >= 0 else self._sure
 
     def hold(self, place: complex, time: float) -> None:
         """It was not detected, but is thought to be at `place`. The surer it was, the longer that is believed."""
-        if self.confirmed and time - self.seen <= min(HELD_FOR * self._evidence, LONGEST_HOLD):
+        if self.confirmed and time - self.seen <= HELD_FOR * self._evidence and time - self._sure <= LONGEST_HOLD:
             self.motion = self.motion.predicted(time).corrected(place, HELD_NOISE)
             self.place, self.shown = self.motion.place, True
 

@@ -98,6 +98,15 @@ def test_one_who_was_long_detected_can_be_held_for_minutes(seen, lasts):
     assert found == ({1: None} if lasts else {})
 
 
+def test_weak_detections_and_holding_keep_no_track_for_ever():
+    tracker = Tracker(4)
+    shown = [
+        update(tracker, time, box(100, 100, margin=3 if time < 5 else -1), held=lambda track, _: track.place)
+        for time in range(1000)
+    ]
+    assert [list(shown[time]) for time in (890, 920, 999)] == [[1], [], []]
+
+
 @given(rngs)
 def test_tracks_stay_within_their_cap_and_no_two_share_a_detection(rng):
     tracker, gone, before = Tracker(3), set(), set()
