@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import Crossing, Detections, Visit
 from kinegrove.edge.tracking.layout import Layout, is_number
-from kinegrove.edge.tracking.zones import ACROSS, DOWN, Direction, Outline, Side, Sighting, Stay
+from kinegrove.edge.tracking.zones import ACROSS, DOWN, Direction, Observation, Outline, Side, Stay
 
 LONGEST_MIN_STAY = 86_400
 UNSURE_SECONDS = 1.5  # For which an id that the tracker has not confirmed is remembered.
@@ -30,7 +30,7 @@ class _Track:
     number: int
     label: str
     xyxy: NDArray[np.float32]
-    seen: Sighting
+    seen: Observation
     confirmed: bool = False
     stays: dict[str | None, Stay] = field(default_factory=dict)
     sides: dict[str, Side] = field(default_factory=dict)
@@ -59,7 +59,7 @@ class Counter:
             if track.number not in found._followed and (track.confirmed or stale):
                 results += self._forget(track)
         for number, row in rows.items():
-            seen = Sighting(found.time, *places[row], *margins[row])
+            seen = Observation(found.time, *places[row], *margins[row])
             track = self._tracks.setdefault(number, _Track(number, found.labels[row], found.xyxy[row], seen))
             track.label, track.xyxy = found.labels[row], found.xyxy[row].copy()
             results += self._move(track, seen, before)
@@ -109,7 +109,7 @@ class Counter:
             {line: old.crossings.get(line, {"in": 0, "out": 0}) for line in layout.lines},
         )
 
-    def _move(self, track: _Track, seen: Sighting, before: float) -> Iterator[Visit]:
+    def _move(self, track: _Track, seen: Observation, before: float) -> Iterator[Visit]:
         """`before` is the time of the frame before. Under an ignored polygon, a track is outside every zone."""
         old, track.seen = track.seen, seen
         under = [each.margins(seen) for each in self._ignored if each.holds(seen.x, seen.y)]

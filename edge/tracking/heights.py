@@ -2,7 +2,7 @@
 
 import math
 
-MEMORY = 400  # Sightings.
+MEMORY = 400  # Detections.
 LEAST_TRACKS, LEAST_WEIGHT = 3, 30
 LEAST_SPREAD = 0.12  # Of the logarithm of a height, between objects at one row.
 

@@ -16,7 +16,7 @@ FIRST_STRIDE = 4.0  # For a track's first crossing, which repeats none, and may 
 Direction = Literal["in", "out"]
 
 
-class Sighting(NamedTuple):
+class Observation(NamedTuple):
     """An object's place at `time`, and its margin in x and in y, all in pixels."""
 
     time: float
@@ -34,7 +34,7 @@ class Outline:
     def holds(self, x: float, y: float) -> bool:
         return self._left <= x <= self._right and self._top <= y <= self._bottom and contains(self.edges, x, y)
 
-    def margins(self, seen: Sighting) -> float:
+    def margins(self, seen: Observation) -> float:
         """From the nearest edge."""
         return distance(self.edges, seen.x, seen.y, seen.across, seen.down)
 
@@ -81,11 +81,11 @@ class Side:
     stride: float = FIRST_STRIDE
 
     @classmethod
-    def of(cls, line: Polygon, seen: Sighting) -> "Side":
+    def of(cls, line: Polygon, seen: Observation) -> "Side":
         now = _to_the_right(line, seen)
         return cls(now > 0, now, abs(now))
 
-    def step(self, line: Polygon, old: Sighting, new: Sighting, ignored: Iterable[Outline]) -> None:
+    def step(self, line: Polygon, old: Observation, new: Observation, ignored: Iterable[Outline]) -> None:
         """The way between two sightings is taken to be straight, however long the track was hidden."""
         before, self.now = self.now, _to_the_right(line, new)
         over = -self.now if self.right else self.now
@@ -108,7 +108,7 @@ class Side:
         return None if not self.through else "in" if self.right else "out"
 
 
-def _to_the_right(line: Polygon, seen: Sighting) -> float:
+def _to_the_right(line: Polygon, seen: Observation) -> float:
     a, b = line
     margin = math.hypot((b[0] - a[0]) * seen.down, (b[1] - a[1]) * seen.across)  # Times the line's length.
     return margin and turn(a, b, (seen.x, seen.y)) / margin
