@@ -42,14 +42,16 @@ def plan_regions(looks: I32_2D, levels: I32_2D, widths: I32_1D, regions: I32_2D)
     for level in range(len(levels) - 1, -1, -1):
         columns, rows, side = levels[level, 0], levels[level, 1], np.int64(levels[level, SIDE])
         first, lowest = count, rows if rows <= CUT_LEVEL_ROWS else -1
-        for look in looks:
+        for number in range(len(looks)):
+            look = looks[number]
             if not look[LEAST] <= OBJECT_ROWS * side >> 8 <= look[GREATEST]:
                 continue
             top, bottom = _span(np.int64(look[1]), np.int64(look[3]), OBJECT_ROWS, side, rows)
             left, right = _span(np.int64(look[0]), np.int64(look[2]), widths[int(bottom == lowest)], side, columns)
             other = first
             while other < count:
-                a, b, c, d = regions[other, CELLS : CELLS + 4]
+                own = regions[other]
+                a, b, c, d = own[CELLS], own[CELLS + 1], own[CELLS + 2], own[CELLS + 3]
                 both = min(left, a), min(top, b), max(right, c), max(bottom, d)
                 if count - first == MAX_REGIONS or _cost(*both) <= _cost(a, b, c, d) + _cost(left, top, right, bottom):
                     left, top, right, bottom = both
