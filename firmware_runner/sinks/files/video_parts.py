@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 
 from kinegrove.firmware_runner.files.outputs import Kind, ends, objection
+from kinegrove.firmware_runner.video.decoder import LENIENT_TAGS
 from kinegrove.firmware_runner.video.mp4 import ANNOTATED, BT_601
 
 PARTS = 4  # Whole parts that fit in the size that is kept, the current one among them.
@@ -32,7 +33,7 @@ def saved_video(live: bool) -> Kind:
 def _is_ours(path: Path, head: bytes) -> bool:
     alike = bool(X264_OPTIONS.search(head))
     try:
-        with av.open(f"file:{path}", format="mp4", metadata_errors="replace") as video:
+        with av.open(f"file:{path}", format="mp4", **LENIENT_TAGS) as video:
             streams = [(each.codec_context.colorspace, each.time_base) for each in video.streams.video]
             alike &= len(video.streams) == 1 and any(
                 space == BT_601 and tick and tick.denominator in (1000, 16000) for space, tick in streams
