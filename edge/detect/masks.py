@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -277,20 +277,17 @@ class Masker:
     def __call__(self, pyramid: Pyramid, names: Sequence[str], xyxy: NDArray[np.float32]) -> Patches:
         """For boxes that have an area and lie inside the frame. They may be used later, and in any thread."""
         boxes = np.hstack([np.floor(xyxy[:, :2] * UNIT), np.ceil(xyxy[:, 2:] * UNIT)]).astype(np.int32, order="C")
-        objects = [
-            (
-                self._models.get(name),
-                box,
-                self._readers[name](pyramid, box[None])[0].copy() if name in self._readers else None,
-            )
+        channels = [
+            self._readers[name](pyramid, box[None])[0].copy() if name in self._readers else None
             for name, box in zip(names, boxes, strict=True)
         ]
-        return Patches(lambda: [_patch(*each) for each in objects])
+        return Patches(partial(self._paint, list(names), boxes, channels))
 
-
-def _patch(model: MaskModel | None, box: NDArray[np.int32], channels: Any) -> NDArray[np.bool_]:
-    left, top, right, bottom = box.tolist()
-    patch = np.ones((-(-bottom // UNIT) - top // UNIT, -(-right // UNIT) - left // UNIT), np.bool_)
-    if model:
-        paint_mask(MaskScorer(model)(channels), box, np.zeros((3, patch.shape[1]), np.int32), patch.view(np.uint8))
-    return patch
+    def _paint(self, names: list[str], boxes: NDArray[np.int32], channels: list[Any]) -> list[NDArray[np.bool_]]:
+        scorers, patches = {name: MaskScorer(self._models[name]) for name in self._models.keys() & names}, []
+        for name, box, (left, top, right, bottom), own in zip(names, boxes, boxes.tolist(), channels, strict=True):
+            patch = np.ones((-(-bottom // UNIT) - top // UNIT, -(-right // UNIT) - left // UNIT), np.bool_)
+            if name in scorers:
+                paint_mask(scorers[name](own), box, np.zeros((3, patch.shape[1]), np.int32), patch.view(np.uint8))
+            patches.append(patch)
+        return patches
