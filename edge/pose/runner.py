@@ -22,6 +22,8 @@ DETECT_SECONDS, DETECT_FRAMES = 0.195, 8  # Whichever comes first. Just under 0.
 STEADY_WAIT = 2  # Times as long, while everyone stays in place.
 MOST_SEARCHED = MAX_PEOPLE + 4  # Of the boxes that the detector offers in a frame.
 ANCHOR = complex(0.5, NECK_DEPTH / BOX_HEIGHT)  # The neck.
+PATIENCE = 1.5  # Seconds. No scene model holds a person whom the detector misses.
+REACH = 1.25  # Box sides. An upper body's box jumps when someone bends or turns.
 
 
 @dataclass
@@ -51,7 +53,7 @@ class PoseRunner(PictureRunner[Poses]):
 
     def flush(self) -> list[Poses]:
         """The next stream numbers its people from 1."""
-        self._tracker = Tracker(MAX_PEOPLE, ANCHOR)
+        self._tracker = Tracker(MAX_PEOPLE, ANCHOR, PATIENCE, REACH)
         self._skeletons: dict[int, Skeleton] = {}
         self._size, self._time = (0, 0), 0.0
         self._detected, self._frames = -math.inf, 0

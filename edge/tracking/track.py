@@ -12,7 +12,7 @@ from kinegrove.edge.tracking.boxes import Box, area, place_and_size, shared_area
 from kinegrove.edge.tracking.motion import Motion
 
 NOISE, HELD_NOISE = 0.08, 0.25  # Of a detection's place, and of the place that a track is held at.
-GATE, WEAK_GATE, NEAREST_GATE, FARTHEST = 3.0, 2.0, 0.3, 2.0  # Standard deviations; then sides.
+GATE, WEAK_GATE, FARTHEST = 3.0, 2.0, 2.0  # Standard deviations; then sides.
 MOST_GROWTH, GROWTH = math.log(2), 0.15  # The boxes of a person who bends or turns vary almost as much as the first.
 SIZE_SECONDS = 0.15
 FEATURE_COST, FEATURE_SECONDS = 4.0, 1.0
@@ -101,10 +101,12 @@ class Track:
             and abs(self.place - self.motion.place) < STEADY_WITHIN * self.side
         )
 
-    def costs(self, detections: Sequence[tuple[Detection, complex, complex]], time: float) -> list[tuple[float, int]]:
+    def costs(
+        self, detections: Sequence[tuple[Detection, complex, complex]], time: float, nearest: float
+    ) -> list[tuple[float, int]]:
         """For each that could be this object, about minus the logarithm of the likelihood, and its number."""
         (expected, spread), side, costs = self.expected(time), self.side, []
-        weak_gate, gate = (min(max(each * spread, NEAREST_GATE), FARTHEST) for each in (WEAK_GATE, GATE))
+        weak_gate, gate = (min(max(each * spread, nearest), FARTHEST) for each in (WEAK_GATE, GATE))
         prior = 2 * math.log(spread) + UNCONFIRMED_COST * (not self.confirmed) + HIDDEN_COST * self.hidden
         for number, (detection, place, size) in enumerate(detections):
             away, growth = abs(place - expected) / side, abs(math.log(abs(size) / abs(self.size)))

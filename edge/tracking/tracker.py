@@ -10,14 +10,20 @@ from itertools import product
 from kinegrove.edge.tracking.boxes import Box, overlap, place_and_size
 from kinegrove.edge.tracking.track import Detection, Track
 
+REACH = 0.3
 TWINS, TWINS_FOR = 0.55, 2.5  # Two tracks that overlap this much for so many seconds follow one object.
 
 
 class Tracker:
-    """Up to `cap` `tracks`, oldest first. No id is given twice. `anchor` is in a box's widths and heights."""
+    """Up to `cap` `tracks`, oldest first. No id is given twice. `anchor` is in a box's widths and heights.
 
-    def __init__(self, cap: int, anchor: complex = 0.5 + 0.5j) -> None:
+    Every track is remembered for `patience` seconds or more after its last detection, and can take one that is
+    `reach` of its sides away however sure it is of its place.
+    """
+
+    def __init__(self, cap: int, anchor: complex = 0.5 + 0.5j, patience: float = 0.0, reach: float = REACH) -> None:
         self.tracks: list[Track] = []
+        self._patience, self._reach = patience, reach
         self._cap, self._anchor, self._count, self._time = cap, anchor, 0, 0.0
 
     def steady(self) -> bool:
@@ -28,7 +34,9 @@ class Tracker:
         """Give detections to tracks, the likeliest pairs first. Returns what is left of both."""
         placed = [(each, *place_and_size(each.xyxy, self._anchor)) for each in detections]
         missed, new, self._time = dict(enumerate(self.tracks)), dict(enumerate(detections)), time
-        for _, i, j in sorted((cost, i, j) for i, track in missed.items() for cost, j in track.costs(placed, time)):
+        for _, i, j in sorted(
+            (cost, i, j) for i, track in missed.items() for cost, j in track.costs(placed, time, self._reach)
+        ):
             if i in missed and j in new:
                 missed.pop(i).hit(new.pop(j), time)
         for (i, track), (j, each) in product(list(missed.items()), list(new.items())):
@@ -56,7 +64,7 @@ class Tracker:
         for track in missed:
             if held and track.confirmed and (place := held(track, boxes)) is not None:
                 track.hold(place, time)
-            if not track.miss(boxes, time, frame):
+            if not track.miss(boxes, time, frame) and time - track.seen > self._patience:
                 self.tracks.remove(track)
         self._drop_twins(time)
         for each in new:

@@ -191,3 +191,9 @@ def test_smoothing_keeps_a_wave_and_calms_jitter(rate, width):
     assert -np.angle(response) / (4 * np.pi) < 0.025
     jitter = np.random.default_rng(0).normal(0, 0.02 * width, 400)
     assert smoothed(jitter, rate, width).std() < 0.65 * jitter.std()
+
+
+@pytest.mark.parametrize("x", [20, 300])
+def test_a_number_waits_for_someone_seen_once_even_at_the_edge(camera, x):
+    results = [camera(n / 5, [at(x)], [] if 0 < n < 6 else None) for n in range(7)]
+    assert [each.tracker_id.tolist() for each in results[::3]] == [[1], [], [1]]
