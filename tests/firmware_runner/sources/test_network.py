@@ -115,9 +115,9 @@ def test_http_faults_name_their_fix(tmp_path, watch, capsys):
             with pytest.raises(InputError, match=f"^http://127.0.0.1:{camera.port}: this is {cause}"):
                 frames_of(watch(address + path), 1)
         source = watch(address + "/other")
-        wait_for_trouble(source, "404")
+        wait_for_trouble(source, "(404)")
         assert source.take(0.3) is None
-        assert capsys.readouterr().err.count("404") == 1
+        assert capsys.readouterr().err.count("(404)") == 1
         source.close()
 
         source = watch(address + "/stream")
