@@ -25,6 +25,7 @@ RANGES = {
     "min_height": ("smallest height", *MIN_HEIGHTS),
     "threshold": ("threshold", 0, 1),
     "min_duration": ("least duration in seconds", *MIN_DURATIONS),
+    "sensitivity": ("sensitivity", 0, 1),
 }
 
 
@@ -88,6 +89,7 @@ class Options:
     min_height: float | None = None
     threshold: float | None = None
     min_duration: float | None = None
+    sensitivity: float | None = None
 
     def __post_init__(self) -> None:
         for key, (name, low, high) in RANGES.items():

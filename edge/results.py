@@ -18,6 +18,8 @@ KEYPOINTS = (
     *(f"{side}_{joint}" for joint in ("shoulder", "elbow", "wrist", "hip") for side in ("left", "right")),
 )
 
+Xyxy = tuple[float, float, float, float]
+
 
 class Crop(NamedTuple):
     """The pixels from `left` and `top`, of `size`, in a frame of `frame_size`. Sizes are height and width."""
@@ -32,6 +34,9 @@ class Crop(NamedTuple):
         offset = np.array([self.left, self.top] * 2, np.float32)
         low, high = np.floor(xyxy) + offset, np.ceil(xyxy) + offset
         return (xyxy + offset).clip(np.nextafter(low, high), np.nextafter(high, low))
+
+    def box(self, xyxy: Xyxy) -> Xyxy:
+        return xyxy[0] + self.left, xyxy[1] + self.top, xyxy[2] + self.left, xyxy[3] + self.top
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -61,32 +66,77 @@ class _Placeless(Result):
 
 
 @dataclass(frozen=True, slots=True)
-class ActionResult(_Placeless):
-    """The action in the snippet that ends at `time` (seconds).
+class Actor:
+    """One moving region, and what it is doing. `xyxy` is its left, top, right and bottom in pixels."""
 
-    `label` is a class, "idle" (too little motion) or "unknown" (no class is likely enough). `scores` holds
-    a probability per class, and `confidence` the highest of them. When idle, they are empty and 0.
+    tracker_id: int
+    xyxy: Xyxy
+    label: str
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class ActionResult(Result):
+    """The actions in the snippet that ends at `time` (seconds). `actors` has all that move, surest first.
+
+    The other fields are those of the surest. `label` is a class, "idle" (too little motion) or "unknown" (no class is
+    likely enough). `scores` holds a probability per class, and `confidence` the highest of them. When idle, they are
+    empty and 0.
     """
 
     TYPE = "action"
     label: str
     confidence: float
     scores: dict[str, float]
+    actors: tuple[Actor, ...] = ()
 
     def _fields(self) -> dict[str, Any]:
-        return {"label": self.label, "confidence": round(self.confidence, 4), "scores": _shares(self.scores)}
+        return {
+            "label": self.label,
+            "confidence": round(self.confidence, 4),
+            "scores": _shares(self.scores),
+            "actors": [
+                {
+                    "tracker_id": each.tracker_id,
+                    "xyxy": [round(side, 1) for side in each.xyxy],
+                    "label": each.label,
+                    "confidence": round(each.confidence, 4),
+                }
+                for each in self.actors
+            ],
+        }
+
+    def _placed(self, crop: Crop) -> Self:
+        return replace(self, actors=tuple(replace(each, xyxy=crop.box(each.xyxy)) for each in self.actors))
 
 
 @dataclass(frozen=True, slots=True)
-class Event(_Placeless):
-    """The action `label` is known, at `time`, to have begun (`state` is "start") or to be over ("end")."""
+class Event(Result):
+    """An actor's action `label` is known, at `time`, to have begun (`state` is "start") or to be over ("end").
+
+    `xyxy` is the actor's latest box, and `zones` names those that it is in. `confidence` is the label's highest so far.
+    """
 
     TYPE = "event"
     label: str
     state: Literal["start", "end"]
+    tracker_id: int = 0
+    xyxy: Xyxy = (0.0, 0.0, 0.0, 0.0)
+    confidence: float = 0.0
+    zones: tuple[str, ...] = ()
 
     def _fields(self) -> dict[str, Any]:
-        return {"label": self.label, "state": self.state}
+        return {
+            "label": self.label,
+            "state": self.state,
+            "tracker_id": self.tracker_id,
+            "xyxy": [round(side, 1) for side in self.xyxy],
+            "confidence": round(self.confidence, 4),
+            "zones": list(self.zones),
+        }
+
+    def _placed(self, crop: Crop) -> Self:
+        return replace(self, xyxy=crop.box(self.xyxy))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -51,7 +51,7 @@ class Task(Generic[M, R]):
 ACTION = Task(
     "action", ActionModel, Recogniser, ActionResult, "action", "action:action_graphs",
     "a folder with a folder per class, a CSV with path,label[,group,start,end], or KTH's folder",
-    options=("min_duration",), heads=("bost", "hsrm"), temporal=True,
+    options=("min_duration", "sensitivity"), heads=("bost", "hsrm"), temporal=True,
 )  # fmt: skip
 POSE = Task(
     "pose", PoseModel, PoseRunner, Poses, "pose", "pose:pose_graphs",

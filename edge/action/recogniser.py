@@ -14,7 +14,9 @@ from kinegrove.edge.runner import Lap, SharedFrame
 
 
 class Recogniser:
-    def __init__(self, model: ActionModel, min_duration: float | None, lap: Lap) -> None:
+    def __init__(
+        self, model: ActionModel, min_duration: float | None, lap: Lap, sensitivity: float | None = None
+    ) -> None:
         self._model, self._lap = model, lap
         self._snippets = model.snippets(lap)
         self._classify = Classifier(model)
