@@ -18,7 +18,7 @@ from kinegrove.trainer.tasks.action.checks import checked_features
 from kinegrove.trainer.tasks.action.crossval import count_folds, fold_models
 from kinegrove.trainer.tasks.action.dataset import Clip, load_clips
 from kinegrove.trainer.tasks.action.evaluate import Reader, score_clips
-from kinegrove.trainer.tasks.action.event_accuracy import event_starts
+from kinegrove.trainer.tasks.action.event_runs import event_starts
 from kinegrove.trainer.tasks.action.recipe import PRESETS
 from kinegrove.trainer.tasks.action.views import read_clip
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.results import BACKGROUND, IDLE
 from kinegrove.trainer.report.charts import BINS, binned
 from kinegrove.trainer.tasks.action.dataset import Clip
-from kinegrove.trainer.tasks.action.event_accuracy import format_events
+from kinegrove.trainer.tasks.action.event_text import format_events
 
 HEADS = ("bost", "hsrm", "fused")
 
@@ -71,9 +71,10 @@ def summarise(tallies: Sequence[ClipTally], classes: Sequence[str]) -> dict[str,
     }
 
 
-def format_summary(summary: dict[str, Any]) -> str:
-    """A summary as plain text tables."""
-    lines = [f"{'Accuracy, %':<26}{'BOST':>7}{'HSRM':>7}{'fused':>7}{'vote':>7}"]
+def format_summary(summary: dict[str, Any], rest: str = "--json lists them all") -> str:
+    """A summary as plain text, events first. `rest` says where to find the mistakes that do not fit."""
+    lines = [format_events(summary["events"], rest), ""] if "events" in summary else []
+    lines += [f"{'Accuracy, %':<26}{'BOST':>7}{'HSRM':>7}{'fused':>7}{'vote':>7}"]
     for unit in ("clip", "snippet"):
         cells = "".join(f"{100 * share:7.1f}" for share in summary[f"{unit}_accuracy"].values())
         lines.append(f"  by {unit} ({summary[unit + 's']})".ljust(26) + cells)
@@ -89,6 +90,4 @@ def format_summary(summary: dict[str, Any]) -> str:
     lines.append("    " + "".join(f"{title:>{width}}" for title in [*range(1, len(names) + 1), IDLE]))
     for number, (name, row) in enumerate(zip(names, counts, strict=True), 1):
         lines.append(f"{number:>4}" + "".join(f"{count or '.':>{width}}" for count in row) + f"  {name}")
-    if "events" in summary:
-        lines += ["", format_events(summary["events"])]
     return "\n".join(lines)

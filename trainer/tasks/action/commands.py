@@ -16,7 +16,7 @@ from kinegrove.trainer.tasks.action.checks import checked_features
 from kinegrove.trainer.tasks.action.crossval import count_folds, fold_models
 from kinegrove.trainer.tasks.action.dataset import Clip, find_clips, load_clips
 from kinegrove.trainer.tasks.action.evaluate import check_classes, learned_clips, score_clips
-from kinegrove.trainer.tasks.action.event_accuracy import score_events
+from kinegrove.trainer.tasks.action.event_runs import score_events
 from kinegrove.trainer.tasks.action.fit import fit_action
 from kinegrove.trainer.tasks.action.footage import with_fps
 from kinegrove.trainer.tasks.action.recipe import load_recipe
@@ -77,7 +77,7 @@ def evaluate(
         part, apart = ([clips[n] for n in own] for own in (numbers, np.delete(np.arange(len(clips)), numbers)))
         tallies = score_clips(model, part, workers)
         summary = summarise(tallies, model.classes)
-        summary["events"] = score_events(model, part, options.min_duration, workers, apart)
+        summary["events"] = score_events(model, part, options, workers, apart)
         if report:
             describe(report, summary, model, tallies)
         return summary

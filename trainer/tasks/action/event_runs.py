@@ -1,0 +1,76 @@
+"""Runs a model over recordings as `run` does, for their events."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from kinegrove.edge.action.events import MIN_DURATION
+from kinegrove.edge.action.model import ActionModel
+from kinegrove.edge.action.recogniser import Recogniser
+from kinegrove.edge.pipeline import Options
+from kinegrove.edge.results import BACKGROUND, Event
+from kinegrove.edge.runner import no_lap
+from kinegrove.firmware_runner.video.losses import Losses
+from kinegrove.firmware_runner.video.reading import Frame
+from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.problems import refuse
+from kinegrove.trainer.tasks.action.dataset import Clip
+from kinegrove.trainer.tasks.action.event_accuracy import EventScores
+from kinegrove.trainer.tasks.action.footage import missing_frames, name_losses
+from kinegrove.trainer.tasks.action.spans import Span, read_span, spans_by_fold
+
+Run = tuple[Span, list[Event], float, Losses]  # As `EventScores.add` takes it.
+
+
+def least_durations(model: ActionModel, min_duration: float | None, sensitivity: float | None) -> dict[str, float]:
+    """The seconds for which each class must last to start an event."""
+    least = MIN_DURATION if min_duration is None else min_duration
+    return {name: least for name in model.classes if name != BACKGROUND}
+
+
+def graces(model: ActionModel, least: Mapping[str, float]) -> dict[str, float]:
+    """How late each class's event may come: a result looks a snippet back, and then the least duration must pass."""
+    return {name: model.settings.snippet / model.settings.rate + own for name, own in least.items()}
+
+
+def event_starts(
+    model: ActionModel, frames: Iterable[Frame], min_duration: float | None = None, sensitivity: float | None = None
+) -> tuple[list[Event], float]:
+    """The start of every event in a stream, and the time of its last frame."""
+    recogniser, events, time = Recogniser(model, min_duration, no_lap, sensitivity), [], 0.0
+    for frame in frames:
+        time = frame.time
+        events += [result for result in recogniser.read(frame.image, time) if isinstance(result, Event)]
+    events += [result for result in recogniser.flush() if isinstance(result, Event)]
+    return [event for event in events if event.state == "start"], time
+
+
+def _run_span(model: ActionModel, span: Span, options: Options, grace: float) -> Run:
+    losses = Losses()
+    return span, *event_starts(model, read_span(span, losses, grace), options.min_duration, options.sensitivity), losses
+
+
+def run_spans(model: ActionModel, spans: Sequence[Span], options: Options, workers: Workers) -> list[Run]:
+    grace = max(graces(model, least_durations(model, options.min_duration, options.sensitivity)).values())
+    return workers.map("Finding events", _run_span, [(model, span, options, grace) for span in spans])
+
+
+def score_events(
+    model: ActionModel, clips: Sequence[Clip], options: Options, workers: Workers, apart: Sequence[Clip] = ()
+) -> dict[str, Any]:
+    """The `events` record of the whole recordings of `clips`, less the ranges `apart`. Says what they lack."""
+    others: dict[Path, list[Clip]] = defaultdict(list)
+    for clip in apart:
+        others[clip.path].append(clip)
+    whole = spans_by_fold(clips, [0] * len(clips))[0]
+    runs = run_spans(model, [replace(span, apart=tuple(others[span.clip.path])) for span in whole], options, workers)
+    lacking = {span.clip.path: losses for span, *_, losses in runs}
+    name_losses(((path, loss) for path, losses in lacking.items() for loss in losses.within()), workers)
+    refuse([problem for clip in clips if (problem := missing_frames(clip, lacking[clip.path]))])
+    least = least_durations(model, options.min_duration, options.sensitivity)
+    scores = EventScores(model.classes, graces(model, least), least)
+    for run in runs:
+        scores.add(*run)
+    return scores.record()
