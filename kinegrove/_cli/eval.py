@@ -16,7 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("data", type=Path, metavar="DATA", help=f"{DATA_HELP}; for a detector's tracks, a MOTChallenge file or folder")
     add("--task", choices=TASKS, help="default: the model's first that suits DATA")
     add("--video", type=Path, help="the video or folder of frames that tracks label (default: the one beside DATA)")
-    add_flags(parser, "gaps", "images", "boxes", "json", "report", "min_height", "threshold", "min_duration", "fps")
+    add_flags(parser, "gaps", "images", "boxes", "json", "report", "min_height", "threshold", "fps")
+    add_flags(parser, "min_duration", "sensitivity")
 
 
 def main(

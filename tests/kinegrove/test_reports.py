@@ -59,6 +59,10 @@ def test_actions(cli, report, bundle, swapped_clips):
     assert "bounce 5 60.0% 100.0%" in words(found["Classes"])
     assert found["Precision and recall"].count("<svg") == 3
     assert {"Calibration", "Confusion", "Events", "Groups"} < set(found)
+    assert list(found)[:3] == ["What to record next", "Events", "Missed and false events"]
+    assert "sweep/0.mp4 0.0 s Missed bounce" in words(found["Missed and false events"])
+    pictured = files(found["Missed and false events, in pictures"])
+    assert sorted(pictured) == ["sweep/0.mp4", "sweep/0.mp4", "sweep/1.mp4", "sweep/1.mp4"]
 
 
 def test_a_name_stays_text_in_a_real_browser(report, clips, tmp_path, browser):
@@ -68,6 +72,7 @@ def test_a_name_stays_text_in_a_real_browser(report, clips, tmp_path, browser):
     (folder / clips.name).write_text(rows.replace("block", HOSTILE))
     summary, found = report("crossval", "action", folder / clips.name, "--folds", 2, "--preset", "paper")
     assert HOSTILE in summary["confusion"]["rows"]
+    assert HOSTILE in words(found["Missed and false events"])
     for title in ("What to record next", "Confusion", "Classes", "Groups", "Worst mistakes", "Precision and recall"):
         assert HOSTILE in words(found[title])
     assert f"bounce/{HOSTILE}.mp4" in files(found["Worst mistakes"])

@@ -63,6 +63,7 @@ def add_mistakes(
     show: Callable[[int], tuple[Path, str, Content]],
     layout: str = "gallery",
     kinds: Mapping[str, str] | None = None,
+    title: str = "Worst mistakes",
 ) -> None:
     """The examples of most `severity`, if above 0. `show` gives one's file, what went wrong, and its pictures.
 
@@ -80,4 +81,4 @@ def add_mistakes(
     if figures := [figure(number) for number, own in worst if own > 0]:
         note += " Check their labels first: a wrong label looks like a bad mistake."
         legend = key({name: f"var(--{kind})" for name, kind in kinds.items()}) if kinds else None
-        report.section("Worst mistakes", note, legend, tag("div", figures, class_=layout))
+        report.section(title, note, legend, tag("div", figures, class_=layout))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.action.model import ActionModel
+from kinegrove.edge.pipeline import Options
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.training_overlap import score_apart
@@ -16,7 +17,7 @@ from kinegrove.trainer.tasks.action.checks import checked_features
 from kinegrove.trainer.tasks.action.crossval import count_folds, fold_models
 from kinegrove.trainer.tasks.action.dataset import Clip, find_clips, load_clips
 from kinegrove.trainer.tasks.action.evaluate import check_classes, learned_clips, score_clips
-from kinegrove.trainer.tasks.action.event_runs import score_events
+from kinegrove.trainer.tasks.action.event_runs import score_events, score_fold
 from kinegrove.trainer.tasks.action.fit import fit_action
 from kinegrove.trainer.tasks.action.footage import with_fps
 from kinegrove.trainer.tasks.action.recipe import load_recipe
@@ -46,8 +47,14 @@ def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[st
 
 
 def crossval(
-    paths: Sequence[Path], folds: int | None, options: Training, workers: Workers, report: Report | None = None
+    paths: Sequence[Path],
+    folds: int | None,
+    options: Training,
+    workers: Workers,
+    report: Report | None = None,
+    rule: Options | None = None,
 ) -> dict[str, Any]:
+    """`rule` is what `run` would be given."""
     recipe = load_recipe(options.preset, options.config)
     clips, problems = _find(paths, options)
     if report:
@@ -55,10 +62,14 @@ def crossval(
     if not problems:
         count_folds(clips, folds)  # A wrong --folds is refused before any clip is read.
     extracted = checked_features(clips, problems, recipe, options.seed, workers)
-    count, tallies = count_folds([each.clip for each in extracted.clips], folds), []
+    clips = [each.clip for each in extracted.clips]
+    count, tallies, events = count_folds(clips, folds), [], []
     for model, held_out in fold_models(extracted, count, workers):
         tallies += score_clips(model, held_out, workers)
-    summary = {**summarise(tallies, model.classes), "folds": count}
+        events.append(score_fold(model, held_out, clips, rule or Options(), workers))
+    for other in events[1:]:
+        events[0].include(other)
+    summary = {"events": events[0].record(), **summarise(tallies, model.classes), "folds": count}
     if report:
         describe(report, summary, model, tallies)
     return summary
@@ -76,8 +87,7 @@ def evaluate(
     def score(numbers: NDArray[np.intp], report: Report | None) -> dict[str, Any]:
         part, apart = ([clips[n] for n in own] for own in (numbers, np.delete(np.arange(len(clips)), numbers)))
         tallies = score_clips(model, part, workers)
-        summary = summarise(tallies, model.classes)
-        summary["events"] = score_events(model, part, options, workers, apart)
+        summary = {"events": score_events(model, part, options, workers, apart), **summarise(tallies, model.classes)}
         if report:
             describe(report, summary, model, tallies)
         return summary
@@ -86,5 +96,9 @@ def evaluate(
 
 
 TRAINER = Trainer(
-    ("preset", "negatives", "gaps", "fps", "min_duration"), ("videos", "photos"), train, evaluate, format_summary
+    ("preset", "negatives", "gaps", "fps", "min_duration", "sensitivity"),
+    ("videos", "photos"),
+    train,
+    evaluate,
+    format_summary,
 )

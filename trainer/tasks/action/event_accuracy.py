@@ -124,6 +124,17 @@ class EventScores:
                 self._false.append((span.clip.path, event))
         self._missed += unfound
 
+    def include(self, other: "EventScores") -> None:
+        """Count the spans of another fold too. Of a class's two least durations, the record states the longer."""
+        for name, tally in self._tallies.items():
+            for key, value in vars(other._tallies[name]).items():
+                setattr(tally, key, getattr(tally, key) + value)
+        self._least = {name: max(self._least[name], other._least[name]) for name in self._tallies}
+        self._recordings |= other._recordings
+        self._seconds += other._seconds
+        self._missed += other._missed
+        self._false += other._false
+
     def _is_apart(self, event: Event, span: Span) -> bool:
         def during(clip: Clip) -> bool:
             return clip.start <= event.time <= clip.end + self._grace[event.label]

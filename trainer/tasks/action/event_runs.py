@@ -52,9 +52,25 @@ def _run_span(model: ActionModel, span: Span, options: Options, grace: float) ->
     return span, *event_starts(model, read_span(span, losses, grace), options.min_duration, options.sensitivity), losses
 
 
-def run_spans(model: ActionModel, spans: Sequence[Span], options: Options, workers: Workers) -> list[Run]:
-    grace = max(graces(model, least_durations(model, options.min_duration, options.sensitivity)).values())
-    return workers.map("Finding events", _run_span, [(model, span, options, grace) for span in spans])
+def _run_spans(
+    model: ActionModel, spans: Sequence[Span], options: Options, workers: Workers
+) -> tuple[EventScores, list[Run]]:
+    least = least_durations(model, options.min_duration, options.sensitivity)
+    grace = graces(model, least)
+    runs = workers.map("Finding events", _run_span, [(model, span, options, max(grace.values())) for span in spans])
+    scores = EventScores(model.classes, grace, least)
+    for run in runs:
+        scores.add(*run)
+    return scores, runs
+
+
+def score_fold(
+    model: ActionModel, held_out: Sequence[Clip], clips: Sequence[Clip], options: Options, workers: Workers
+) -> EventScores:
+    """The events in the share of the recordings that falls to `held_out`. The model learned the rest of `clips`."""
+    tested = set(held_out)
+    spans = spans_by_fold(held_out, [0] * len(held_out), [clip for clip in clips if clip not in tested])[0]
+    return _run_spans(model, spans, options, workers)[0]
 
 
 def score_events(
@@ -64,13 +80,9 @@ def score_events(
     others: dict[Path, list[Clip]] = defaultdict(list)
     for clip in apart:
         others[clip.path].append(clip)
-    whole = spans_by_fold(clips, [0] * len(clips))[0]
-    runs = run_spans(model, [replace(span, apart=tuple(others[span.clip.path])) for span in whole], options, workers)
+    spans = [replace(span, apart=tuple(others[span.clip.path])) for span in spans_by_fold(clips, [0] * len(clips))[0]]
+    scores, runs = _run_spans(model, spans, options, workers)
     lacking = {span.clip.path: losses for span, *_, losses in runs}
     name_losses(((path, loss) for path, losses in lacking.items() for loss in losses.within()), workers)
     refuse([problem for clip in clips if (problem := missing_frames(clip, lacking[clip.path]))])
-    least = least_durations(model, options.min_duration, options.sensitivity)
-    scores = EventScores(model.classes, graces(model, least), least)
-    for run in runs:
-        scores.add(*run)
     return scores.record()

@@ -10,61 +10,23 @@ import numpy as np
 from kinegrove.edge.action.model import ActionModel
 from kinegrove.edge.results import BACKGROUND, IDLE
 from kinegrove.trainer.report import findings
-from kinegrove.trainer.report.charts import precisions, table
+from kinegrove.trainer.report.charts import precisions
 from kinegrove.trainer.report.confusion import Confusion, by_pair
-from kinegrove.trainer.report.markup import Content, Markup, tag
+from kinegrove.trainer.report.markup import Content
 from kinegrove.trainer.report.page import Report
-from kinegrove.trainer.report.pictures import Photo, add_mistakes
+from kinegrove.trainer.report.pictures import add_mistakes
 from kinegrove.trainer.report.shares import percent
 from kinegrove.trainer.tasks.action.accuracy import ClipTally
 from kinegrove.trainer.tasks.action.checks import FEW_CLIPS
-from kinegrove.trainer.tasks.action.dataset import Clip
-from kinegrove.trainer.tasks.action.views import read_clip
-
-FRAMES, FRAME_SIDE = 5, 240
-
-
-def _strip(clip: Clip, end: float, seconds: float) -> Markup:
-    """Frames spread over the snippet that ends at `end`."""
-    start = max(clip.start, end - seconds)
-    due, frames = list(np.linspace(start, end, FRAMES)), list[Markup]()
-    for frame in read_clip(clip, grey=False, span=(start, clip.end)):
-        if frame.time >= due[0] - 0.02:  # Timestamps are rounded.
-            frames.append(Photo(frame.image, FRAME_SIDE).markup(f"{frame.time:.2f} s"))
-            if not (due := [time for time in due[1:] if time > frame.time]):
-                break
-    return tag("div", frames, class_="strip")
-
-
-def _add_events(report: Report, events: dict[str, Any]) -> None:
-    records = events["classes"]
-    if events["false_alarms"] > events["wrong_labels"]:
-        report.advise(
-            f"{events['false_alarms'] - events['wrong_labels']:,} false alarm(s) came while no action was labelled.",
-            f"Record that ordinary movement as {findings.quoted(BACKGROUND)}, or train with --gaps.",
-        )
-    if missed := [findings.quoted(name) for name, own in records.items() if own["missed"]]:
-        report.advise(
-            f"{events['missed']:,} action(s) gave no right event, in {findings.some(missed)}.",
-            "Record more of them, by other people too. If they are brief, lower --min-duration.",
-        )
-    rows = [
-        (
-            name,
-            *(own[key] for key in ("actions", "found", "missed", "repeats", "false_alarms")),
-            None if own["median_delay"] is None else f"{own['median_delay']:.1f} s",
-        )
-        for name, own in sorted(records.items(), key=lambda item: -item[1]["missed"] - item[1]["false_alarms"])
-    ]
-    titles = ["Class", "Actions", "Found", "Missed", "Repeats", "False alarms", "Median delay"]
-    report.section("Events", f"What a camera would announce in these {events['seconds']:,.0f} s.", table(titles, rows))
+from kinegrove.trainer.tasks.action.event_report import add_events, strip
 
 
 def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallies: Sequence[ClipTally]) -> None:
     classes = list(model.classes)
     counts = by_pair(classes, [*classes, None], summary["confusion"]["counts"])
     confusion, learned = Confusion(counts, "clips", IDLE, BACKGROUND), report.learned("clips")
-    report.figures = {
+    add_events(report, summary["events"], [each.clip for each in tallies])
+    report.figures |= {
         "Clips": f"{summary['clips']:,}",
         "Clip accuracy": percent(summary["clip_accuracy"]["fused"], "%"),
         "Snippet accuracy": percent(summary["snippet_accuracy"]["fused"], "%"),
@@ -86,8 +48,6 @@ def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallie
             "Film from nearer, so that the person fills a third of the frame's height, and trim clips to the action.",
         )
     findings.add_groups(report, [each.clip.group for each in tallies], right, "clips")
-    if "events" in summary:
-        _add_events(report, summary["events"])
     findings.advise_few(report, {name: confusion.true[name] for name in classes}, learned, "clips", FEW_CLIPS)
     if BACKGROUND not in classes:
         report.advise(
@@ -100,8 +60,9 @@ def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallie
         answer = IDLE if idle[number] else f"{findings.quoted(classes[own.argmax()])} ({own.max():.0%})"
         end = "the end" if clip.end == math.inf else f"{clip.end:g} s"
         span = f" From {clip.start:g} s to {end}." if clip.start or clip.end < math.inf else ""
-        strip = _strip(clip, tallies[number].worst, model.settings.snippet / model.settings.rate)
-        return clip.path, f"Labelled {findings.quoted(clip.label)}, taken for {answer}.{span}", strip
+        worst = tallies[number].worst
+        frames = strip(clip, max(clip.start, worst - model.settings.snippet / model.settings.rate), worst)
+        return clip.path, f"Labelled {findings.quoted(clip.label)}, taken for {answer}.{span}", frames
 
     def curve(name: str) -> tuple[str, list[float]]:
         number = classes.index(name)
