@@ -9,11 +9,13 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from kinegrove.edge.action.recogniser import Recogniser
+from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import Event
 from kinegrove.firmware_runner.video.losses import Losses
 from kinegrove.trainer.tasks.action import event_runs
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.event_accuracy import EventScores
+from kinegrove.trainer.tasks.action.event_report import strip
 from kinegrove.trainer.tasks.action.event_text import format_events
 from kinegrove.trainer.tasks.action.spans import spans_by_fold
 from tests.scenes import scene
@@ -112,6 +114,12 @@ def test_the_text_leads_with_the_counts_and_abridges_the_mistakes():
     assert lines[-1] == "... and 10 more. See the file."
 
 
+def test_a_false_event_has_its_box_on_the_last_frame_of_its_strip(clips):
+    markup = strip(Clip(clips.parent / "sweep/0.mp4", "sweep", ""), 0, 1.6, [16, 8, 48, 40]).source
+    assert (markup.count("<img"), markup.count("<rect")) == (5, 1)
+    assert markup.index("<rect") > markup.rindex("<img")
+
+
 def test_eval_reports_the_events_that_run_gives(cli, bundle, tmp_path):
     moves = ["still", "sweep", "still", "bounce", "still", "slant"]
     video = write_video(tmp_path / "long.mkv", [image for move in moves for image in scene(move, seed=9)])
@@ -166,3 +174,17 @@ def test_crossval_counts_each_second_and_action_of_one_recording_once(cli, tmp_p
     events = summary["events"]
     assert (summary["folds"], events["recordings"], events["seconds"]) == (3, 1, 23.96)
     assert (events["actions"], events["found"], events["mistakes"]) == (6, 6, [])
+
+
+def test_an_interrupted_crossval_resumes_with_the_same_events(cli, clips, monkeypatch):
+    def interrupt(*_):
+        raise InputError("The disk is gone.")
+
+    words = "crossval", "action", clips, "--folds", 2, "--preset", "paper", "--json"
+    with monkeypatch.context() as patch:
+        patch.setattr(event_runs, "event_starts", interrupt)
+        assert cli(*words, "--min-duration", 9)[0] == 2
+    _, resumed, error = cli(*words)
+    assert "Fold 1 of 2: kept from the interrupted run" in error
+    assert json.loads(resumed)["events"]["found"] > 0
+    assert resumed == cli(*words)[1]
