@@ -28,6 +28,7 @@ class RunOptions:
     min_height: float | None = None
     threshold: float | None = None
     min_duration: float | None = None
+    sensitivity: float | None = None
     roi: tuple[int, int, int, int] | None = None
     zones: Mapping[str, Polygon] | None = None
     lines: Mapping[str, Polygon] | None = None
@@ -51,7 +52,7 @@ class RunOptions:
 
 
 def pipeline_options(options: RunOptions) -> Options:
-    return Options(options.min_height, options.threshold, options.min_duration)
+    return Options(options.min_height, options.threshold, options.min_duration, options.sensitivity)
 
 
 def layout_of(options: RunOptions) -> Layout:
@@ -125,6 +126,7 @@ OPTIONS = {
     ),
     "threshold": Option(float, "P", "the least confidence of a detection (0.5)"),
     "min_duration": Option(float, "SECONDS", "how long an action must last to be an event"),
+    "sensitivity": Option(number(0, 1), "S", "from 0, for the fewest false events, to 1, for the fewest missed (0.5)"),
     "roi": Option(region, "LEFT,TOP,RIGHT,BOTTOM", "use only this part of the picture, in pixels"),
     "zones": Option(named, "NAME=X,Y,X,Y,X,Y...", "report visits to this polygon; may be repeated", "zone"),
     "lines": Option(
