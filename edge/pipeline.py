@@ -18,6 +18,7 @@ from kinegrove.edge.kernels.memory import array_bytes
 from kinegrove.edge.results import Result
 from kinegrove.edge.runner import Lap, Runner, SharedFrame, no_lap
 from kinegrove.edge.tasks import TASKS, R, Task
+from kinegrove.edge.tracking.identities import Identities
 
 MAX_SIDE = 8192
 LARGEST_BOX = 4  # Times the image's longer side.
@@ -101,10 +102,19 @@ class Options:
 
 
 class Pipeline:
-    """One stream of frames. With no `tasks`, the bundle's first is run."""
+    """One stream of frames. With no `tasks`, the bundle's first is run.
+
+    The tasks share their ids. With `own_ids`, that is left to a caller who has other pipelines on the same stream.
+    """
 
     def __init__(
-        self, bundle: Bundle, tasks: Sequence[str] | None = None, lap: Lap = no_lap, options: Options | None = None
+        self,
+        bundle: Bundle,
+        tasks: Sequence[str] | None = None,
+        lap: Lap = no_lap,
+        options: Options | None = None,
+        *,
+        own_ids: bool = False,
     ) -> None:
         self._bundle, self._lap, self._options = bundle, lap, options or Options()
         self._made: dict[str, Runner] = {}
@@ -115,6 +125,8 @@ class Pipeline:
         self._per_frame: list[Runner] = [self._runner(task) for task in chosen if not task.temporal]
         self.event_labels = tuple(label for runner in self._made.values() for label in runner.event_labels)
         self.uses_colour = bool(self._per_frame)
+        identities = Identities(task.result for task in chosen)
+        self._identities = identities if identities.joins and not own_ids else None
 
     def uses(self, option: str) -> bool:
         """Whether a chosen task has a use for this one of `Options`."""
@@ -125,11 +137,18 @@ class Pipeline:
         image, time = checked_image(image), checked_time(time)
         frame = SharedFrame(image, time, self._load(image) if self._per_frame else None)
         seen = [result for runner in self._per_frame for result in runner.push(frame)]  # First, as they may refuse it.
-        return [result for runner in self._temporal for result in runner.push(frame)] + seen
+        acted = [result for runner in self._temporal for result in runner.push(frame)]
+        if self._identities:  # So that a new actor is compared with the boxes of this frame.
+            seen, acted = self._identities.push(seen), self._identities.push(acted)
+        return acted + seen
 
     def flush(self) -> list[Result]:
         """End the stream: return what is pending, and forget all frames."""
-        return [result for runner in (*self._temporal, *self._per_frame) for result in runner.flush()]
+        results = [result for runner in (*self._temporal, *self._per_frame) for result in runner.flush()]
+        if self._identities:
+            results = self._identities.push(results)
+            self._identities.restart()
+        return results
 
     def still(self, task: Task[Any, R], image: NDArray[np.uint8]) -> tuple[R, Pyramid]:
         """A task's runner, whichever tasks were chosen, and a still's pyramid for it."""

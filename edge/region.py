@@ -1,9 +1,11 @@
 """The part of the picture that is watched: it goes round a pipeline, between whole frames and whole results."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.results import Crop, Detections, Poses, Result, Segments
+from kinegrove.edge.results import Crop, Detections, Event, Poses, Result, Segments
 from kinegrove.edge.tracking.counting import Counter, Counts
 from kinegrove.edge.tracking.geometry import filled
 from kinegrove.edge.tracking.layout import Layout
@@ -52,11 +54,14 @@ class Region:
     def restore(self, results: list[Result]) -> list[Result]:
         """Results of a crop in pixels of the whole frame, less what is ignored, and with their visits and crossings.
 
-        Masks that a side task began before the frames changed size fit nowhere, so their results are left out.
+        Events get their zones. Masks that a side task began before the frames changed size fit nowhere, so their
+        results are left out.
         """
         restored: list[Result] = []
         for result in results:
             if placed := self._placed(result):
+                if isinstance(placed, Event) and self.layout.zones:
+                    placed = replace(placed, zones=self._counter.zones(placed.xyxy))
                 restored.append(self._counted(placed) if self.layout.ignore else placed)
                 if isinstance(placed, Detections):
                     restored += self._counter.push(placed)

@@ -10,15 +10,17 @@ if not Path(__file__).with_name("edge").is_dir():  # A checkout without symbolic
 from kinegrove import _install
 from kinegrove.edge.errors import InputError
 
-__all__ = ["InputError", "LineZone", "Pipeline", "PolygonZone", "export_bundle", "read_frames", "train"]
+__all__ = ["Actor", "InputError", "LineZone", "Pipeline", "PolygonZone", "export_bundle", "read_frames", "train"]
 __version__ = "0.2.0"
 
 _HOMES = {"Pipeline": "_runtime", "read_frames": "_runtime", "export_bundle": "_workstation", "train": "_workstation"}
 _HOMES |= dict.fromkeys(["LineZone", "PolygonZone"], "edge.tracking.triggers")
+_HOMES["Actor"] = "edge.results"
 
 if TYPE_CHECKING:
     from kinegrove._runtime import Pipeline, read_frames
     from kinegrove._workstation import export_bundle, train
+    from kinegrove.edge.results import Actor
     from kinegrove.edge.tracking.triggers import LineZone, PolygonZone
 else:
 

@@ -17,7 +17,7 @@ from kinegrove.edge.region import Region
 from kinegrove.edge.results import Detections, ImageResult, Poses, Segments
 from kinegrove.edge.stills.classifier import Classifier
 from kinegrove.edge.stills.segmenter import Segmenter
-from kinegrove.edge.tasks import DETECTOR, IMAGE, POSE, SEGMENT
+from kinegrove.edge.tasks import ACTION, DETECTOR, IMAGE, POSE, SEGMENT
 from kinegrove.edge.tracking.counting import Counts
 from kinegrove.edge.tracking.layout import Layout
 
@@ -34,15 +34,21 @@ def load_bundle(path: Path) -> Bundle:
 def chosen_tasks(
     bundle: Bundle, tasks: Sequence[str] | None, layout: Layout, min_stay: float | None
 ) -> Sequence[str] | None:
-    """Whoever counts needs the detector, and gets it if they name no tasks."""
-    if not (layout.zones or layout.lines or min_stay is not None):
+    """Whoever counts needs the detector, and gets it if they name no tasks. For zones alone, actions will do."""
+    if layout.lines or min_stay is not None:
+        able, need = [DETECTOR.name], "Lines and a least stay count what the detector follows"
+    elif layout.zones:
+        able, need = [DETECTOR.name, ACTION.name], "Zones need the detector or actions"
+    else:
         return tasks
-    need = "Zones, lines and a least stay need the detector"
-    if DETECTOR.name not in bundle.models:
-        raise InputError(f"{need}, and {bundle.name} has none. Name a model that has one, such as the starter bundle.")
-    if tasks and DETECTOR.name not in ([tasks] if isinstance(tasks, str) else tasks):
-        raise InputError(f"{need}. Add detector to the tasks, or name no tasks.")
-    return tasks or [DETECTOR.name]
+    if not (held := [name for name in able if name in bundle.models]):
+        raise InputError(
+            f"{need}, and {bundle.name} has none. Name a model that has one, such as the starter bundle, or add the "
+            "starter's to yours: kinegrove export MODEL.kgb starter -o MODEL.kgb"
+        )
+    if tasks and set(held).isdisjoint([tasks] if isinstance(tasks, str) else tasks):
+        raise InputError(f"{need}. Add {' or '.join(held)} to the tasks, or name no tasks.")
+    return tasks or held[:1]
 
 
 class Pipeline:
@@ -51,10 +57,12 @@ class Pipeline:
     Without `model`, the starter bundle is used. Without `tasks`, the bundle's first task is run. `min_height`, in
     pixels, and `threshold` replace the smallest object and the least confidence that the bundle has for detection,
     of objects or of people for pose. `min_duration` is the seconds for which an action must last to start an event.
+    `sensitivity` runs from 0, for the fewest false events, to 1, for the fewest missed. Training chose 0.5.
 
     `zones` and `lines` map names to points, `ignore` lists polygons, and `roi` is left, top, right and bottom, all in
     pixels of a stream's first frame. `min_stay` is the seconds for which a visit must last to start. With zones,
-    lines or `min_stay`, the task that is run by default is the detector. Stills take no notice of these five.
+    lines or `min_stay`, the task that is run by default is the detector, if the bundle has one. Events name the zones
+    of their actors. Stills take no notice of these five.
     """
 
     def __init__(
@@ -65,6 +73,7 @@ class Pipeline:
         min_height: float | None = None,
         threshold: float | None = None,
         min_duration: float | None = None,
+        sensitivity: float | None = None,
         zones: Mapping[str, ArrayLike] | None = None,
         lines: Mapping[str, ArrayLike] | None = None,
         ignore: Sequence[ArrayLike] | None = None,
@@ -74,7 +83,7 @@ class Pipeline:
         self._layout, self._min_stay = Layout(roi, zones, lines, ignore), min_stay
         self._region, self._ended = Region(self._layout, min_stay), False
         bundle = load_bundle(STARTER if model is None else Path(model))
-        options = pipeline.Options(min_height, threshold, min_duration)
+        options = pipeline.Options(min_height, threshold, min_duration, sensitivity)
         tasks = chosen_tasks(bundle, tasks, self._layout, min_stay)
         self._pipeline = pipeline.Pipeline(bundle, tasks, options=options).bind()
 

@@ -140,6 +140,7 @@ class LiveLoop:
             self._end(self._watcher.flush())
             self._watcher.close()
             self._dropped_before += self._watcher.dropped
+            watcher.succeed(self._watcher)
             self._watcher = watcher
             say("the model was loaded again.")
         self._log.timer.lap("wait")

@@ -9,7 +9,8 @@ from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.pace import Pace
 from kinegrove.edge.pipeline import Options, Pipeline
 from kinegrove.edge.results import IDLE, ActionResult, Result
-from kinegrove.edge.tasks import temporal
+from kinegrove.edge.tasks import TASKS, temporal
+from kinegrove.edge.tracking.identities import Identities
 from kinegrove.firmware_runner.live.side_tasks import STUCK_SECONDS, SideTasks
 from kinegrove.firmware_runner.live.stillness import ChangeDetector
 from kinegrove.firmware_runner.telemetry.stages import StageTimer
@@ -29,17 +30,18 @@ class Watcher:
     ) -> None:
         self._timer, self._actions, self._side, self._alone = timer, None, None, None
         if every_frame := temporal(tasks):
-            self._actions = Pipeline(bundle, every_frame, timer.lap, options).bind()
+            self._actions = Pipeline(bundle, every_frame, timer.lap, options, own_ids=True).bind()
         self._per_frame: Pipeline | None = None
         self.classes, self.objects = SceneClasses.of(bundle, tasks), object_classes(bundle, tasks)
         if others := [task for task in tasks if task not in every_frame]:
             own = StageTimer() if self._actions else timer
-            per_frame = self._per_frame = Pipeline(bundle, others, own.lap, options).bind()
+            per_frame = self._per_frame = Pipeline(bundle, others, own.lap, options, own_ids=True).bind()
             if self._actions:
                 self._side = SideTasks(per_frame, own, timer)
             else:
                 self._alone = per_frame
         self.event_labels = self._actions.event_labels if self._actions else ()
+        self._identities = Identities(TASKS[task].result for task in tasks)
         self._change, self._looks, self._glances = ChangeDetector(), Pace(LOOKS_A_SECOND), Pace(STILL_FPS)
         self._last_still: tuple[NDArray[np.uint8], float] | None = None
         self._acted_at = -math.inf
@@ -75,21 +77,22 @@ class Watcher:
         elif wanted and self._side:
             self._side.start(image, time)
         if self._actions:
-            results += self._rest(self._actions, time) if still else self._act(self._actions, image, time)
+            acted = self._rest(self._actions, time) if still else self._act(self._actions, image, time)
+            results += self._identities.push(acted)
         self._last_still = (image, time) if still else None
         if wanted and self._alone:
-            results += self._alone.push(image, time)
+            results += self._identities.push(self._alone.push(image, time))
         return results
 
     def collect(self, timeout: float = 0.0) -> list[Result]:
         """What the side tasks have finished."""
-        return self._side.collect(timeout) if self._side else []
+        return self._identities.push(self._side.collect(timeout)) if self._side else []
 
     def interrupt(self) -> list[Result]:
         """The next frame will not continue the last. Ends any event; tracks look after themselves."""
         self._last_still, self._change = None, ChangeDetector()
         self._looks = Pace(LOOKS_A_SECOND)
-        return self._actions.flush() if self._actions else []
+        return self._identities.push(self._actions.flush()) if self._actions else []
 
     def finish(self) -> list[Result]:
         """Waits for the side tasks' frame."""
@@ -101,7 +104,15 @@ class Watcher:
     def restart(self) -> list[Result]:
         """Frames will show another part of the picture, so tracks end too."""
         results = self.flush()
-        return results + (self._per_frame.flush() if self._per_frame and not self.busy else [])
+        if self._per_frame and not self.busy:
+            results += self._identities.push(self._per_frame.flush())
+        self._identities.restart()
+        return results
+
+    def succeed(self, earlier: "Watcher") -> None:
+        """Takes over from a watcher of the same tasks that has been flushed, so that no id is given twice."""
+        self._identities = earlier._identities
+        self._identities.restart()
 
     def close(self) -> None:
         if self._side:

@@ -16,6 +16,7 @@ from kinegrove.edge.tracking.geometry import Polygon
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.overlay.palette import PALETTE, object_colours
 from kinegrove.firmware_runner.overlay.summaries import (
+    actor_caption,
     image_caption,
     legend,
     line_caption,
@@ -24,7 +25,7 @@ from kinegrove.firmware_runner.overlay.summaries import (
 )
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
-BOX_COLOUR = (80, 220, 80)
+BOX_COLOUR, ACTOR = (80, 220, 80), (255, 140, 180)
 ZONE, LINE, IGNORED, REGION = (220, 220, 60), (26, 159, 255), (240, 120, 240), (255, 255, 255)  # As in the preview.
 TRUNK, LEFT, RIGHT = (60, 230, 250), (250, 170, 40), (90, 70, 250)
 PART_COLOURS = TRUNK, TRUNK, LEFT, RIGHT, LEFT, RIGHT
@@ -32,6 +33,7 @@ COLOURS = np.ascontiguousarray(PALETTE[:, ::-1])
 SMALL = 0.6  # The size of all captions but those of the whole picture.
 # A followed box narrower than FAR of the picture gets a TINY caption, or in a crowd ids would stray from their boxes.
 FAR, TINY = 0.1, 0.32
+FEW, MEDIUM = 3, 0.42  # More actors than a FEW get MEDIUM captions.
 
 Colour = tuple[int, ...]  # Blue, green and red.
 Place = Callable[[float, float], tuple[int, int]]  # From a point of the frame to a pixel of the canvas.
@@ -65,8 +67,12 @@ def draw_results(
         _draw_objects(canvas, objects, place, object_colours(objects, segments))
     if people := latest.get(Poses):
         _draw_people(canvas, people, place)
+    action = latest.get(ActionResult)
+    actors = action.actors if action else ()
+    for actor in actors:
+        cv2.rectangle(canvas, place(*actor.xyxy[:2]), place(*actor.xyxy[2:]), ACTOR, max(1, len(canvas) // 240))
     captions = Captions(canvas)
-    if action := latest.get(ActionResult):
+    if action:
         captions.write(IDLE if action.label == IDLE else f"{action.label} {action.confidence:.0%}")
     if image := latest.get(ImageResult):
         captions.write(image_caption(image))
@@ -77,9 +83,14 @@ def draw_results(
         captions.write(zone_caption(name, counts), _lowest(points, place), SMALL, swatch=ZONE)
     for name, points in layout.lines.items():
         captions.write(line_caption(name, counts), _lowest(points, place), SMALL, swatch=LINE)
+    for actor in actors:  # Below, since the captions of detections are above.
+        corner, size = place(actor.xyxy[0], actor.xyxy[3]), SMALL if len(actors) <= FEW else MEDIUM
+        captions.write(actor_caption(actor), corner, size, paper=ACTOR)
     if people:
+        named = objects.tracker_id if objects and objects.tracker_id is not None else ()
         for number, box in zip(people.tracker_id, people.xyxy, strict=True):
-            captions.write(f"#{number}", place(*box[:2]), SMALL, above=True)
+            if number not in named:
+                captions.write(f"#{number}", place(*box[:2]), SMALL, above=True)
     if objects:
         for (who, sure), box in zip(object_captions(objects), objects.xyxy, strict=True):
             corner = place(*box[:2])
@@ -159,7 +170,7 @@ def _draw_people(canvas: NDArray[np.uint8], found: Poses, place: Place) -> None:
 
 
 class Captions:
-    """White on black. Each keeps clear of those written before it, and is left out if its column is full."""
+    """Each keeps clear of those written before it, and is left out if its column is full."""
 
     def __init__(self, canvas: NDArray[np.uint8]) -> None:
         self._canvas = canvas
@@ -172,8 +183,12 @@ class Captions:
         size: float = 1.0,
         above: bool = False,
         swatch: Colour | None = None,
+        paper: Colour | None = None,
     ) -> None:
-        """Below or `above` `corner`, or as near to it as the text fits; smaller if it fits nowhere."""
+        """Below or `above` `corner`, or as near to it as the text fits; smaller if it fits nowhere.
+
+        It is white on black, or black on `paper`.
+        """
         text = "".join(map(_drawable, text.encode(errors="backslashreplace").decode()))
         canvas, (height, width) = self._canvas, self._canvas.shape[:2]
         (unit_width, unit_height), _ = cv2.getTextSize(text, FONT, 1.0, 1)
@@ -190,11 +205,11 @@ class Captions:
         if top is None:
             return
         self._taken.append((left, top, left + wide, top + tall))
-        canvas[top : top + tall, left : left + wide] = 0
+        canvas[top : top + tall, left : left + wide] = paper or 0
         if swatch:
             canvas[top + margin : top + tall - margin, left + margin : left + tall - margin] = swatch
         start = left + indent + margin, top + margin + ascent
-        cv2.putText(canvas, text, start, FONT, scale, (255, 255, 255), thickness, cv2.LINE_AA)
+        cv2.putText(canvas, text, start, FONT, scale, (0, 0, 0) if paper else (255, 255, 255), thickness, cv2.LINE_AA)
 
     def _free_row(self, left: int, wanted: int, wide: int, tall: int) -> int | None:
         lowest = max(len(self._canvas) - tall, 0)

@@ -1,6 +1,6 @@
 """The few words about a result, a zone or a line that are worth showing."""
 
-from kinegrove.edge.results import Detections, ImageResult, Segments
+from kinegrove.edge.results import Actor, Detections, ImageResult, Segments
 from kinegrove.edge.tracking.counting import Counts
 
 HOLDS = 0.5  # The score from which one of several labels holds.
@@ -25,8 +25,13 @@ def object_captions(found: Detections) -> list[tuple[str, str]]:
     return [(f"#{number} {label}" if number > 0 else label, f"{confidence:.0%}") for number, label, confidence in rows]
 
 
+def actor_caption(actor: Actor) -> str:
+    return f"#{actor.tracker_id} {actor.label} {actor.confidence:.0%}"
+
+
 def zone_caption(name: str, counts: Counts) -> str:
-    visits = counts.visits.get(name, 0)
+    if (visits := counts.visits.get(name)) is None:  # Without the detector, nobody counts them.
+        return name
     return f"{name}: {counts.occupancy.get(name, 0)} now, {visits} visit{'s' * (visits != 1)}"
 
 

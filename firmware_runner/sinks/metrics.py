@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 from kinegrove.edge.results import Event, Result
 from kinegrove.firmware_runner.sinks.addresses import listening_address
 from kinegrove.firmware_runner.sinks.names import as_text
+from kinegrove.firmware_runner.sinks.steady.events import OpenEvents
 from kinegrove.firmware_runner.sinks.steady.scene import SteadyScene
 from kinegrove.firmware_runner.sinks.web_server import WebServer
 from kinegrove.firmware_runner.telemetry.status import Status
@@ -23,15 +24,16 @@ class MetricsSink(Collector):
     def __init__(self, address: str, status: Status) -> None:
         self._address, self._status = listening_address(address, "--metrics"), status
         self._events: dict[str, int] = {}
-        self._scene = SteadyScene(status)
+        self._open, self._scene = OpenEvents(), SteadyScene(status)
 
     def open(self) -> None:
         self._server = WebServer(self._address, "--metrics", {"/metrics": lambda: (TEXT_FORMAT, generate_latest(self))})
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         for result in results:
-            if isinstance(result, Event) and result.state == "start":
-                self._events[result.label] = self._events.get(result.label, 0) + 1
+            if isinstance(result, Event):
+                self._events[result.label] = self._events.get(result.label, 0) + (result.state == "start")
+                self._open.push(result)
         self._scene.push(results)
 
     def close(self) -> None:
@@ -47,9 +49,11 @@ class MetricsSink(Collector):
         ):
             yield CounterMetricFamily(f"kinegrove_{name}", meaning, count)
         events = CounterMetricFamily("kinegrove_events", "Events started.", labels=["label"])
+        doing = GaugeMetricFamily("kinegrove_events_in_progress", "Actors whose event is open.", labels=["label"])
         for label, count in (dict.fromkeys(status.labels, 0) | self._events).items():
             events.add_metric([as_text(label)], count)
-        yield events
+            doing.add_metric([as_text(label)], self._open.labels.count(label))
+        yield from (events, doing)
         yield from self._counted()
         yield from self._scene_gauges()
         speed = status.speed or {}

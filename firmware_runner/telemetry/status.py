@@ -10,7 +10,7 @@ from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.region import Region
 from kinegrove.edge.results import Result
-from kinegrove.edge.tasks import DETECTOR, IMAGE, SEGMENT
+from kinegrove.edge.tasks import ACTION, DETECTOR, IMAGE, SEGMENT
 from kinegrove.edge.tracking.counting import Counts
 from kinegrove.edge.tracking.layout import Layout
 
@@ -59,14 +59,24 @@ class Status:
     speed: dict[str, Any] | None = None  # The latest record of the FPS log.
     _drawn: deque[tuple[Layout, tuple[int, int]]] = field(default_factory=lambda: deque(maxlen=1))
 
+    @property
+    def uses_lines(self) -> bool:
+        return DETECTOR.name in self.tasks
+
+    @property
+    def uses_zones(self) -> bool:
+        return self.uses_lines or ACTION.name in self.tasks
+
     def redraw(self, layout: Layout, size: tuple[int, int]) -> None:
         """From any thread: have the loop adopt `layout` before its next frame, or raise InputError.
 
         `size` is the height and width of the frame that it was drawn on. Totals are kept for the names that stay.
         """
         layout.check_inside(size)
-        if (layout.zones or layout.lines) and DETECTOR.name not in self.tasks:
-            raise InputError("Zones and lines need the detector. Run again with detector in --tasks.")
+        if layout.lines and not self.uses_lines:
+            raise InputError("Lines need the detector. Run again with detector in --tasks.")
+        if layout.zones and not self.uses_zones:
+            raise InputError("Zones need the detector or actions. Run again with detector or action in --tasks.")
         self._drawn.append((layout, size))
 
     def take_drawn(self) -> tuple[Layout, tuple[int, int]] | None:

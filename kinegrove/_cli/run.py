@@ -50,8 +50,9 @@ def _check_use(options: RunOptions, pipeline: Pipeline) -> None:
     if (options.min_height, options.threshold) != (None, None) and not pipeline.uses("min_height"):
         raise InputError("--min-height and --threshold are for detection. Add --tasks detector or pose, or drop them.")
     if not temporal(pipeline.tasks):
-        if options.min_duration is not None:
-            raise InputError("--min-duration is for actions. Add action to --tasks, or drop it.")
+        for flag, value in ("--min-duration", options.min_duration), ("--sensitivity", options.sensitivity):
+            if value is not None:
+                raise InputError(f"{flag} is for actions. Add action to --tasks, or drop it.")
         if options.events_only and DETECTOR.name not in pipeline.tasks:
             raise InputError("--events-only is for actions and visits. Add action or detector to --tasks, or drop it.")
     elif options.max_fps:

@@ -128,7 +128,9 @@ OPTIONS = {
     "min_duration": Option(float, "SECONDS", "how long an action must last to be an event"),
     "sensitivity": Option(number(0, 1), "S", "from 0, for the fewest false events, to 1, for the fewest missed (0.5)"),
     "roi": Option(region, "LEFT,TOP,RIGHT,BOTTOM", "use only this part of the picture, in pixels"),
-    "zones": Option(named, "NAME=X,Y,X,Y,X,Y...", "report visits to this polygon; may be repeated", "zone"),
+    "zones": Option(
+        named, "NAME=X,Y,X,Y,X,Y...", "report visits to this polygon, and name it in events; may be repeated", "zone"
+    ),
     "lines": Option(
         named, "NAME=X,Y,X,Y", "count crossings; drawn left to right, in is downward; may be repeated", "line"
     ),

@@ -3,7 +3,7 @@ import pytest
 
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.region import Region
-from kinegrove.edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, Poses, Segments
+from kinegrove.edge.results import UNLABELLED, ActionResult, Actor, BoxMasks, Detections, Event, Poses, Segments
 from kinegrove.edge.tracking.layout import Layout
 
 
@@ -15,7 +15,7 @@ def test_a_crop_follows_the_frames_size_and_results_return_to_its_pixels():
     box, sure, action = np.float32([[1, 2, 3, 4]]), np.float32([0.5]), ActionResult(0, "idle", 0, {})
     poses = Poses(0, np.array([1]), box, sure, np.ones((1, 10, 3), np.float32))
     same, objects, people = region.restore([action, Detections(0, ["cart"], box, sure), poses])
-    assert same is action
+    assert same == action
     assert objects.xyxy.tolist() == people.xyxy.tolist() == [[21, 10, 23, 12]]
     assert people.keypoints[0].tolist() == [[21, 9, 1]] * 10
     assert region.crop(image[:1, :1]).shape == (1, 1)
@@ -81,3 +81,15 @@ def test_what_is_ignored_leaves_every_kind_of_result():
     assert [each["tracker_id"] for each in people.to_dict()["people"]] == [2]
     assert segments.shares == pytest.approx({"a": 1 / 3, "b": 2 / 3})
     assert (segments.mask[:, :16] == UNLABELLED).all()
+
+
+@pytest.mark.parametrize("state", ["start", "end"])
+def test_actors_return_to_the_whole_frame_and_events_name_their_zones(state):
+    zones = {"low": "0,25,64,25,64,48,0,48", "high": "0,0,64,0,64,25,0,25", "left": "0,0,20,0,20,48,0,48"}
+    region = Region(Layout((10, 4, 40, 30), zones, ignore=["10,20,20,20,20,30,10,30"]))
+    region.crop(np.zeros((48, 64), np.uint8))
+    boxes = (0, 0, 10, 26), (10, 0, 30, 10)
+    action = ActionResult(0, "wave", 1, {}, tuple(Actor(n, box, "wave", 1) for n, box in enumerate(boxes, 1)))
+    action, *events = region.restore([action, *(Event(0, "wave", state, 1, box) for box in boxes)])
+    assert [each.xyxy for each in action.actors] == [each.xyxy for each in events] == [(10, 4, 20, 30), (20, 4, 40, 14)]
+    assert [each.zones for each in events] == [("low", "left"), ("high",)]

@@ -17,14 +17,16 @@ from kinegrove.edge import pipeline
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.pace import Pace
 from kinegrove.edge.region import Region
-from kinegrove.edge.results import EVENTS
+from kinegrove.edge.results import EVENTS, Event
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner import loop
 from kinegrove.firmware_runner.live import loop as live_loop
 from kinegrove.firmware_runner.live.watcher import Watcher
 from kinegrove.firmware_runner.sources import LiveFrame
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
+from kinegrove.firmware_runner.telemetry.status import Status
 from tests.photos import clutter, draw
+from tests.scenes import play, scene
 from tests.videos import write_video
 
 SIZE, BAY, GATE = (240, 400), "180,100,400,100,400,240,180,240", "150,240,150,0"
@@ -89,6 +91,8 @@ def test_an_ignored_action_makes_no_event(cli, bundle, clips):
         (f"--line gate={GATE} --line gate={GATE}", "line 'gate' is given twice"),
         (f"--ignore {BAY} --ignore 1,2,3", "Ignore polygon 2 has an odd count"),
         (f"--line gate={GATE} --tasks pose", "Add detector to the tasks"),
+        ("--min-stay 1 --tasks action", "count what the detector follows"),
+        (f"--zone bay={BAY} --tasks pose", "Add detector or action to the tasks"),
         ("--min-stay nan", "not a number from 0 to 86400"),
     ],
 )
@@ -99,7 +103,7 @@ def test_a_fault_is_named_and_costs_no_file(cli, video, tmp_path, flags, message
 
 
 def test_what_can_count_nothing_is_said(cli, bundle, detector, video):
-    assert "has none. Name a model" in cli("run", video, "--model", bundle, "--zone", f"bay={BAY}")[2]
+    assert "has none. Name a model" in cli("run", video, "--model", bundle, "--line", f"gate={GATE}")[2]
     error = cli("run", video, "--model", detector, "--zone", f"bay={BAY}", "--roi", "0,0,100,100")[2]
     assert "zone 'bay' lies outside --roi" in error
     with pytest.raises(InputError, match="least stay is -1"):
@@ -237,3 +241,23 @@ def test_movement_that_is_ignored_lets_a_live_run_rest(run):
     frames, still = [replace(each, time=2 * each.time) for each in run.frames], []
     run.play([*frames, lambda: still.append(run.status.still)], ignore=["0,60,400,60,400,240,0,240"])
     assert still == [True]
+
+
+def test_a_reload_gives_no_id_twice(run):
+    run.play([*run.frames[:30], lambda: setattr(run.service, "reload", True), None, *run.frames[30:]])
+    first, again = (line["tracker_id"] for line in run.lines if line.get("state") == "start")
+    assert first < again
+
+
+def test_actions_alone_have_a_use_for_zones_but_none_for_lines(cli, bundle, clips):
+    video, whole = clips.parent / "sweep/0.mp4", "0,0,160,0,160,120,0,120"
+    code, out, _ = cli("run", video, "--model", bundle, "--zone", f"all={whole}", "--events-only")
+    assert (code, [json.loads(line)["zones"] for line in out.splitlines()]) == (0, [["all"]] * 2)
+    events = play(Pipeline(bundle, zones={"all": whole}), scene("sweep"), kind=Event)
+    assert [each.zones for each in events] == [("all",)] * 2
+    status = Status(("action",))
+    status.redraw(Layout(zones={"bay": BAY}), SIZE)
+    with pytest.raises(InputError, match="Lines need the detector"):
+        status.redraw(Layout(lines={"gate": GATE}), SIZE)
+    with pytest.raises(InputError, match="Zones need the detector or actions"):
+        Status(("pose",)).redraw(Layout(zones={"bay": BAY}), SIZE)

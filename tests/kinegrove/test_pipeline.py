@@ -22,6 +22,7 @@ def pipeline(bundle):
 
 def test_the_public_names():
     assert kinegrove.__all__ == [
+        "Actor",
         "InputError",
         "LineZone",
         "Pipeline",
@@ -37,7 +38,7 @@ def test_an_unseen_block_is_recognised(pipeline, move):
     results = play(pipeline, scene(move, seed=9))
     assert {result.label for result in results} == {move}
     line = results[0].to_dict()
-    assert list(line) == ["type", "time", "label", "confidence", "scores"]
+    assert list(line) == ["type", "time", "label", "confidence", "scores", "actors"]
     assert line["confidence"] == max(line["scores"].values())
     assert sum(line["scores"].values()) == pytest.approx(1, abs=1e-3)
 

@@ -1,6 +1,6 @@
 import json
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinegrove import InputError
+from kinegrove import InputError, Pipeline
 from kinegrove._cli.run_options import OPTIONS, RunOptions, gather
+from kinegrove.edge.tasks import ACTION, TASKS
 from tests.scenes import scene
 from tests.videos import write_video
 
@@ -132,6 +133,7 @@ def test_a_region_a_cap_and_events_only_work_on_a_file(cli, bundle, tmp_path):
     [
         (["--rotate-mb", 1], "is for cameras"),
         (["--tasks", "pose", "--events-only"], "is for actions and visits"),
+        (["--tasks", "pose", "--sensitivity", 0], "--sensitivity is for actions"),
         (["--roi", "0,0,900,100"], "outside the 160x120 picture"),
     ],
 )
@@ -139,3 +141,19 @@ def test_an_option_that_cannot_work_costs_no_file(cli, clips, tmp_path, options,
     (tmp_path / "results.jsonl").write_text(earlier := '{"type": "event", "time": 1, "label": "wave"}\n')
     code, _, error = cli("run", clips.parent / "sweep/0.mp4", "-o", tmp_path / "results.jsonl", *options)
     assert (code, message in error, (tmp_path / "results.jsonl").read_text()) == (2, True, earlier)
+
+
+def test_sensitivity_reaches_the_recogniser_from_a_flag_a_file_and_python(cli, bundle, clips, tmp_path, monkeypatch):
+    def runner(model, **options):
+        given.add(options["sensitivity"])
+        return ACTION.runner(model, **options)
+
+    given, words = set(), ("run", clips.parent / "sweep/0.mp4", "--model", bundle)
+    monkeypatch.setitem(TASKS, "action", replace(ACTION, runner=runner))
+    (tmp_path / "run.toml").write_text("sensitivity = 1")
+    assert cli(*words, "--sensitivity", 0)[0] == cli(*words, "--config", tmp_path / "run.toml")[0] == 0
+    Pipeline(bundle, sensitivity=0.8)
+    assert given == {0, 1, 0.8}
+    assert "'50' is not a number from 0 to 1" in cli(*words, "--sensitivity", 50)[2]
+    with pytest.raises(InputError, match="sensitivity is 50"):
+        Pipeline(bundle, sensitivity=50)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import av
 
-from kinegrove.edge.results import Result
+from kinegrove.edge.results import ActionResult, Result
+from kinegrove.edge.runner import LONGEST_GAP
 from kinegrove.firmware_runner.files.json_lines import create
 from kinegrove.firmware_runner.files.outputs import is_stream
 from kinegrove.firmware_runner.files.rotation import open_locked
@@ -91,6 +92,8 @@ class AnnotatedVideoSink:
                 self._finish()
             self._failing &= frame.time < self._retry_at + RETRY_SECONDS
         self._video = self._video or self._start()
+        if (action := self._latest.get(ActionResult)) and frame.time - action.time > LONGEST_GAP:
+            del self._latest[ActionResult]  # Its actors are from before a gap.
         canvas, place = letterbox(frame.image, *self._size)
         draw_results(canvas, self._latest.values(), place, self._layout, self._counts)
         self._video.add(canvas, frame.time)

@@ -61,7 +61,7 @@ class Discovery:
             *(self._entity("sensor", count, count.title(), f"value_json.{count}", **number) for count in counts),
         ]
         for label in map(as_text, labels):
-            happening = f"value_json.action == {jinja_string(label)}"
+            happening = f"{jinja_string(label)} in ({_field('actions')} or [])"
             entities.append(self._switch(f"action_{identifier(label)}", label, happening))
         for zone in zones:
             entities += self._zone(zone)

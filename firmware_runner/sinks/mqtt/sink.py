@@ -16,6 +16,7 @@ from kinegrove.firmware_runner.sinks.mqtt.link import Link
 from kinegrove.firmware_runner.sinks.mqtt.runner_name import RunnerName
 from kinegrove.firmware_runner.sinks.names import as_text, topic_level
 from kinegrove.firmware_runner.sinks.steady.count import SteadyCount
+from kinegrove.firmware_runner.sinks.steady.events import OpenEvents
 from kinegrove.firmware_runner.sinks.steady.scene import SteadyScene
 from kinegrove.firmware_runner.telemetry.status import Status, iso_time
 from kinegrove.firmware_runner.video.reading import Frame
@@ -39,7 +40,7 @@ class MqttSink:
         kinds = [TASKS[name].result for name in self._status.tasks]
         self._counts = {field: SteadyCount() for kind, field in COUNTED.items() if kind in kinds}
         self._scene = SteadyScene(self._status)
-        self._action: str | None = None
+        self._open = OpenEvents()
         self._fps: float | None = None
         self._fps_due = -math.inf
         self._state: dict[str, Any] = {}
@@ -76,11 +77,10 @@ class MqttSink:
             self._started = True
 
     def _announce(self, event: Event | Visit | Crossing) -> None:
-        label = as_text(event.label)
-        if isinstance(event, Event) and (event.state == "start" or label == self._action):
-            self._action = label if event.state == "start" else None
+        if isinstance(event, Event):
+            self._open.push(event)
         self._events += 1
-        record = self._status.line(event) | {"label": label, "id": f"{self._run}-{self._events}"}
+        record = self._status.line(event) | {"label": as_text(event.label), "id": f"{self._run}-{self._events}"}
         record.setdefault("timestamp", iso_time(time.time()))
         self._link.add(encode(record))
 
@@ -88,7 +88,9 @@ class MqttSink:
         status = self._status
         if status.speed is not None and time.monotonic() >= self._fps_due:
             self._fps, self._fps_due = round(status.speed["fps"], 1), time.monotonic() + FPS_SECONDS
-        state = {"action": self._action, "camera": status.connected, "fps": self._fps}
+        doing = [as_text(label) for label in self._open.labels]
+        state: dict[str, Any] = {"action": doing[-1] if doing else None, "actions": sorted(set(doing))}
+        state |= {"camera": status.connected, "fps": self._fps}
         for field, count in self._counts.items():
             if not status.connected:
                 count.value = None

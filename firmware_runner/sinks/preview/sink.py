@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import EVENTS, Detections, Event, ImageResult, Result, Segments
-from kinegrove.edge.tasks import DETECTOR
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.files.json_lines import encode
 from kinegrove.firmware_runner.messages import say
@@ -107,7 +106,7 @@ class PreviewSink:
             "legend": [(PALETTE[index].tolist(), text) for index, text in legend(segments)] if segments else [],
             "events": self._events,
             "drawing": drawing,
-            "counting": DETECTOR.name in status.tasks,
+            "usable": {"zone": status.uses_zones, "line": status.uses_lines},
             "counts": tallies(status.counts),
             "connected": status.connected,
             "trouble": status.trouble[:1].upper() + status.trouble[1:],

@@ -8,7 +8,7 @@ import pytest
 from kinegrove import export_bundle
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.pipeline import Pipeline
-from kinegrove.edge.results import ActionResult, Detections, Event, ImageResult
+from kinegrove.edge.results import ActionResult, Actor, Detections, Event, ImageResult
 from kinegrove.firmware_runner.live.watcher import Watcher
 from kinegrove.firmware_runner.sinks.steady.scene import SteadyScene
 from kinegrove.firmware_runner.telemetry.stages import StageTimer
@@ -17,6 +17,7 @@ from tests.scenes import play, scene
 
 MOVING = scene("bounce", 75, seed=9)
 VISIT = MOVING[:1] * 250 + MOVING + MOVING[-1:] * 250
+ARM = 120, 10, 140, 40
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +106,7 @@ class Doorman:
     ("levels", "wakes", "delay"), [([50] * 103 + [150] * 100, True, 2), (np.linspace(88, 112, 400), False, 6)]
 )
 def test_a_door_ends_with_the_right_label_however_slowly_it_opens(both, monkeypatch, tasks, levels, wakes, delay):
-    def pipeline(bundle, chosen, lap, options):
+    def pipeline(bundle, chosen, lap, options, own_ids):
         return Pipeline(bundle, chosen, lap) if chosen == ["action"] else Doorman()
 
     both = replace(both, models=both.models | {"image": SimpleNamespace(classes=Doorman.image_labels, several=False)})
@@ -120,3 +121,44 @@ def test_a_door_ends_with_the_right_label_however_slowly_it_opens(both, monkeypa
     watcher.close()
     assert (any(awake[75:]), awake[-1], labels == sorted(labels)) == (wakes, False, True)
     assert 0 < labels.index(True) - np.argmax(np.array(levels) >= 101) <= 25 * delay
+
+
+class Watchful:
+    """Stands in for both runners. The detector numbers two people from the left, and only the second waves."""
+
+    event_labels = ("wave",)
+
+    def __init__(self, task):
+        self.acts, self.open = task == "action", False
+
+    def push(self, frame):
+        if not self.acts:
+            boxes = np.float32([[10, 10, 40, 100], [100, 10, 130, 100]])
+            return [Detections(frame.time, ["a"] * 2, boxes, np.ones(2), None, np.array([1, 2]), frozenset([1, 2]))]
+        if frame.time < 0.3:
+            return []
+        started, self.open = [] if self.open else [Event(frame.time, "wave", "start", 1, ARM)], True
+        return [ActionResult(frame.time, "wave", 1, {}, (Actor(1, ARM, "wave", 1),)), *started]
+
+    def flush(self):
+        ended, self.open = [Event(1, "wave", "end", 1, ARM)] * self.open, False
+        return ended
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_tasks_share_their_ids_and_a_new_stream_or_model_repeats_none(both, monkeypatch, live):
+    monkeypatch.setattr(Pipeline, "_runner", lambda _, task: Watchful(task.name))
+    tasks = "action", "detector"
+    runner = Watcher(both, tasks, StageTimer()) if live else Pipeline(both, tasks)
+    for first in (1, 3, 5):
+        results = []
+        for number, image in enumerate(MOVING[:12]):
+            results += runner.push(image, number / 25) + (runner.collect(30) if live else [])
+        results += runner.restart() if live and first == 1 else runner.flush()
+        assert {tuple(each.tracker_id) for each in of(Detections, results)} == {(first, first + 1)}
+        assert {each.actors[0].tracker_id for each in of(ActionResult, results)} == {first + 1}
+        assert [each.tracker_id for each in of(Event, results)] == [first + 1] * 2
+        if live and first > 1:
+            runner.close()
+            earlier, runner = runner, Watcher(both, tasks, StageTimer())
+            runner.succeed(earlier)

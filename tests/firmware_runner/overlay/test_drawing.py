@@ -1,13 +1,15 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
-from kinegrove.edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, ImageResult, Segments
+from kinegrove.edge.results import UNLABELLED, ActionResult, Actor, BoxMasks, Detections, ImageResult, Segments
 from kinegrove.edge.tracking.counting import Counts
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.overlay import summaries
 from kinegrove.firmware_runner.overlay.drawing import (
+    ACTOR,
     COLOURS,
     IGNORED,
     LINE,
@@ -122,3 +124,12 @@ def test_summaries_name_what_holds_and_what_is_largest():
     entries = legend(Segments(0, tuple(shares), np.zeros((1, 1), np.uint8), shares))
     assert (entries[0], len(entries)) == ((13, "c13 13%"), MOST_CLASSES)
     assert legend(Segments(0, ("toy", "cat"), np.zeros((1, 1), np.uint8), {"toy": 0.001, "cat": 0})) == [(0, "toy <1%")]
+
+
+def test_each_of_eight_actors_in_a_row_has_its_box_and_caption(monkeypatch):
+    written, put = [], cv2.putText
+    monkeypatch.setattr(cv2, "putText", lambda canvas, text, *more: written.append(text) or put(canvas, text, *more))
+    actors = tuple(Actor(n, (18 * n - 10, 40, 18 * n, 80), "wave", 0.9) for n in range(1, 9))
+    picture = drawn([ActionResult(0, "wave", 0.9, {}, actors)], layout=Layout(zones={"door": "0,0,9,0,9,9"}))
+    assert {tuple(picture[240, 72 * n]) for n in range(1, 9)} == {ACTOR}
+    assert {"door", *(f"#{n} wave 90%" for n in range(1, 9))} <= set(written)

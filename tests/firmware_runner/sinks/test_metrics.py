@@ -34,6 +34,7 @@ def served():
 
 def values(text):
     samples = (sample for family in text_string_to_metric_families(text.decode()) for sample in family.samples)
+    samples = (sample for sample in samples if "in_progress" not in sample.name)
     return {sample.labels.get("label", sample.name.removeprefix("kinegrove_")): sample.value for sample in samples}
 
 
@@ -70,6 +71,7 @@ def test_the_scene_has_gauges_while_the_camera_is_there(served):
     def gauges():
         families = text_string_to_metric_families(scrape().decode())
         samples = (sample for family in families if family.type == "gauge" for sample in family.samples)
+        samples = (sample for sample in samples if "in_progress" not in sample.name)
         return {(sample.name, sample.labels["label"]): sample.value for sample in samples if sample.labels}
 
     sink, status, scrape = served
@@ -107,3 +109,10 @@ def test_promtool_finds_no_fault(served):
     status.speed, status.counts = SPEED, COUNTS
     checked = subprocess.run([program("promtool"), "check", "metrics"], input=scrape(), capture_output=True)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, b"")
+
+
+def test_open_events_are_counted_for_each_actor(served):
+    sink, _, scrape = served
+    sink.write(None, [*(Event(0, "wave", "start", who) for who in (1, 2, 3)), Event(1, "wave", "end", 2)])
+    assert values(scrape())["wave"] == 3
+    assert b'kinegrove_events_in_progress{label="wave"} 2.0' in scrape()

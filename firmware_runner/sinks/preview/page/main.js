@@ -7,6 +7,8 @@ import {byId, percent, setText} from "./text.js";
 
 let view = null, layers = [], listed = "";
 
+const element = (tag, textContent) => Object.assign(document.createElement(tag), {textContent});
+
 function setState(text, away, trouble = "") {
   setText(byId("state"), text);
   setText(byId("trouble"), trouble);
@@ -22,15 +24,16 @@ function tally({kind, name}) {
 
 function show() {
   if (!view?.picture) return;
-  showPanel(view.counting, tally);
+  showPanel(view.usable, tally);
   paint(view, layers, tally);
 }
 
 // Alternately our words and the user's, whose direction must not spread to the rest.
-function phrases({type, label, tracker_id, state, zone, seconds, line, direction}) {
+function phrases({type, label, tracker_id, state, zone, zones, seconds, line, direction}) {
   const who = ["", label], number = tracker_id ? ` #${tracker_id}` : "";
   if (type === "crossing") return [...who, `${number} went ${direction} across `, line];
-  if (type !== "visit") return [...who, number];
+  if (type === "event" && !zones.length) return [...who, number];
+  if (type === "event") return [...who, ...zones.flatMap((name, index) => [index ? ", " : `${number} in `, name])];
   if (state === "start") return [...who, `${number} entered `, zone ?? "the picture"];
   return [...who, `${number} left `, zone ?? "the picture", ` after ${seconds.toFixed(1)} s`];
 }
@@ -38,12 +41,22 @@ function phrases({type, label, tracker_id, state, zone, seconds, line, direction
 function listEvents() {
   if (listed === JSON.stringify(view.events)) return;
   listed = JSON.stringify(view.events);
-  const element = (tag, textContent) => Object.assign(document.createElement(tag), {textContent});
   byId("events").replaceChildren(...view.events.map(event => {
     const row = element("li"), what = element("span"), date = new Date(event.timestamp);
     const when = date.toDateString() === new Date().toDateString() ? date.toLocaleTimeString() : date.toLocaleString();
     what.append(...phrases(event).map((text, index) => index % 2 ? element("bdi", text) : text));
     row.append(what, element("time", event.timestamp ? when : `${event.time.toFixed(1)} s`));
+    return row;
+  }));
+}
+
+// In order of id, so that rows keep their places.
+function listActors() {
+  const action = view.results.action, actors = [...action?.actors ?? []].sort((a, b) => a.tracker_id - b.tracker_id);
+  byId("acting").hidden = !action;
+  byId("actors").replaceChildren(...actors.map(({tracker_id, label, confidence}) => {
+    const row = element("li");
+    row.append(element("span", `#${tracker_id}`), element("bdi", label), element("span", percent(confidence)));
     return row;
   }));
 }
@@ -75,6 +88,7 @@ async function refresh() {
   if (view.connected) setState(speed + (view.still ? ", still" : ""), false);
   else setState("The camera is away", true, view.trouble);
   setText(byId("present"), tally({kind: "zone", name: null}).join(", "));
+  listActors();
   listEvents();
   listShares();
   if (view.drawing) follow(view.drawing);

@@ -13,13 +13,14 @@ const HINTS = {
   region: "Drag a box around the only part to watch.",
 };
 
-function hint(counting) {
+function hint(usable) {
   const chosen = draft.shapes[hand.chosen];
   if (FRAMED) return "To draw, open this page in a tab of its own.";
   if (hand.sketch) return HINTS[hand.sketch.kind];
   if (chosen && isPolygon(chosen)) return "Drag it, a corner, or a small dot to add a corner.";
   if (chosen) return chosen.kind === "line" ? "Drag it, or an end. The arrow points in." : "Drag an edge or a corner.";
-  if (!counting) return "Choose what to draw. Zones and lines need detector in --tasks.";
+  if (!usable.zone) return "Choose what to draw. Zones and lines need detector in --tasks.";
+  if (!usable.line) return "Choose what to draw, or tap a shape. Lines need detector in --tasks.";
   return "Choose what to draw, or tap a shape to change it.";
 }
 
@@ -90,15 +91,15 @@ function showSettings() {
   setText(byId("advice"), unfit || `Changes last only until this run ends. To keep them, ${keep}`);
 }
 
-export function showPanel(counting, tally) {
+export function showPanel(usable, tally) {
   const {sketch} = hand;
   byId("editor").disabled = FRAMED;
   byId("picture").classList.toggle("editing", Boolean(sketch || draft.shapes[hand.chosen]));
   for (const kind in HINTS) byId(kind).setAttribute("aria-pressed", kind === sketch?.kind);
-  byId("zone").disabled = byId("line").disabled = !counting;
+  for (const kind in usable) byId(kind).disabled = !usable[kind];
   byId("undo").disabled = !(sketch ? sketch.points : draft.history).length;
   byId("done").hidden = !(sketch?.points.length > 2);
-  setText(byId("hint"), hint(counting));
+  setText(byId("hint"), hint(usable));
   byId("refused").hidden = !draft.refusal;
   setText(byId("refusal"), draft.refusal && `Not applied. ${draft.refusal}`);
   byId("key").hidden = !draft.needsKey;

@@ -5,8 +5,9 @@ import {corners, hand, isPolygon, middles, rectangle, sketched} from "./gestures
 import {byId, percent} from "./text.js";
 
 export const COLOURS = {zone: "#3cdcdc", line: "#ff9f1a", ignore: "#f078f0", region: "#ffffff"};
-const TRUNK = "#fae63c", LEFT = "#28aafa", RIGHT = "#fa465a", OBJECT = "#50dc50";
+const TRUNK = "#fae63c", LEFT = "#28aafa", RIGHT = "#fa465a", OBJECT = "#50dc50", ACTOR = "#b48cff";
 const ARROW = 26, CAPTION = 18;
+const SHIFTS = [0, 0.5, 1, -0.5, 1.5, -1, 2, -1.5, 2.5, -2, 3, 3.5, 4];  // In captions' heights.
 const NARROW = 480;  // On a narrower picture, whole captions would hide the scene.
 const canvas = byId("picture"), pen = canvas.getContext("2d");
 let wide, tall, captions;
@@ -23,11 +24,15 @@ function stroke(colour, points, {width = 2, closed = false} = {}) {
   pen.stroke();
 }
 
-// `anchor` is the point of the caption that lies at x and y, as shares of its width and height.
-function caption(colour, text, [x, y], anchor = [0, 1]) {
+// `anchor` is the point of the caption that lies at x and y, as shares of its width and height. One that `yields`
+// moves up or down by the least of `SHIFTS` that keeps it clear of the earlier ones.
+function caption(colour, text, [x, y], anchor = [0, 1], yields = false) {
   const width = Math.min(pen.measureText(text).width + 8, wide);
   const left = Math.max(0, Math.min(x - anchor[0] * width, wide - width));
-  captions.push([colour, text, left, Math.max(0, Math.min(y - anchor[1] * CAPTION, tall - CAPTION)), width]);
+  const tops = SHIFTS.map(rows => Math.max(0, Math.min(y + (rows - anchor[1]) * CAPTION, tall - CAPTION)));
+  const clear = top => captions.every(([, , start, other, room]) =>
+    Math.abs(top - other) > CAPTION - 1 || left >= start + room || start >= left + width);
+  captions.push([colour, text, left, (yields ? tops.find(clear) : null) ?? tops[0], width]);
 }
 
 const onPage = ([x, y]) => [x * wide, y * tall];
@@ -64,24 +69,32 @@ function paintShape(shape, tally, open) {
 
 function paintResults({picture, results}) {
   const at = ([x, y]) => onPage([x / picture.width, y / picture.height]);
+  const actors = results.action?.actors ?? [], objects = results.detections?.detections ?? [];
+  const among = (list, number) => list.some(each => each.tracker_id === number);
   function box(colour, xyxy, text) {
     stroke(colour, rectangle(at(xyxy), at(xyxy.slice(2))), {closed: true});
-    caption(colour, text, at(xyxy));
+    if (text) caption(colour, text, at(xyxy), [0, 1], true);
   }
-  for (const {xyxy, label, confidence, tracker_id} of results.detections?.detections ?? []) {
+  for (const {xyxy, label, confidence, tracker_id} of actors) {
+    const text = `#${tracker_id} ${shortened(label)}` + (wide < NARROW ? "" : ` ${percent(confidence)}`);
+    caption(ACTOR, text, at([xyxy[0], xyxy[3]]), [0, 0], true);  // Below, since those of detections are above.
+  }
+  for (const {xyxy, label, confidence, tracker_id} of objects) {
     const number = tracker_id > 0 ? `#${tracker_id}` : "", whole = `${number} ${label} ${percent(confidence)}`.trim();
-    box(OBJECT, xyxy, number && wide < NARROW ? `${number} ${label}` : whole);
+    const brief = among(actors, tracker_id) ? "" : `${number} ${label}`;
+    box(OBJECT, xyxy, number && wide < NARROW ? brief : whole);
     pen.fillStyle = OBJECT;  // The place that zones and lines go by.
     pen.fillRect(...at([(xyxy[0] + xyxy[2]) / 2, xyxy[3]]).map(value => value - 3), 6, 6);
   }
   for (const {xyxy, tracker_id, keypoints: joint} of results.poses?.people ?? []) {
     const limb = (colour, ...points) => stroke(colour, points.map(at), {width: 3});
-    box(TRUNK, xyxy, `#${tracker_id}`);
+    box(TRUNK, xyxy, among([...actors, ...objects], tracker_id) ? "" : `#${tracker_id}`);
     limb(TRUNK, joint.head_top, joint.neck, [0, 1].map(axis => (joint.left_hip[axis] + joint.right_hip[axis]) / 2));
     limb(TRUNK, joint.left_shoulder, joint.neck, joint.right_shoulder);
     limb(LEFT, joint.left_shoulder, joint.left_elbow, joint.left_wrist);
     limb(RIGHT, joint.right_shoulder, joint.right_elbow, joint.right_wrist);
   }
+  for (const {xyxy} of actors) box(ACTOR, xyxy);
 }
 
 function paintHandles(colour, points, radius) {

@@ -26,7 +26,7 @@ def test_standard_output_is_utf8_in_any_locale_and_stays_open(monkeypatch):
     sink.open()
     sink.write(None, [ActionResult(0.2, "Tür", 0.5, {})])
     sink.close()
-    expected = '{"type": "action", "time": 0.2, "label": "Tür", "confidence": 0.5, "scores": {}}\n'
+    expected = '{"type": "action", "time": 0.2, "label": "Tür", "confidence": 0.5, "scores": {}, "actors": []}\n'
     assert written.getvalue() == expected.encode()
 
 

@@ -126,3 +126,22 @@ def test_names_that_look_alike_get_entities_of_their_own_and_of_the_right_classe
         **dict.fromkeys(["Door visits", "Door in", "Door out"], "total_increasing"),
     }
     assert {rendered(config, {"camera": True}) for config in own.values()} == {"None"}  # An earlier run's state.
+
+
+def test_a_sensor_is_on_while_any_actors_event_is_open(yard):
+    def shows(events, action, *sensors):
+        def shown():
+            held = yard.broker.retained()
+            configs = [json.loads(config) for topic, config in held.items() if "/action_" in topic]
+            state = json.loads(held.get(STATE, "{}"))
+            return state.get("action"), {config["name"]: rendered(config, state) for config in configs}
+
+        yard.write([Event(0, *each) for each in events])
+        wait_for(lambda: shown() == (action, dict(zip(yard.status.labels, sensors, strict=True))))
+
+    yard.status.labels = "wave", ODD
+    shows([("wave", "start", 1), (ODD, "start", 2), ("wave", "start", 3)], "wave", "ON", "ON")
+    yard.broker.restart()
+    shows([("wave", "end", 3)], ODD, "ON", "ON")
+    shows([(ODD, "end", 2)], "wave", "ON", "OFF")
+    shows([("wave", "end", 1)], None, "OFF", "OFF")

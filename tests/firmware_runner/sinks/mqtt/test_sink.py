@@ -74,14 +74,14 @@ def test_a_short_run_delivers_its_events_and_signs_off(broker, said):
     first = subscriber.events()[0]
     assert first == waves([0])[0].to_dict() | {"timestamp": iso_time(1e9), "id": first["id"]}
     assert {message.qos for message in subscriber.messages} == {1}
-    state = b'{"action": null, "camera": true, "fps": null}'
+    state = b'{"action": null, "actions": [], "camera": true, "fps": null}'
     assert broker.retained("kinegrove/#") == {STATE: state, AVAILABILITY: b"offline"}
     assert said == [f"MQTT: 127.0.0.1:{broker.port} is connected."]
 
 
 def test_the_state_is_published_when_it_changes_and_only_then(broker):
     subscriber, status = broker.subscribe(STATE), Status(("action", "detector"), ("wave",))
-    expected = [{"action": None, "camera": True, "fps": None, "objects": None}]
+    expected = [{"action": None, "actions": [], "camera": True, "fps": None, "objects": None}]
     two = Detections(0.0, ["cat"] * 2, np.zeros((2, 4), np.float32), np.ones(2, np.float32))
 
     def check(results, **change):
@@ -91,11 +91,11 @@ def test_the_state_is_published_when_it_changes_and_only_then(broker):
 
     with running(broker.url, status) as sink:
         wait_for(lambda: subscriber.messages)
-        check(waves([0]), action="wave")
+        check(waves([0]), action="wave", actions=["wave"])
         status.speed = {"fps": 24.96}
         check([two], objects=2, fps=25.0)
         status.speed = {"fps": 20.0}
-        check([two, *waves([1])], action=None)
+        check([two, *waves([1])], action=None, actions=[])
         status.connected = False
         check([], camera=False, objects=None)
     subscriber.catch_up()
@@ -105,7 +105,7 @@ def test_the_state_is_published_when_it_changes_and_only_then(broker):
 def test_the_scene_is_retained_and_its_entities_follow_the_model(broker):
     def state_is(**fields):
         sent = broker.retained(STATE).get(STATE, "{}")
-        return json.loads(sent) == {"action": None, "camera": status.connected, "fps": None} | fields
+        return json.loads(sent) == {"action": None, "actions": [], "camera": status.connected, "fps": None} | fields
 
     def templates():
         configs = {topic: json.loads(config) for topic, config in broker.retained(CONFIGS).items()}

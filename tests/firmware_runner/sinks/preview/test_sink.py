@@ -7,7 +7,17 @@ import cv2
 import numpy as np
 import pytest
 
-from kinegrove.edge.results import UNLABELLED, ActionResult, BoxMasks, Detections, Event, ImageResult, Poses, Segments
+from kinegrove.edge.results import (
+    UNLABELLED,
+    ActionResult,
+    Actor,
+    BoxMasks,
+    Detections,
+    Event,
+    ImageResult,
+    Poses,
+    Segments,
+)
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.overlay.palette import PALETTE
 from kinegrove.firmware_runner.sinks.preview.sink import RECENT_EVENTS, PreviewSink
@@ -67,18 +77,25 @@ def test_the_page_shows_results_and_outlasts_the_runner(preview, browser):
     status.layout, status.speed, status.origin = Layout((50, 100, 1500, 850)), {"fps": 24.96}, 1e9
     sure, joints = np.float32([0.9]), np.float32([[(100 * x, 100 * y, 1) for x, y in JOINTS]])
     results = [
-        ActionResult(0, LABEL, 0.93, {}),
-        Event(0, LABEL, "start"),
+        ActionResult(
+            0, LABEL, 0.93, {}, (Actor(7, (600, 550, 700, 750), LABEL, 0.93), Actor(2, (0, 0, 9, 9), "a", 0.5))
+        ),
+        Event(0, LABEL, "start", 7, zones=("door", LABEL)),
         Detections(0, [LABEL], np.float32([[200, 400, 500, 700]]), sure),
         Poses(0, np.int64([1]), np.float32([[750, 180, 1050, 450]]), sure, joints),
     ]
     sink.write(Frame(np.full((900, 1600, 3), (120, 80, 40), np.uint8), 0), results)
     wait_for(lambda: text("label") == f"{LABEL} 93%" and LABEL in text("events") and text("state") == "25.0 fps")
     assert run("[document.querySelectorAll('b').length, document.documentElement.scrollWidth]") == [0, 390]
+    assert text("actors") == f"#2a50%#7{LABEL}93%"
+    assert text("events").startswith(f"{LABEL} #7 in door, {LABEL}")
+    assert colour(600, 650) == pytest.approx((180, 140, 255), abs=5)
     drawn = {(1400, 600): (40, 80, 120), (50, 500): (255,) * 3, (200, 600): (80, 220, 80), (1200, 300): (40, 170, 250)}
     wait_for(lambda: all(colour(*place) == pytest.approx(expected, abs=5) for place, expected in drawn.items()))
 
     assert run("['zone', 'line', 'ignore'].map(id => document.getElementById(id).disabled)") == [True, True, False]
+    status.tasks = ("action",)
+    wait_for(lambda: run("['zone', 'line'].map(id => document.getElementById(id).disabled)") == [False, True])
 
     mask = np.full((900, 1600), UNLABELLED, np.uint8)
     mask[500:, 1300:] = 1
