@@ -184,6 +184,9 @@ class Motion:
         self._histogram = np.zeros(1024, np.int32)
         self._first = 1
 
+    def restart(self) -> None:
+        self._first = 1
+
     def measure(
         self, frame: NDArray[np.uint8], planes: NDArray[np.uint8], margin: int, moving: NDArray[np.uint8]
     ) -> None:

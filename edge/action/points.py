@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.action.motion import AT_REST, Motion
 from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.stream import Inside
 from kinegrove.edge.action.vfast import RADIUS, Vfast
 from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, U8_1D, Kernel
 from kinegrove.edge.runner import Lap, no_lap
@@ -13,14 +14,18 @@ TRAVEL_POINTS = 8  # The strongest points of a frame, whose travel is measured.
 LOOK_BACK = 4  # Frames before a point, from which its travel is summed.
 NO_FLOW = AT_REST[1]
 
-Found = tuple[bytes, bytes, int, bool]  # In a frame: its planes, its points, their contrast, and whether it is active.
+Found = tuple[bytes, bytes, bytes, int, bool]  # A frame's planes, points, places and contrast, and if it is active.
 
 
 @Kernel
-def locate(points: I32_2D, count: int, shift: int, stride: int, origin: int, out: I32_1D) -> None:
-    """Each point's place in the flat voxel ring, whose planes are 2**shift times smaller than the frame."""
+def locate(points: I32_2D, count: int, shift: int, stride: int, origin: int, x: int, y: int, out: I32_1D) -> None:
+    """Each point's place in the flat voxel ring, whose planes are 2**shift times smaller than the frame.
+
+    The points are then counted from (x, y).
+    """
     for i in range(count):
         out[i] = origin + (points[i, 1] >> shift) * stride + (points[i, 0] >> shift)
+        points[i, 0], points[i, 1] = points[i, 0] - x, points[i, 1] - y
 
 
 @Kernel
@@ -56,7 +61,8 @@ class PointStream:
         rest = AT_REST if settings.motion_planes else (0,)
         plane = ((rows >> self._shift) + 2 * margin, (columns >> self._shift) + 2 * margin)
         self._ring = np.empty((settings.history + RADIUS + 1, len(rest), *plane), np.uint8)
-        self._ring[:] = np.array(rest, np.uint8)[:, None, None]
+        self._ring[:] = self._rest = np.array(rest, np.uint8)[:, None, None]
+        self._inner = slice(margin, -margin)
         self._motion = Motion(rows, columns)
         self._moving = np.zeros((RADIUS + 1, rows // 2, columns // 2), np.uint8)
         # A model that reads grey voxels still needs the mask that comes with the motion planes.
@@ -80,44 +86,60 @@ class PointStream:
         offsets: NDArray[np.int32] = (dt - RADIUS) * per_frame + plane * per_plane + dy * per_row + dx
         return offsets
 
-    def advance(self, frame: NDArray[np.uint8]) -> None:
-        seen, margin = self._seen, self._margin
-        slot, moving = seen % len(self._ring), self._moving[seen % len(self._moving)]
-        if self._unread is None:
-            self._motion.measure(frame, self._ring[slot], margin, moving)
-        else:
-            self._motion.measure(frame, self._unread, 0, moving)
-            self._ring[slot if seen else slice(None), 0, margin:-margin, margin:-margin] = frame
+    def restart(self) -> None:
+        """The next frame is the first."""
+        self._ring[:, :, self._inner, self._inner] = self._rest
+        self._moving[:] = self._seen = 0
+        self._motion.restart()
+        self._vfast.restart()
+
+    def prime(self, frame: NDArray[np.uint8]) -> None:
+        """Take a frame whose points are not wanted."""
+        self._measure(frame)
+        self._vfast.take(frame)
+
+    def advance(self, frame: NDArray[np.uint8], box: Inside | None = None) -> None:
+        """With a `box`, the points are those in it, and are given from its middle."""
+        self._measure(frame)
         self._lap("motion")
-        self._seen = seen + 1
-        self.count = self._vfast.advance(frame, self._moving[(seen - RADIUS) % len(self._moving)])
-        self._locate(slot)
+        if box:
+            self._vfast.box[:] = box[0] - RADIUS, box[1] - RADIUS, box[2] + RADIUS, box[3] + RADIUS
+        self.count = self._vfast.advance(frame, self._moving[(self._seen - 1 - RADIUS) % len(self._moving)])
+        per_frame, _, per_row, _ = self._ring.strides
+        origin = (self._seen - 1) % len(self._ring) * per_frame + self._margin * per_row + self._margin
+        x, y = ((box[0] + box[2]) // 2, (box[1] + box[3]) // 2) if box else (0, 0)
+        locate(self.points, self.count, self._shift, per_row, origin, x, y, self.places)
         self.active = self.contrast.item() > self._least_contrast
         if self.active and self._least_travel:
             travel = mean_travel(self.voxels, self.places, min(self.count, TRAVEL_POINTS), self._flows)
             self.active = travel >= self._least_travel
         self._lap("vfast")
 
-    def _locate(self, slot: int) -> None:
-        per_frame, _, per_row, _ = self._ring.strides
-        origin = slot * per_frame + self._margin * per_row + self._margin
-        locate(self.points, self.count, self._shift, per_row, origin, self.places)
+    def _measure(self, frame: NDArray[np.uint8]) -> None:
+        seen = self._seen
+        slot, moving = seen % len(self._ring), self._moving[seen % len(self._moving)]
+        if self._unread is None:
+            self._motion.measure(frame, self._ring[slot], self._margin, moving)
+        else:
+            self._motion.measure(frame, self._unread, 0, moving)
+            self._ring[slot if seen else slice(None), 0, self._inner, self._inner] = frame
+        self._seen = seen + 1
 
     def _newest(self) -> NDArray[np.uint8]:
-        inner = slice(self._margin, -self._margin)
-        return self._ring[(self._seen - 1) % len(self._ring), :, inner, inner]
+        return self._ring[(self._seen - 1) % len(self._ring), :, self._inner, self._inner]
 
     def record(self) -> Found:
-        """What the last `advance` found."""
-        return self._newest().tobytes(), self.points[: self.count].tobytes(), self.contrast.item(), self.active
+        """What the last `advance` found. After `prime`, only the planes mean anything."""
+        points, places = self.points[: self.count].tobytes(), self.places[: self.count].tobytes()
+        return self._newest().tobytes(), points, places, self.contrast.item(), self.active
 
     def replay(self, found: Found) -> None:
-        """Stands in for `advance`, for a whole stream."""
-        planes, points, self.contrast[...], self.active = found
+        """Stands in for `advance` and `prime`, for a whole stream."""
+        planes, points, places, self.contrast[...], self.active = found
         self._seen += 1
         newest, rows = self._newest(), np.frombuffer(points, np.int32).reshape(-1, self.points.shape[1])
         newest[:] = np.frombuffer(planes, np.uint8).reshape(newest.shape)
         if self._seen == 1 and self._unread is not None:
             self._ring[1:] = self._ring[0]
         self.count, self.points[: len(rows)] = len(rows), rows
-        self._locate((self._seen - 1) % len(self._ring))
+        self.places[: len(rows)] = np.frombuffer(places, np.int32)

@@ -16,6 +16,8 @@ class FeatureSettings:
 
     rate: int = _between(5, 60)
     rows: int = _between(32, 480)
+    columns: int = _between(0, 960)
+    actor_size: int = _between(0, 400)
     space_threshold: int = _between(0, 254)
     time_threshold: int = _between(0, 254)
     points: int = _between(1, 256)
@@ -39,8 +41,9 @@ class FeatureSettings:
 
     @classmethod
     def read(cls, section: Fields) -> "FeatureSettings":
-        section = Fields({"least_travel": 0, **section.content}, section.path)  # Early bundles lack it.
         settings = cls(**{each.name: section.integer(each.name, *each.metadata["range"]) for each in fields(cls)})
         section.require(settings.rows % 2 == 0, "needs an even number of `rows`")
+        room = settings.columns % 2 == 0 and settings.columns >= settings.rows > settings.actor_size >= 16
+        section.require(room or not settings.actor_size, "needs an even number of `columns`, and room for an actor")
         section.require(settings.motion_planes or not settings.least_travel, "has `least_travel` without motion planes")
         return settings

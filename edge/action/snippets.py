@@ -1,17 +1,19 @@
-"""Frames to the two histograms of each snippet. Training, scoring and the device all go this way."""
+"""Frames to the two histograms of each actor's snippet. Training, scoring and the device all go this way."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from typing import Generic
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kinegrove.edge.action.actors import Actors
 from kinegrove.edge.action.bost import Bag
 from kinegrove.edge.action.hsrm import Pairs
-from kinegrove.edge.action.points import Found, PointStream
-from kinegrove.edge.action.resample import Resampler
+from kinegrove.edge.action.points import PointStream
 from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.stream import Hop, Inside, Stream, W
 from kinegrove.edge.action.textons import Textons
+from kinegrove.edge.action.whole_picture import WholePicture
 from kinegrove.edge.models.trees import walk_ring
 from kinegrove.edge.runner import Lap, no_lap
 
@@ -19,10 +21,11 @@ Features = tuple[NDArray[np.uint8], NDArray[np.uint8]]  # BOST, then HSRM.
 
 SHADOW_SHARE = 1 / 3  # Of the frame's mean brightness: how much a passing shadow can change a point.
 SHADOW_MOST = 40  # Grey levels.
+LEAST_SEEN = 16  # Frames of an actor, before it has a snippet.
 
 
 class Window:
-    """The latest snippet of small grey frames. Each frame is detected and encoded once."""
+    """One actor's latest snippet. Each frame is detected and encoded once. See `Viewer` for the calls that feed it."""
 
     def __init__(
         self,
@@ -32,31 +35,34 @@ class Window:
         size: tuple[int, int],
         lap: Lap = no_lap,
     ) -> None:
-        self._settings, self._lap = settings, lap
-        self._points = PointStream(settings, size, lap)
-        self._steps = textons.forest.steps(textons.taps(self._points))
+        self._settings, self._lap, self.size = settings, lap, size
+        self.points = PointStream(settings, size, lap)
+        self._steps = textons.steps(self.points)
         self._leaves = np.zeros((textons.forest.trees, settings.points), np.int32)
         self._bag = Bag(textons.forest, settings.snippet, settings.points)
         self._pairs = Pairs(settings, textons.codes(settings.pair_depth), distinct_pairs)
         self._active = np.zeros(settings.snippet, np.uint8)  # The contrast of each active frame, and 0 for the rest.
         self._frame: NDArray[np.uint8]
-        self._first_due = min(settings.snippet, settings.rate)
         self._seen = 0
-        self.pending = False  # Whether a frame has come since the last `describe`.
+        self.restart, self.prime = self.points.restart, self.points.prime
 
-    def advance(self, frame: NDArray[np.uint8]) -> bool:
-        """Take a frame. True when a result is due: within the first second, and then at every hop."""
-        self._points.advance(frame)
+    def clear(self) -> None:
+        self.rest(self._settings.snippet if self._seen else 0)
+        self._seen = 0
+
+    def advance(self, frame: NDArray[np.uint8], box: Inside | None) -> None:
+        self.points.advance(frame, box)
         self._frame = frame
-        return self._encode()
+        self.encode()
 
-    def replay(self, found: Found) -> bool:
-        """As `advance`, from a `PointStream`'s record."""
-        self._points.replay(found)
-        return self._encode()
+    def rest(self, frames: int) -> None:
+        self.points.count, self.points.active = 0, False
+        for _ in range(frames):
+            self.encode()
 
-    def _encode(self) -> bool:
-        stream, slot = self._points, self._seen % self._settings.snippet
+    def encode(self) -> None:
+        """Count the latest `points`."""
+        stream, slot = self.points, self._seen % self._settings.snippet
         self._active[slot] = stream.active * stream.contrast.item()
         walk_ring(*self._steps, stream.voxels, stream.places, stream.count, self._leaves)
         self._bag.slide(self._leaves, stream.count, slot)
@@ -64,66 +70,66 @@ class Window:
         self._pairs.slide(stream.points, self._leaves, stream.count, slot)
         self._lap("hsrm")
         self._seen += 1
-        self.pending = True
-        late = self._seen - self._first_due
-        return late >= 0 and late % self._settings.hop == 0
 
-    def describe(self) -> Features | None:
-        """The snippet's features, valid until the next call, or None if too little moved.
+    def moves(self) -> bool:
+        """`least_frames` frames (or a third of a shorter clip) must be active, which a flash does not achieve."""
+        settings = self._settings
+        least = min(settings.least_frames, self._seen // 3 + 1)
+        return bool(np.count_nonzero(self._active) >= least and self.count() >= settings.least_points)
 
-        `least_frames` frames (or a third of a shorter clip) must be active, which a flash does not achieve.
-        """
-        self.pending = False
-        settings, counts = self._settings, self._bag.counts
-        points, frames = int(counts.sum()), np.count_nonzero(self._active)
-        if points < settings.least_points or frames < min(settings.least_frames, self._seen // 3 + 1):
-            return None
-        self._bag.describe(points + settings.prior_points)
+    def count(self) -> int:
+        """The snippet's points."""
+        return sum(self._bag.counts.tolist())
+
+    def describe(self) -> Features:
+        """The snippet's features, valid until the next call."""
+        self._bag.describe(self.count() + self._settings.prior_points)
         self._pairs.describe()
         return self._bag.features, self._pairs.features
 
     def is_faint(self) -> bool:
-        """Whether a shadow could have made the active frames of the snippet just described."""
+        """Whether a shadow could have made the snippet's active frames."""
         contrast = int(self._active.sum()) / np.count_nonzero(self._active)
         return bool(contrast < SHADOW_MOST and contrast < SHADOW_SHARE * self._frame.mean())
 
 
-class Snippets:
-    """Yields each snippet's end time and its features, which are None when idle.
+class Snippets(Generic[W]):
+    """Yields each hop of a stream. `make` gives a window of a size.
 
     A gap, a step back in time or a change of the picture's proportions ends the stream and starts another.
     """
 
-    def __init__(self, settings: FeatureSettings, textons: Textons, distinct_pairs: bool, lap: Lap = no_lap) -> None:
-        self._settings, self._lap = settings, lap
-        self._make_window = partial(Window, settings, textons, distinct_pairs, lap=lap)
-        self._stream: tuple[Resampler, Window] | None = None
-        self._time = 0.0
-        self.window: Window  # Of the snippet last yielded.
+    def __init__(self, settings: FeatureSettings, make: Callable[[tuple[int, int]], W], lap: Lap = no_lap) -> None:
+        self._settings, self._make, self._lap = settings, make, lap
+        self._stream: Stream[W] | None = None
+        self._ids = self._highest = 0  # Those of earlier streams, and of this one too.
 
-    def reserve(self, shape: tuple[int, ...], time: float = 0.0) -> tuple[Resampler, Window]:
+    def reserve(self, shape: tuple[int, ...]) -> Stream[W]:
         """Every buffer for a stream of frames of this shape. No kernel runs."""
-        resampler = Resampler(self._settings.rate, self._settings.rows, shape, time)
-        return resampler, self._make_window(resampler.size)
+        stream = self._open(shape, 0.0)
+        stream.reserve()
+        return stream
 
     def breaks(self, shape: tuple[int, ...], time: float) -> bool:
         """Whether such a frame would end the stream."""
-        return self._stream is not None and not self._stream[0].continues(shape, time)
+        return self._stream is not None and not self._stream.continues(shape, time)
 
-    def push(self, image: NDArray[np.uint8], time: float) -> Iterator[tuple[float, Features | None]]:
+    def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
         if self._stream is None or self.breaks(image.shape, time):
             yield from self.flush()
-            self._stream = self.reserve(image.shape, time)
-            self.window = self._stream[1]
-        resampler, window = self._stream
-        for frame, tick in resampler.push(image, time):
-            self._time = tick
-            self._lap("resample")
-            if window.advance(frame):
-                yield self._time, window.describe()
-        self._lap("resample")
+            self._stream, self._ids = self._open(image.shape, time), self._highest
+        yield from map(self._numbered, self._stream.push(image, time))
 
-    def flush(self) -> Iterator[tuple[float, Features | None]]:
+    def flush(self) -> Iterator[Hop[W]]:
         stream, self._stream = self._stream, None
-        if stream is not None and stream[1].pending:
-            yield self._time, stream[1].describe()
+        if stream is not None:
+            yield from map(self._numbered, stream.flush())
+
+    def _open(self, shape: tuple[int, ...], time: float) -> Stream[W]:
+        arguments = self._settings, self._make, self._lap, shape, time
+        return Actors(*arguments) if self._settings.actor_size else WholePicture(*arguments)
+
+    def _numbered(self, hop: Hop[W]) -> Hop[W]:
+        hop.actors[:] = [each._replace(tracker_id=each.tracker_id + self._ids) for each in hop.actors]
+        self._highest = max([self._highest, *(each.tracker_id for each in hop.actors)])
+        return hop

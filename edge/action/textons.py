@@ -38,6 +38,9 @@ class Textons:
         """The probes as `Forest.steps` takes them, for this stream's voxels."""
         return np.stack([stream.offsets(self.probes[..., :4]), self.probes[..., 4]], axis=-1).reshape(-1, 4)
 
+    def steps(self, stream: PointStream) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        return self.forest.steps(self.taps(stream))
+
     def codes(self, depth: int) -> NDArray[np.uint8]:
         """Each leaf's codeword when its tree is cut at `depth`: the first turns on its path, as bits."""
         children = self.forest.children()

@@ -110,6 +110,7 @@ def find_points(
     volume: U8_1D,
     circles: I32_2D,
     moving: U8_2D,
+    box: I32_1D,
     space_threshold: int,
     time_threshold: int,
     scores: U8_2D,
@@ -121,7 +122,7 @@ def find_points(
 
     `volume` is a flat ring of frames; `circles` (3, 17) holds, for each plane, the offsets of the circle
     and then of its centre. A corner responds in at least two planes, lies in a cell of the half-size mask
-    `moving`, and is the highest of its 3x3 pixels. Its saliency is the squared norm of the three scores.
+    `moving` and in `box` (left, top, right, bottom), and is the highest of its 3x3 pixels. Its saliency is the squared norm of the three scores.
     `contrast[0]` gets the highest XT or YT score of any corner.
     """
     rows, columns = 2 * moving.shape[0], 2 * moving.shape[1]
@@ -132,7 +133,7 @@ def find_points(
             found = np.uint8(found | moving[y, x])
         if found:
             top, bottom = min(top, 2 * y), 2 * y + 2
-    top, bottom = max(top, RADIUS), min(bottom, rows - RADIUS)
+    top, bottom = max(top, RADIUS, box[1]), min(bottom, rows - RADIUS, box[3])
     if top >= bottom:
         return 0
 
@@ -173,7 +174,7 @@ def find_points(
 
     count = 0
     for y in range(top, bottom):
-        for x in range(RADIUS, columns - RADIUS):
+        for x in range(max(RADIUS, box[0]), min(columns - RADIUS, box[2])):
             if peaks[at(y * columns + x)] and moving[y >> 1, x >> 1]:
                 count = _keep_best(points, count, x, y, saliency[at(y * columns + x)])
                 contrast[0] = max(contrast[0], _high(scores[1, y * columns + x], scores[2, y * columns + x]))
@@ -203,14 +204,20 @@ class Vfast:
         self._circles = circle_offsets(rows, columns)
         self._scores = np.zeros((3, rows * columns), np.uint8)
         self._saliency = np.zeros(rows * columns, np.int32)
+        self.box = np.array([0, 0, columns, rows], np.int32)
         self._seen = 0
 
-    def advance(self, frame: NDArray[np.uint8], moving: NDArray[np.uint8]) -> int:
-        """Take a frame, and find the points of the one `RADIUS` before it, whose mask is `moving`."""
-        slot = self._seen % FRAMES
-        self._frames[slot if self._seen else ...] = frame
+    def restart(self) -> None:
+        self._seen = 0
+
+    def take(self, frame: NDArray[np.uint8]) -> None:
+        self._frames[self._seen % FRAMES if self._seen else ...] = frame
         self._seen += 1
-        (space, time), circles = self._thresholds, self._circles[slot]
+
+    def advance(self, frame: NDArray[np.uint8], moving: NDArray[np.uint8]) -> int:
+        """Take a frame, and find the points in `box` of the one `RADIUS` before it, whose mask is `moving`."""
+        circles, scratch = self._circles[self._seen % FRAMES], (self._scores, self._saliency)
+        self.take(frame)
         return find_points(
-            self._volume, circles, moving, space, time, self._scores, self._saliency, self.points, self.contrast
+            self._volume, circles, moving, self.box, *self._thresholds, *scratch, self.points, self.contrast
         )

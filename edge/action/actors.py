@@ -1,0 +1,174 @@
+"""Frames to actors: moving regions, followed by the tracker, each with a window of its own."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import Generic
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.action.cutout import Cutout
+from kinegrove.edge.action.recent import RecentFrames
+from kinegrove.edge.action.regions import MovingRegions, size_of, union
+from kinegrove.edge.action.resample import SLACK, columns_for
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.stream import Followed, Hop, W
+from kinegrove.edge.action.vfast import RADIUS
+from kinegrove.edge.runner import LONGEST_GAP, Lap
+from kinegrove.edge.tracking.boxes import Box, area, shared_area
+from kinegrove.edge.tracking.track import MOST_MARGIN, Detection, Track
+from kinegrove.edge.tracking.tracker import Tracker
+
+MAX_ACTORS, MAX_TRACKS = 12, 24
+PATIENCE = 2.0  # Seconds for which an actor that keeps still keeps its id.
+REACH = 1.0  # The box of what moves jumps about more than a detector's.
+LOOKS = 8  # An actor's size is the largest of so many.
+LEAST_SIZE, LEAST_SHARE = 10, 1 / 50  # Of an actor: in pixels, and of the frame's shorter side.
+SHRUNK = 0.45  # Of a track's area. A region inside it and smaller than this is still that actor.
+REST = 0.3  # Seconds without motion, after which an actor is no longer cut out.
+
+
+class _Actor(Generic[W]):
+    def __init__(self, window: W, cutout: Cutout) -> None:
+        self.window, self.cutout = window, cutout
+        self.tick, self.placed = 0, False  # The next tick that it needs, and whether the window has those before.
+
+
+class Actors(Generic[W]):
+    """One unbroken stream, which starts with a frame of `shape` at time `start`. `make` gives a window of a size."""
+
+    def __init__(
+        self,
+        settings: FeatureSettings,
+        make: Callable[[tuple[int, int]], W],
+        lap: Lap,
+        shape: tuple[int, ...],
+        start: float,
+    ) -> None:
+        self._settings, self._make, self._lap = settings, make, lap
+        self._shape, self._start, self._last = shape, start, start
+        self._frames = frames = RecentFrames(shape)
+        self._regions = MovingRegions(frames.sizes[-1], 1 << len(frames.sizes) - 1)
+        self._least = max(LEAST_SIZE, LEAST_SHARE * min(frames.size))
+        self._tracker = Tracker(MAX_TRACKS, patience=PATIENCE, reach=REACH)
+        self._boxes: dict[Track, deque[Box]] = {}
+        self._actors: dict[Track, _Actor[W]] = {}
+        self._spare: list[_Actor[W]] = []
+        self._looked = start
+        self._first_due = min(settings.snippet, settings.rate) - 1
+        self._due = self._first_due % settings.hop or settings.hop  # The tick of the next hop.
+        self._told = -1
+
+    def reserve(self) -> None:
+        """Make the windows of as many actors as there can be."""
+        self._spare += [self._new() for _ in range(MAX_ACTORS - len(self._spare) - len(self._actors))]
+
+    def continues(self, shape: tuple[int, ...], time: float) -> bool:
+        """Whether a frame belongs to this stream: same proportions, and no gap or step back in time."""
+        rows = self._settings.rows
+        fits = shape == self._shape or columns_for(shape, rows) == columns_for(self._shape, rows)
+        return fits and 0 <= time - self._last <= LONGEST_GAP
+
+    def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
+        self._frames.push(image, time)
+        self._shape, self._last = image.shape, time
+        self._lap("steady")
+        now = (time - self._start) * self._settings.rate
+        while (tick := self._due) <= now + SLACK:
+            self._due += self._settings.hop
+            self._advance(tick)
+            if tick >= self._first_due:
+                yield self._hop(tick)
+
+    def flush(self) -> Iterator[Hop[W]]:
+        if (tick := self._tick(self._last)) > self._told:
+            self._advance(tick)
+            yield self._hop(tick)
+
+    def _tick(self, time: float) -> int:
+        """The last one up to `time`."""
+        return math.floor((time - self._start) * self._settings.rate + SLACK)
+
+    def _hop(self, tick: int) -> Hop[W]:
+        self._told, (rows, columns) = tick, self._frames.size
+        x, y, followed = self._shape[1] / columns, self._shape[0] / rows, []
+        for track, actor in self._actors.items():
+            left, top, right, bottom = self._boxes[track][-1]
+            (dx, dy), moves = self._frames.shift, track.seen == self._looked
+            box = max(left + dx, 0) * x, max(top + dy, 0) * y, min(right + dx, columns) * x, min(bottom + dy, rows) * y
+            followed.append(Followed(track.tracker_id, box, actor.window, moves))
+        time = self._start + tick / self._settings.rate
+        return Hop(self._last if abs(time - self._last) * self._settings.rate <= SLACK else time, followed)
+
+    def _advance(self, tick: int) -> None:
+        kept = self._frames.kept
+        if kept[-1].time > self._looked:
+            self._look()
+            self._lap("regions")
+        for track, actor in self._actors.items():
+            self._feed(track, actor, min(tick, self._tick(kept[-1].time)))
+
+    def _look(self) -> None:
+        kept, tracks = self._frames.kept, self._tracker.tracks
+        pictures = [each.levels[-1] for each in kept if each.time >= self._looked]
+        self._looked, detections = kept[-1].time, []
+        for box, *_ in self._regions(pictures, self._frames.falling):
+            whole = (x.xyxy for x in tracks if x.shown and shared_area(x.xyxy, box) > 0.8 * area(box))
+            box = next((_widened(box, each) for each in whole if area(box) < SHRUNK * area(each)), box)
+            if size_of(box) >= self._least:
+                detections.append(Detection(box, MOST_MARGIN))
+        self._tracker.update(detections, self._looked, self._frames.size, shown_from=math.inf)
+        self._boxes = {track: self._boxes.get(track) or deque(maxlen=LOOKS) for track in tracks}
+        for track in [each for each in self._actors if each not in self._boxes]:
+            self._spare.append(self._actors.pop(track))
+        for track, boxes in self._boxes.items():
+            if track.seen == self._looked:
+                boxes.append(track.detection.xyxy)
+                if track.confirmed and track not in self._actors:
+                    self._admit(track)
+
+    def _new(self) -> _Actor[W]:
+        return _Actor(self._make((self._settings.rows, self._settings.columns)), Cutout(self._settings))
+
+    def _admit(self, track: Track) -> None:
+        """When all windows are taken, it gets that of the actor that has kept still for longest, if any has."""
+        if len(self._actors) == MAX_ACTORS:
+            stillest = min(self._actors, key=lambda each: each.seen)
+            if self._looked - stillest.seen <= REST:
+                return
+            self._spare.append(self._actors.pop(stillest))
+            self._tracker.tracks.remove(stillest)
+        self._actors[track] = actor = self._spare.pop() if self._spare else self._new()
+        began = max(self._tick(track.born) - self._settings.hop, self._tick(self._frames.kept[0].time))
+        actor.tick, actor.placed = began, False
+        actor.window.clear()
+
+    def _feed(self, track: Track, actor: _Actor[W], last: int) -> None:
+        """Give its window the ticks up to `last`."""
+        ticks, actor.tick = range(actor.tick, last + 1), max(actor.tick, last + 1)
+        if self._looked - track.seen > REST:
+            actor.window.rest(len(ticks))
+            actor.placed = False
+            return
+        kept, cutout, settings = self._frames.kept, actor.cutout, self._settings
+        boxes = list(self._boxes[track])
+        box, size = reduce(union, boxes[-1 - max(len(ticks) // settings.hop, 1) :]), max(map(size_of, boxes))
+        size = max(size, size_of(box) / 1.2)
+        if not (actor.placed and cutout.suits(box, size)):
+            cutout.place(box, size, track.motion.velocity, kept[-1])
+            actor.window.restart()
+            actor.placed = True
+            for tick in range(max(ticks.start - settings.history - RADIUS, self._tick(kept[0].time)), ticks.start):
+                actor.window.prime(cutout.at(kept, self._start + tick / settings.rate))
+        inside = cutout.inside(box)
+        for tick in ticks:
+            frame = cutout.at(kept, self._start + tick / settings.rate)
+            self._lap("cut")
+            actor.window.advance(frame, inside)
+
+
+def _widened(box: Box, whole: Box) -> Box:
+    """A third of the way from `whole` to `box`."""
+    return [outer + (inner - outer) / 3 for inner, outer in zip(box, union(box, whole), strict=True)]

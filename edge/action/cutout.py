@@ -1,0 +1,117 @@
+"""Cuts an actor out of the recent frames, at the size that the model learned and at its frame rate.
+
+The window stays where it is, so that flow is still measured against the scene. It is placed anew only when the actor
+nears its edge or has changed size by much.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.action.recent import Kept
+from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.kernels.kernel import I32_2D, U8_2D, U16, U16_1D, Kernel, at
+from kinegrove.edge.tracking.boxes import Box
+
+MOST_ZOOM = 3.0
+TOLERANCE = 1.3  # Times the learned size, either way.
+LONGEST_STEP = 1.5  # Pixels of a level for one of the window's. Beyond that, the next level is read.
+RIM = 4  # Pixels of the window, in which no point is found.
+LEAD = 0.5  # Seconds of the actor's way that the window is placed ahead.
+BRIGHTEST, MOST_GAIN, GAIN_UNIT = 200, 3.0, 16  # A darker window is brightened, as far as that allows.
+SLACK = 0.005  # Seconds. A frame this near a tick stands for it.
+
+
+@Kernel
+def cut(
+    old: U8_2D, new: U8_2D, share: U16, rows: I32_2D, columns: I32_2D, gain: U16, line: U16_1D, out: U8_2D
+) -> None:
+    """Bilinear samples of a mix of two frames, `share` sixteenths of the way from `old` to `new`, times `gain` / 16.
+
+    `rows` and `columns` hold each sample's first pixel, and then how many sixteenths it lies beyond that.
+    """
+    first, rest = columns[0, 0], np.uint16(16 - share)
+    span = columns[0, out.shape[1] - 1] + 2 - first
+    for y in range(len(out)):
+        lower = np.uint16(rows[1, y])
+        upper, top = np.uint16(16 - lower), rows[0, y]
+        a, b, c, d = old[top, first:], old[top + 1, first:], new[top, first:], new[top + 1, first:]
+        p, q, r, s = np.uint16(rest * upper), np.uint16(rest * lower), np.uint16(share * upper), np.uint16(share * lower)
+        for x in range(span):
+            line[x] = np.uint16(p * a[x] + q * b[x] + r * c[x] + s * d[x])
+        target = out[y]
+        for x in range(len(target)):
+            left, right = at(columns[0, x] - first), np.int32(columns[1, x])
+            mixed = np.int32((16 - right) * line[left] + right * line[left + at(1)])
+            target[x] = min(np.int32(np.int32(mixed * gain + 32768) >> 16), np.int32(255))
+
+
+def _taps(start: float, step: float, length: int, out: NDArray[np.int32]) -> None:
+    """Samples beyond the picture repeat its edge."""
+    places = np.rint(16 * (start + (np.arange(out.shape[1]) + 0.5) * step - 0.5)).clip(0, 16 * (length - 1) - 1)
+    out[:] = np.divmod(places, 16)
+
+
+class Cutout:
+    """Boxes are in pixels of the frames' first level, of which one is `zoom` of the window's."""
+
+    def __init__(self, settings: FeatureSettings) -> None:
+        self._size = settings.actor_size
+        self._frame = np.zeros((settings.rows, settings.columns), np.uint8)
+        self._rows, self._columns = np.zeros((2, settings.rows), np.int32), np.zeros((2, settings.columns), np.int32)
+        self._line = np.zeros(0, np.uint16)
+        self._left = self._top = self.zoom = 0.0
+        self._level, self._gain = 0, GAIN_UNIT
+
+    def suits(self, box: Box, size: float) -> bool:
+        """Whether an actor of this size has room in the window, and is about as large there as it should be."""
+        left, top, right, bottom = self.inside(box)
+        rows, columns = self._frame.shape
+        roomy = min(left, top, columns - right, rows - bottom) >= RIM
+        return roomy and 1 / TOLERANCE <= self.zoom / self._zoom_for(size) <= TOLERANCE
+
+    def place(self, box: Box, size: float, velocity: complex, latest: Kept) -> None:
+        self.zoom = self._zoom_for(size)
+        rows, columns = self._frame.shape
+        self._left = self._start(box[0], box[2], columns, velocity.real)
+        self._top = self._start(box[1], box[3], rows, 0.0)
+        coarser = math.ceil(math.log2(1 / (self.zoom * LONGEST_STEP)))
+        self._level = min(max(coarser, 0), len(latest.levels) - 1)
+        picture, scale = latest.levels[self._level], 1 << self._level
+        _taps(self._left / scale, 1 / (self.zoom * scale), picture.shape[1], self._columns)
+        _taps(self._top / scale, 1 / (self.zoom * scale), picture.shape[0], self._rows)
+        if len(self._line) < latest.levels[0].shape[1]:
+            self._line = np.zeros(latest.levels[0].shape[1], np.uint16)
+        seen = picture[self._rows[0, 0] : self._rows[0, -1] + 1, self._columns[0, 0] : self._columns[0, -1] + 1]
+        self._gain = int(GAIN_UNIT * min(max(BRIGHTEST / (int(seen.max()) + 1), 1), MOST_GAIN))
+
+    def inside(self, box: Box) -> tuple[int, int, int, int]:
+        """In pixels of the window."""
+        zoom, left, top = self.zoom, self._left, self._top
+        return (
+            round((box[0] - left) * zoom),
+            round((box[1] - top) * zoom),
+            round((box[2] - left) * zoom),
+            round((box[3] - top) * zoom),
+        )
+
+    def at(self, kept: Sequence[Kept], time: float) -> NDArray[np.uint8]:
+        """The window at `time`, valid until the next call. Repeating the nearest frame would make motion stutter."""
+        number = len(kept) - 1
+        while number and kept[number].time > time + SLACK:
+            number -= 1
+        old, new, share = kept[number], kept[min(number + 1, len(kept) - 1)], 0
+        if time - old.time > SLACK and new is not old:
+            share = round(16 * (time - old.time) / (new.time - old.time))
+        pictures = old.levels[self._level], new.levels[self._level]
+        cut(*pictures, share, self._rows, self._columns, self._gain, self._line, self._frame)
+        return self._frame
+
+    def _zoom_for(self, size: float) -> float:
+        return min(self._size / size, MOST_ZOOM)
+
+    def _start(self, low: float, high: float, length: int, speed: float) -> float:
+        spare = max((length - 4 * RIM) / self.zoom - (high - low), 0) / 2
+        return (low + high - length / self.zoom) / 2 + min(max(LEAD * speed, -spare), spare)

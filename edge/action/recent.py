@@ -1,0 +1,117 @@
+"""The latest frames of a stream, grey, steadied, cleared of rain and snow, and without those that a recorder repeated.
+
+An actor is known only some frames after it starts to move, and its size later still. It is then cut from these.
+"""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.imaging.shrink import Shrinker
+from kinegrove.edge.imaging.steady import Steadier
+from kinegrove.edge.imaging.weather import Weather
+from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, at
+
+FRAMES = 22
+MOST_PIXELS = 1280 * 720  # A larger frame is halved until it fits.
+OVERVIEW_PIXELS = 60_000  # Of the last level, in which motion is looked for.
+LEAST_SIDE = 8
+SHORTEST_STEP = 1 / 36  # Seconds between two frames that are kept.
+LONGEST_REPEAT = 0.27  # Seconds. After that, a picture that stays the same is of a still scene.
+REPEAT_SHARE = 0.08  # Of the change that the last frame brought. Compression alters a repeated frame a little.
+NOISE, LEAST_CHANGE = 5, 40  # Grey levels: of a pixel, and summed over the overview.
+
+
+@Kernel
+def halve(image: U8_2D, out: U8_2D) -> None:
+    for y in range(len(out)):
+        upper, lower, target = image[2 * y], image[2 * y + 1], out[y]
+        for x in range(len(target)):
+            total = upper[at(2 * x)] + upper[at(2 * x + 1)] + lower[at(2 * x)] + lower[at(2 * x + 1)]
+            target[x] = np.uint16(total + 2) >> 2
+
+
+@Kernel
+def change_between(old: U8_1D, new: U8_1D) -> int:
+    """The sum of what the differences have over `NOISE`."""
+    total = np.int32(0)
+    for i in range(len(new)):
+        difference = np.uint8(max(old[i], new[i]) - min(old[i], new[i]))
+        total = np.int32(total + np.uint8(max(difference, np.uint8(NOISE)) - np.uint8(NOISE)))
+    return int(total)
+
+
+def _build(levels: list[NDArray[np.uint8]]) -> None:
+    for level in range(1, len(levels)):
+        halve(levels[level - 1], levels[level])
+
+
+class Kept(NamedTuple):
+    """A frame, as `levels` that are each half as large as the one before."""
+
+    time: float
+    levels: list[NDArray[np.uint8]]
+
+
+class RecentFrames:
+    """One unbroken stream, whose first frame has `shape`. `kept` is oldest first, and its first level is of `size`."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        rows, columns = shape[:2]
+        while rows * columns > MOST_PIXELS:
+            rows, columns = rows // 2, columns // 2
+        self.size = max(rows, LEAST_SIDE), max(columns, LEAST_SIDE)
+        self.sizes = [self.size]
+        while math.prod(self.sizes[-1]) > OVERVIEW_PIXELS and min(self.sizes[-1]) >= 2 * LEAST_SIDE:
+            self.sizes.append((self.sizes[-1][0] // 2, self.sizes[-1][1] // 2))
+        self.kept: deque[Kept] = deque()
+        self._free = [[np.zeros(size, np.uint8) for size in self.sizes] for _ in range(FRAMES + 1)]
+        self._shrinker, self._grey = Shrinker(shape, *self.size), np.zeros(self.size, np.uint8)
+        self._steadier, self._weather = Steadier(self.size), Weather(self.size)
+        self._change = 0
+
+    @property
+    def shift(self) -> tuple[float, float]:
+        """How far right and down the latest frame showed what is kept."""
+        return self._steadier.shift
+
+    @property
+    def falling(self) -> bool:
+        """Whether rain or snow is."""
+        return self._weather.falling
+
+    def push(self, image: NDArray[np.uint8], time: float) -> None:
+        levels, last = self._free[-1], self.kept[-1] if self.kept else None
+        if last and time - last.time < SHORTEST_STEP:
+            return
+        self._steadier(self._as_grey(image), time, last.levels[0] if last else levels[0], levels[0])
+        was_falling = self._weather.falling
+        self._weather.look(levels[0], time)
+        if last and self._weather.falling:
+            self._weather.clear(levels[0], last.levels[0])
+            later = levels[0]
+            for each in () if was_falling else reversed(self.kept):
+                self._weather.clear(each.levels[0], later)
+                _build(each.levels)
+                later = each.levels[0]
+        _build(levels)
+        if last:
+            change = change_between(last.levels[-1].reshape(-1), levels[-1].reshape(-1))
+            moved = self._change >= LEAST_CHANGE and time - last.time < LONGEST_REPEAT
+            if moved and change < REPEAT_SHARE * self._change:
+                return
+            self._change = change
+        self.kept.append(Kept(time, self._free.pop()))
+        if not self._free:
+            self._free.append(self.kept.popleft().levels)
+
+    def _as_grey(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        if image.shape == self.size:
+            return np.ascontiguousarray(image)
+        if image.shape != self._shrinker.shape:
+            self._shrinker = Shrinker(image.shape, *self.size)
+        self._shrinker(image, self._grey)
+        return self._grey

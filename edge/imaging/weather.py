@@ -1,0 +1,101 @@
+"""Rain and snow: thin bright marks that come and go all over the picture. The frame before shows what they hide.
+
+Thin bright limbs look much the same, so marks are removed only while many are seen.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, at, helper
+
+ROWS, CELLS = 36, 6  # The rows that are looked at, and the cells each way.
+BRIGHTER, FAINTEST = 20, 6  # Grey levels: of a mark that is counted, and of one that is removed.
+FALLING, STILL_FALLING, HOLD_SECONDS = 10, 7, 2.0  # Cells with a mark.
+LEAST_WIDTH, WIDTH_SHARE = 4, 1 / 100  # A mark is thinner: in pixels, and of the shorter side.
+
+
+@helper
+def _over(a: Any, b: Any) -> Any:
+    return np.uint8(max(a, b) - b)
+
+
+@Kernel
+def count_marks(frame: U8_2D, width: int, before: U8_2D) -> int:
+    """The cells in which a pixel has become brighter than those `width` to each side, which have not changed.
+
+    `before` remembers the rows.
+    """
+    run, count = (frame.shape[1] - 2 * width) // CELLS, 0
+    for cell in range(CELLS * CELLS):
+        best, start = np.uint8(0), cell % CELLS * run
+        for row in range(cell // CELLS * ROWS // CELLS, (cell // CELLS + 1) * ROWS // CELLS):
+            new, old = frame[(2 * row + 1) * len(frame) // (2 * ROWS), start:], before[row, start:]
+            for x in range(run):
+                left, middle, right = new[x], new[at(x + width)], new[at(x + 2 * width)]
+                first, second = old[x], old[at(x + 2 * width)]
+                stirred = max(_over(left, first) | _over(first, left), _over(right, second) | _over(second, right))
+                best = max(best, _over(_over(middle, max(left, right, old[at(x + width)])), stirred))
+        count += best >= BRIGHTER
+    for row in range(ROWS):
+        new, old = frame[(2 * row + 1) * len(frame) // (2 * ROWS)], before[row]
+        for x in range(len(old)):
+            old[x] = new[x]
+    return count
+
+
+@helper
+def _erode(pixels: U8_1D, step: int, width: int, out: U8_1D) -> None:
+    for i in range(len(out)):
+        out[i] = pixels[i]
+    for k in range(1, width):
+        ahead = pixels[k * step :]
+        for i in range(len(ahead)):
+            out[i] = min(out[i], ahead[i])
+
+
+@helper
+def _dilate(pixels: U8_1D, step: int, width: int, out: U8_1D) -> None:
+    for i in range(len(out)):
+        out[i] = pixels[i]
+    for k in range(1, width):
+        ahead = out[k * step :]
+        for i in range(len(ahead)):
+            ahead[i] = max(ahead[i], pixels[i])
+
+
+@Kernel
+def remove_marks(pixels: U8_1D, columns: int, width: int, clear: U8_1D, spare: U8_2D) -> None:
+    """In a flat picture, take a pixel from `clear` if it is brighter than that and than the picture's grey opening.
+
+    The opening is by a square of `width`, which wraps round from the end of a row to the next.
+    """
+    half, opened = spare[0], spare[1]
+    _erode(pixels, 1, width, half)
+    _erode(half, columns, width, opened)
+    _dilate(opened, columns, width, half)
+    _dilate(half, 1, width, opened)
+    for i in range(len(pixels)):
+        pixels[i] = clear[i] if _over(pixels[i], max(opened[i], clear[i])) >= FAINTEST else pixels[i]
+
+
+class Weather:
+    """For steadied grey frames of `size` (height, width)."""
+
+    def __init__(self, size: tuple[int, int]) -> None:
+        self._width = max(round(WIDTH_SHARE * min(size)), LEAST_WIDTH)
+        self._before = np.full((ROWS, size[1]), 255, np.uint8)
+        self._spare = np.zeros((2, size[0] * size[1]), np.uint8)
+        self._seen = -math.inf
+        self.falling = False
+
+    def look(self, frame: NDArray[np.uint8], time: float) -> None:
+        if count_marks(frame, self._width, self._before) >= (STILL_FALLING if self.falling else FALLING):
+            self._seen = time
+        self.falling = time - self._seen <= HOLD_SECONDS
+
+    def clear(self, frame: NDArray[np.uint8], neighbour: NDArray[np.uint8]) -> None:
+        """In place, by the frame before or after it."""
+        remove_marks(frame.reshape(-1), frame.shape[1], self._width, neighbour.reshape(-1), self._spare)
