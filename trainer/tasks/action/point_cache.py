@@ -1,4 +1,4 @@
-"""The interest points and motion planes of each view of a clip, found once and then replayed from the cache.
+"""The actors, interest points and motion planes of each view of a clip, found once and then replayed from the cache.
 
 These are all the features that do not depend on the texton forest, and so on the other clips.
 """
@@ -7,50 +7,52 @@ import pickle
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import groupby, islice
-from typing import IO
+from functools import partial
+from itertools import islice
+from typing import IO, NamedTuple
 
 import numpy as np
 
-from kinegrove.edge.action.points import Found, PointStream
-from kinegrove.edge.action.resample import Resampler
 from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.snippets import Snippets
 from kinegrove.firmware_runner.video.losses import Losses
+from kinegrove.firmware_runner.video.reading import Frame
 from kinegrove.trainer.data.perceptual_hash import Fingerprint, MotionHasher
 from kinegrove.trainer.jobs.cache import Entry, file_digest, records
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.recipe import Recipe
+from kinegrove.trainer.tasks.action.recording import Record, Recorder, record
+from kinegrove.trainer.tasks.action.taught import context
 from kinegrove.trainer.tasks.action.views import View, draw_views, play, read_clip
 
-Stretch = tuple[tuple[int, int], Iterator[Found]]  # The size of its small frames, and what was found in each.
+
+class Facts(NamedTuple):
+    """Of the clip's own range."""
+
+    losses: Losses
+    fingerprint: Fingerprint
+    frames: int
 
 
-def _record(
-    clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]
-) -> tuple[Losses, Fingerprint]:
-    """A record is its stretch's number and size, the packed planes, and the rest of `Found`.
+def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files: Sequence[IO[bytes]]) -> Facts:
+    losses, hasher, count = Losses(), MotionHasher(), 0
 
-    Returns what the clip lacks, and its fingerprint.
-    """
-    losses, hasher = Losses(), MotionHasher()
-    streams: dict[int, tuple[int, Resampler, PointStream]] = {}
-    for index, (number, image, time) in enumerate(play(hasher.watch(read_clip(clip, losses)), views)):
-        if number not in streams or not streams[number][1].continues(image.shape, time):
-            settings = views[number].settings(features)
-            resampler = Resampler(settings.rate, settings.rows, image.shape, time)
-            streams[number] = index, resampler, PointStream(settings, resampler.size)
-        stretch, resampler, stream = streams[number]
-        for frame, _ in resampler.push(image, time):
-            stream.advance(frame)
-            planes, *rest = stream.record()
-            packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-            pickle.dump((stretch, resampler.size, packer.compress(planes) + packer.flush(), *rest), files[number])
-    return losses, hasher.fingerprint()
+    def frames() -> Iterator[Frame]:
+        nonlocal count
+        for frame in read_clip(clip, losses, span=context(clip, features)):
+            if clip.start <= frame.time < clip.end:
+                hasher.push(frame.image, frame.time)
+                count += 1
+            yield frame
 
-
-def _stretches(file: IO[bytes]) -> Iterator[Stretch]:
-    for (_, size), own in groupby(records(file), key=lambda record: record[:2]):
-        yield (size, ((zlib.decompress(planes), points, most, active) for *_, planes, points, most, active in own))
+    streams = [Snippets(own, partial(Recorder, own)) for own in (view.settings(features) for view in views)]
+    for number, image, time in play(frames(), views):
+        for hop in streams[number].push(image, time):
+            pickle.dump(record(hop), files[number])
+    for stream, file in zip(streams, files, strict=True):
+        for hop in stream.flush():
+            pickle.dump(record(hop), file)
+    return Facts(losses, hasher.fingerprint(), count)
 
 
 class PointCache(ExitStack):
@@ -58,7 +60,7 @@ class PointCache(ExitStack):
 
     def __init__(self, clip: Clip, recipe: Recipe, seed: int, count: int) -> None:
         super().__init__()
-        key = file_digest(clip.path), clip.start, clip.end, clip.fps
+        key = file_digest(clip.path), clip.start, clip.end, clip.fps, context(clip, recipe.features)
         # Views follow from what the clip shows, not from its name, its container or its place among the others.
         first, _ = Entry("first frame", key).value(
             lambda: [zlib.crc32(frame.image.tobytes()) for frame in islice(read_clip(clip), 1)]
@@ -71,8 +73,6 @@ class PointCache(ExitStack):
             with ExitStack() as writing:
                 files |= {view: self.enter_context(writing.enter_context(entries[view].writing())) for view in missing}
                 facts = _record(clip, recipe.features, missing, [files[view] for view in missing])
-        (self.losses, self.fingerprint), _ = Entry("facts", key).value(
-            lambda: facts or _record(clip, recipe.features, [], [])
-        )
-        self.cached, self.mirrored = not missing, [view.mirrored for view in views]
-        self.views = [(view.settings(recipe.features), _stretches(files[view])) for view in views]
+        self.facts, _ = Entry("facts", key).value(lambda: facts or _record(clip, recipe.features, [], []))
+        self.cached = not missing
+        self.views: list[tuple[View, Iterator[Record]]] = [(view, records(files[view])) for view in views]

@@ -11,6 +11,7 @@ from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.firmware_runner.video.losses import Losses
 from kinegrove.firmware_runner.video.reading import Frame, read_frames
 from kinegrove.trainer.tasks.action.dataset import Clip
+from kinegrove.trainer.tasks.action.degradation import DEGRADATIONS, Degrader
 from kinegrove.trainer.tasks.action.recipe import Recipe
 
 VIEWS = 8
@@ -24,17 +25,20 @@ class View:
     tempo: float = 1.0
     contrast: float = 1.0
     busy: float = 0.0  # After each frame, those of up to this many seconds are dropped.
-    seed: int = 0  # Chooses how many.
+    seed: int = 0  # Chooses how many, and how bad the degradation is.
+    degradation: str | None = None
+    turns: int = 0  # Quarter turns, which make it a movement that was never taught.
 
     def settings(self, features: FeatureSettings) -> FeatureSettings:
-        """No feature knows the frame's size, so working at more rows is the same as a nearer person."""
-        return replace(features, rows=2 * round(features.rows * self.zoom / 2))
+        """No feature knows the window's size, so working at more rows is the same as a nearer person."""
+        rows, columns = (2 * round(side * self.zoom / 2) for side in (features.rows, features.columns))
+        return replace(features, rows=rows, columns=columns, actor_size=round(features.actor_size * self.zoom))
 
     def show(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         shown = cv2.flip(image, 1) if self.mirrored else image
         if self.contrast != 1:
             shown = cv2.addWeighted(shown, self.contrast, shown, 0, 128 * (1 - self.contrast))
-        return np.asarray(shown, np.uint8)
+        return np.ascontiguousarray(np.rot90(shown, self.turns) if self.turns else shown, np.uint8)
 
 
 def draw_views(recipe: Recipe, label: str, rng: np.random.Generator) -> list[View]:
@@ -54,7 +58,8 @@ def draw_views(recipe: Recipe, label: str, rng: np.random.Generator) -> list[Vie
     contrasts = np.exp(np.interp(rng.random(count), [0, 1], np.log(recipe.contrast)))
     slow = rng.permutation(count) + rng.random() < recipe.slow_share * count
     busy = slow * rng.uniform(*BUSY, count)
-    fields = zooms, mirrored, tempos, contrasts, busy, rng.integers(1 << 32, size=count)
+    kinds = np.array([*DEGRADATIONS, *[None] * (count - len(DEGRADATIONS))])
+    fields = zooms, mirrored, tempos, contrasts, busy, rng.integers(1 << 32, size=count), rng.permutation(kinds)
     return [View(), *map(View, *(each.tolist() for each in fields))]
 
 
@@ -69,10 +74,14 @@ def read_clip(
 def play(frames: Iterable[Frame], views: Sequence[View]) -> Iterator[tuple[int, NDArray[np.uint8], float]]:
     """The view's number, grey image and time, for every frame that a view keeps."""
     free, rngs = [-np.inf] * len(views), [np.random.default_rng(view.seed) for view in views]
+    degraders: list[Degrader | None] = [
+        DEGRADATIONS[view.degradation](rng) if view.degradation else None for view, rng in zip(views, rngs, strict=True)
+    ]
     for frame in frames:
         for number, view in enumerate(views):
             if view.busy:
                 if frame.time < free[number]:
                     continue
                 free[number] = frame.time + view.busy * rngs[number].random()
-            yield number, view.show(frame.image), frame.time / view.tempo
+            image, degrade = view.show(frame.image), degraders[number]
+            yield number, degrade(image, frame.time) if degrade else image, frame.time / view.tempo
