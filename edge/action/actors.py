@@ -96,9 +96,9 @@ class Actors(Generic[W]):
         x, y, followed = self._shape[1] / columns, self._shape[0] / rows, []
         for track, actor in self._actors.items():
             left, top, right, bottom = self._boxes[track][-1]
-            (dx, dy), moves = self._frames.shift, track.seen == self._looked
+            dx, dy = self._frames.shift
             box = max(left + dx, 0) * x, max(top + dy, 0) * y, min(right + dx, columns) * x, min(bottom + dy, rows) * y
-            followed.append(Followed(track.tracker_id, box, actor.window, moves))
+            followed.append(Followed(track.tracker_id, box, actor.window))
         time = self._start + tick / self._settings.rate
         return Hop(self._last if abs(time - self._last) * self._settings.rate <= SLACK else time, followed)
 

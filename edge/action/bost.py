@@ -1,6 +1,7 @@
 """Bag of semantic textons: how many of a snippet's points pass each branch of the texton forest."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I32_3D, U8_1D, Kernel, at
 from kinegrove.edge.models.trees import Forest
@@ -34,16 +35,19 @@ def describe_bag(children: I32_2D, hits: I32_1D, total: int, sums: I32_1D, out: 
 
 
 class Bag:
-    """The histogram of the last `frames` frames. `counts` holds the number of points in each."""
+    """The histogram of the last `frames` frames. `counts` holds the number of points in each.
 
-    def __init__(self, forest: Forest, frames: int, max_points: int) -> None:
+    The features go into `out`, which has two bins for each node.
+    """
+
+    def __init__(self, forest: Forest, frames: int, max_points: int, out: NDArray[np.uint8]) -> None:
         self._children = forest.children()
         self._ring = np.zeros((frames, forest.trees, max_points), np.int32)
         self._hits = np.zeros(len(forest.nodes) + forest.leaves, np.int32)
         self._leaf_hits = self._hits[len(forest.nodes) :]
         self._sums = np.zeros(self._children.size, np.int32)
         self.counts = np.zeros(frames, np.int32)
-        self.features = np.zeros(self._children.size, np.uint8)
+        self.features = out
 
     def slide(self, leaves: I32_2D, count: int, slot: int) -> None:
         slide_bag(leaves, count, slot, self._ring, self.counts, self._leaf_hits)

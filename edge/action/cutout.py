@@ -25,9 +25,7 @@ SLACK = 0.005  # Seconds. A frame this near a tick stands for it.
 
 
 @Kernel
-def cut(
-    old: U8_2D, new: U8_2D, share: U16, rows: I32_2D, columns: I32_2D, gain: U16, line: U16_1D, out: U8_2D
-) -> None:
+def cut(old: U8_2D, new: U8_2D, share: U16, rows: I32_2D, columns: I32_2D, gain: U16, line: U16_1D, out: U8_2D) -> None:
     """Bilinear samples of a mix of two frames, `share` sixteenths of the way from `old` to `new`, times `gain` / 16.
 
     `rows` and `columns` hold each sample's first pixel, and then how many sixteenths it lies beyond that.
@@ -38,7 +36,12 @@ def cut(
         lower = np.uint16(rows[1, y])
         upper, top = np.uint16(16 - lower), rows[0, y]
         a, b, c, d = old[top, first:], old[top + 1, first:], new[top, first:], new[top + 1, first:]
-        p, q, r, s = np.uint16(rest * upper), np.uint16(rest * lower), np.uint16(share * upper), np.uint16(share * lower)
+        p, q, r, s = (
+            np.uint16(rest * upper),
+            np.uint16(rest * lower),
+            np.uint16(share * upper),
+            np.uint16(share * lower),
+        )
         for x in range(span):
             line[x] = np.uint16(p * a[x] + q * b[x] + r * c[x] + s * d[x])
         target = out[y]

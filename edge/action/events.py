@@ -1,58 +1,134 @@
-"""A stream of action results to a start and an end for each action."""
+"""What each actor seems to do, hop by hop, to a start and an end for each action."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from kinegrove.edge.results import BACKGROUND, ActionResult, Event
+import numpy as np
 
-MIN_DURATION = 0.3  # Seconds for which a label must last, unless the caller says otherwise.
+from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.results import BACKGROUND, Event, Xyxy
+
+MIN_DURATION = 0.3  # Seconds for which a label must last, where training has not chosen.
 MIN_DURATIONS = (0, 3600)
+THRESHOLDS = (-10, 10)
 HOLD = 0.25  # The score that keeps an event open. Opening one takes the label itself.
 RELEASE = 1.0  # Seconds under `HOLD` that end an event.
-NOVELTY_RESULTS = 3  # The latest results of a label, whose mean novelty must be 1 or less for it to open an event.
+RESULTS = 3  # The latest of a label, whose mean familiarity must reach the threshold.
 SLACK = 1e-3  # Seconds. Times are sums of rounded numbers.
+SENSITIVITY = 0.5
+THRESHOLD_SWING, DURATION_SWING = 0.25, 2.5  # At either end of the sensitivity: added or taken, and a factor.
+
+
+class Answer(NamedTuple):
+    """For one actor in one hop. `familiarity` is with its label. When that is "idle", `scores` is empty."""
+
+    tracker_id: int
+    xyxy: Xyxy
+    label: str
+    confidence: float
+    scores: dict[str, float]
+    familiarity: float
+
+
+@dataclass(frozen=True)
+class EventRule:
+    """For each class that makes events: the familiarity that it must reach, and the seconds that it must last."""
+
+    thresholds: Mapping[str, float]
+    durations: Mapping[str, float]
+
+    @classmethod
+    def read(cls, fields: Fields, classes: Sequence[str]) -> "EventRule":
+        thresholds, durations = (fields.array(key, np.float32, len(classes)) for key in ("thresholds", "durations"))
+        fields.within(thresholds, *THRESHOLDS, "a threshold")
+        fields.within(durations, *MIN_DURATIONS, "a duration")
+        return cls(
+            *(
+                {name: round(value, 6) for name, value in zip(classes, own.tolist(), strict=True) if name != BACKGROUND}
+                for own in (thresholds, durations)
+            )
+        )
+
+    def moved(self, min_duration: float | None, sensitivity: float | None) -> "EventRule":
+        """As the caller wants it. A `min_duration` holds for every class, whatever the sensitivity."""
+        caution = caution_of(sensitivity)
+        return EventRule(
+            {name: own + caution * THRESHOLD_SWING for name, own in self.thresholds.items()},
+            {
+                name: round(own * DURATION_SWING**caution, 3) if min_duration is None else min_duration
+                for name, own in self.durations.items()
+            },
+        )
+
+
+def caution_of(sensitivity: float | None) -> float:
+    """From 1, for the fewest false alarms, to -1."""
+    return 0.0 if sensitivity is None else (SENSITIVITY - float(sensitivity)) / SENSITIVITY
+
+
+class _Actor:
+    """At most one event of an actor is open at a time."""
+
+    def __init__(self, first: Answer, time: float) -> None:
+        self.latest, self.since = first, time
+        self.familiarities: deque[float] = deque(maxlen=RESULTS)
+        self.open: str | None = None
+        self.held = self.confidence = 0.0
+
+    def event(self, time: float, label: str, start: bool) -> Event:
+        state = "start" if start else "end"
+        return Event(time, label, state, self.latest.tracker_id, self.latest.xyxy, self.confidence)  # type: ignore[arg-type]
+
+    def end(self, time: float) -> list[Event]:
+        label, self.open = self.open, None
+        return [] if label is None else [self.event(time, label, False)]
 
 
 class Events:
-    """One unbroken stream, in which at most one event is open at a time."""
+    """One unbroken stream."""
 
-    def __init__(self, classes: Sequence[str], min_duration: float | None = None) -> None:
-        self.labels = tuple(name for name in classes if name != BACKGROUND)
-        self._min_duration = MIN_DURATION if min_duration is None else min_duration
-        self._open: str | None = None
-        self._latest: str | None = None
-        self._time = self._since = self._held = 0.0
-        self._novelties: deque[float] = deque(maxlen=NOVELTY_RESULTS)
+    def __init__(self, rule: EventRule) -> None:
+        self._rule, self._time = rule, 0.0
+        self._actors: dict[int, _Actor] = {}
 
-    def awaits(self, label: str) -> bool:
-        """Whether results with this label could start an event now. The novelty of others is not needed."""
-        return label != self._open and label in self.labels
-
-    def push(self, result: ActionResult, novelty: float = 0.0) -> list[Event]:
-        """What `result` makes known: an end, a start, both in that order, or nothing."""
-        self._time = time = result.time
-        if result.label != self._latest:
-            self._latest, self._since = result.label, time
-            self._novelties.clear()
-        self._novelties.append(novelty)
-        lasted = time - self._since >= self._min_duration - SLACK
-        due = lasted and self.awaits(result.label) and sum(self._novelties) <= len(self._novelties)
+    def push(self, time: float, answers: Sequence[Answer]) -> list[Event]:
+        """What a hop makes known. An actor that has no answer has gone."""
+        self._time, before, self._actors = time, self._actors, {}
         events = []
-        if self._open is not None:
-            if result.label == self._open or result.scores.get(self._open, 0) >= HOLD:
-                self._held = time
-            if due or time - self._held >= RELEASE - SLACK:
-                events += self._end()
-        if due:
-            self._open, self._held = result.label, time
-            events.append(Event(time, result.label, "start"))
-        return events
+        for answer in answers:
+            actor = self._actors[answer.tracker_id] = before.pop(answer.tracker_id, None) or _Actor(answer, time)
+            events += self._step(actor, answer)
+        return [event for gone in before.values() for event in gone.end(time)] + events
 
     def flush(self) -> list[Event]:
-        """End the stream, and any open event at the time of the last result."""
-        self._latest = None
-        return self._end()
+        """End the stream, and any open event at the time of the last hop."""
+        return self.push(self._time, ())
 
-    def _end(self) -> list[Event]:
-        label, self._open = self._open, None
-        return [] if label is None else [Event(self._time, label, "end")]
+    def _step(self, actor: _Actor, answer: Answer) -> list[Event]:
+        """An end, a start, both in that order, or nothing."""
+        time, label, recent = self._time, answer.label, actor.familiarities
+        if label != actor.latest.label:
+            actor.since = time
+            recent.clear()
+        actor.latest = answer
+        recent.append(answer.familiarity)
+        due = (
+            label != actor.open
+            and label in self._rule.thresholds
+            and time - actor.since >= self._rule.durations[label] - SLACK
+            and sum(recent) >= len(recent) * self._rule.thresholds[label]
+        )
+        events = []
+        if actor.open is not None:
+            score = answer.scores.get(actor.open, 0)
+            actor.confidence = max(actor.confidence, score)
+            if label == actor.open or score >= HOLD:
+                actor.held = time
+            if due or time - actor.held >= RELEASE - SLACK:
+                events += actor.end(time)
+        if due:
+            actor.open, actor.held, actor.confidence = label, time, answer.confidence
+            events.append(actor.event(time, label, True))
+        return events

@@ -33,3 +33,8 @@ class Fusion:
         raised = (bost + self.alphas * (hsrm - bost) + FLOOR) ** self.sharpness
         fused: NDArray[np.float64] = raised / raised.sum(axis=-1, keepdims=True)
         return fused
+
+
+def class_shares(scores: NDArray[np.float64], classes: int) -> NDArray[np.float64]:
+    """Probabilities of the classes alone. That of clutter, if it follows them, is shared out evenly, as doubt."""
+    return scores[..., :classes] + scores[..., classes:] / classes if scores.shape[-1] > classes else scores

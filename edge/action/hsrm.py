@@ -141,5 +141,9 @@ class Pairs:
         state = self._ring, self._hot, self._counts, self._votes, self._tally
         slide_pairs(points, leaves, count, self._codes, self._rules, slot, *state)
 
+    def places(self) -> NDArray[np.int32]:
+        """The x and y of the points that it holds."""
+        return self._ring[np.arange(self._ring.shape[1]) < self._counts[:, None], :2]
+
     def describe(self) -> None:
         describe_pairs(self._tally.reshape(-1), self._bins, self._counts, self._sums, self.features)

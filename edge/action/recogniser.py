@@ -6,22 +6,48 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.action.events import Events
+from kinegrove.edge.action.events import Answer, Events, caution_of
 from kinegrove.edge.action.model import ActionModel, Classifier
-from kinegrove.edge.action.snippets import Features
-from kinegrove.edge.results import IDLE, UNKNOWN, ActionResult, Event
+from kinegrove.edge.action.snippets import Window
+from kinegrove.edge.action.stream import Followed, Hop
+from kinegrove.edge.results import IDLE, UNKNOWN, ActionResult, Actor, Event
 from kinegrove.edge.runner import Lap, SharedFrame
+
+
+class Labeller:
+    """Says what an actor is doing. The `sensitivity` moves the confidence under which that is unknown."""
+
+    def __init__(self, model: ActionModel, sensitivity: float | None = None) -> None:
+        self._model, self._classify = model, Classifier(model)
+        self.heads: NDArray[np.float64]  # The scores behind the latest answer that was not idle.
+        caution, least = caution_of(sensitivity), model.fusion.threshold
+        self._least = least + caution / 2 * (1 - least if caution > 0 else least - 1 / len(model.classes))
+
+    def __call__(self, actor: Followed[Window]) -> Answer:
+        """What may be a shadow is like nothing learned."""
+        model, (number, xyxy, window) = self._model, actor
+        if not window.moves():
+            return Answer(number, xyxy, IDLE, 0.0, {}, 0.0)
+        if not model.settings.actor_size:
+            xyxy = window.extent(xyxy)
+        features = window.describe()
+        self.heads = heads = self._classify(features)
+        fused = model.shares(heads[-1]).tolist()
+        confidence = max(fused)
+        best = fused.index(confidence)
+        familiarity = model.familiarity(features[0], heads[0], best) if model.familiarity else confidence
+        label = model.classes[best] if confidence >= self._least else UNKNOWN
+        scores = dict(zip(model.classes, fused, strict=True))
+        return Answer(number, xyxy, label, confidence, scores, -math.inf if window.is_faint() else familiarity)
 
 
 class Recogniser:
     def __init__(
         self, model: ActionModel, min_duration: float | None, lap: Lap, sensitivity: float | None = None
     ) -> None:
-        self._model, self._lap = model, lap
-        self._snippets = model.snippets(lap)
-        self._classify = Classifier(model)
-        self._events = Events(model.classes, min_duration)
-        self.event_labels = self._events.labels
+        self._lap, self._snippets, self._label = lap, model.snippets(lap), Labeller(model, sensitivity)
+        self._events = Events(model.rule.moved(min_duration, sensitivity))
+        self.event_labels = tuple(model.rule.thresholds)
 
     def reserve(self, shape: tuple[int, ...]) -> object:
         return self._snippets.reserve(shape)
@@ -36,25 +62,12 @@ class Recogniser:
     def flush(self) -> list[ActionResult | Event]:
         return [*self._results(self._snippets.flush()), *self._events.flush()]
 
-    def _results(self, snippets: Iterable[tuple[float, Features | None]]) -> list[ActionResult | Event]:
+    def _results(self, hops: Iterable[Hop[Window]]) -> list[ActionResult | Event]:
         results: list[ActionResult | Event] = []
-        for snippet in snippets:
-            answer, novelty = self._answer(*snippet)
-            results += [answer, *self._events.push(answer, novelty)]
+        for time, actors in hops:
+            answers = sorted(map(self._label, actors), key=lambda each: -each.confidence)
+            moving = tuple(Actor(*each[:4]) for each in answers if each.scores)
+            surest = answers[0][2:5] if moving else (IDLE, 0.0, {})
+            results += [ActionResult(time, *surest, moving), *self._events.push(time, answers)]
             self._lap("classify")
         return results
-
-    def _answer(self, time: float, features: Features | None) -> tuple[ActionResult, float]:
-        """A snippet's result, and its novelty as `Events` takes it. What may be a shadow is like nothing learned."""
-        if features is None:
-            return ActionResult(time, IDLE, 0.0, {}), 0.0
-        model, heads = self._model, self._classify(features)
-        fused = heads[-1].tolist()
-        best = fused.index(max(fused))
-        label = model.classes[best] if fused[best] >= model.fusion.threshold else UNKNOWN
-        result = ActionResult(time, label, fused[best], dict(zip(model.classes, fused, strict=True)))
-        if not self._events.awaits(label):
-            return result, 0.0
-        if self._snippets.window.is_faint():
-            return result, math.inf
-        return result, model.novelty(heads[0], best) if model.novelty else 0.0

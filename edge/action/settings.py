@@ -31,6 +31,7 @@ class FeatureSettings:
     least_contrast: int = _between(0, 254)
     least_travel: int = _between(0, 2048)
     prior_points: int = _between(0, 10_000)
+    band_depth: int = _between(0, 5)
     pair_points: int = _between(1, 16)
     pair_trees: int = _between(1, 64)
     pair_depth: int = _between(1, 5)

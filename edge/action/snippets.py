@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.action.actors import Actors
+from kinegrove.edge.action.bands import Bands
 from kinegrove.edge.action.bost import Bag
 from kinegrove.edge.action.hsrm import Pairs
 from kinegrove.edge.action.points import PointStream
@@ -15,13 +16,13 @@ from kinegrove.edge.action.stream import Hop, Inside, Stream, W
 from kinegrove.edge.action.textons import Textons
 from kinegrove.edge.action.whole_picture import WholePicture
 from kinegrove.edge.models.trees import walk_ring
+from kinegrove.edge.results import Xyxy
 from kinegrove.edge.runner import Lap, no_lap
 
 Features = tuple[NDArray[np.uint8], NDArray[np.uint8]]  # BOST, then HSRM.
 
 SHADOW_SHARE = 1 / 3  # Of the frame's mean brightness: how much a passing shadow can change a point.
 SHADOW_MOST = 40  # Grey levels.
-LEAST_SEEN = 16  # Frames of an actor, before it has a snippet.
 
 
 class Window:
@@ -39,7 +40,11 @@ class Window:
         self.points = PointStream(settings, size, lap)
         self._steps = textons.steps(self.points)
         self._leaves = np.zeros((textons.forest.trees, settings.points), np.int32)
-        self._bag = Bag(textons.forest, settings.snippet, settings.points)
+        self._bost, split = np.zeros(textons.bins(settings), np.uint8), 2 * len(textons.forest.nodes)
+        self._bag = Bag(textons.forest, settings.snippet, settings.points, self._bost[:split])
+        self._bands = None
+        if settings.band_depth:
+            self._bands = Bands(settings, textons.forest.trees, textons.codes(settings.band_depth), self._bost[split:])
         self._pairs = Pairs(settings, textons.codes(settings.pair_depth), distinct_pairs)
         self._active = np.zeros(settings.snippet, np.uint8)  # The contrast of each active frame, and 0 for the rest.
         self._frame: NDArray[np.uint8]
@@ -65,6 +70,8 @@ class Window:
         stream, slot = self.points, self._seen % self._settings.snippet
         self._active[slot] = stream.active * stream.contrast.item()
         walk_ring(*self._steps, stream.voxels, stream.places, stream.count, self._leaves)
+        if self._bands:
+            self._bands.slide(stream.points, self._leaves, stream.count, self._bag.counts.item(slot), slot)
         self._bag.slide(self._leaves, stream.count, slot)
         self._lap("textons")
         self._pairs.slide(stream.points, self._leaves, stream.count, slot)
@@ -83,9 +90,17 @@ class Window:
 
     def describe(self) -> Features:
         """The snippet's features, valid until the next call."""
-        self._bag.describe(self.count() + self._settings.prior_points)
+        self._bag.describe(total := self.count() + self._settings.prior_points)
+        if self._bands:
+            self._bands.describe(total)
         self._pairs.describe()
-        return self._bag.features, self._pairs.features
+        return self._bost, self._pairs.features
+
+    def extent(self, whole: Xyxy) -> Xyxy:
+        """The box round the snippet's points, if the window shows the box `whole`, which starts at 0, 0."""
+        places, x, y = self._pairs.places(), whole[2] / self.size[1], whole[3] / self.size[0]
+        (left, top), (right, bottom) = places.min(axis=0).tolist(), places.max(axis=0).tolist()
+        return left * x, top * y, (right + 1) * x, (bottom + 1) * y
 
     def is_faint(self) -> bool:
         """Whether a shadow could have made the snippet's active frames."""

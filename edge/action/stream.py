@@ -39,7 +39,6 @@ class Followed(NamedTuple, Generic[W]):
     tracker_id: int
     xyxy: Xyxy
     window: W
-    moves: bool = True
 
 
 class Hop(NamedTuple, Generic[W]):

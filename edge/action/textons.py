@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from kinegrove.edge.action.bands import band_bins
 from kinegrove.edge.action.motion import AT_REST
 from kinegrove.edge.action.points import PointStream
 from kinegrove.edge.action.settings import FeatureSettings
@@ -37,6 +38,10 @@ class Textons:
     def taps(self, stream: PointStream) -> NDArray[np.int32]:
         """The probes as `Forest.steps` takes them, for this stream's voxels."""
         return np.stack([stream.offsets(self.probes[..., :4]), self.probes[..., 4]], axis=-1).reshape(-1, 4)
+
+    def bins(self, settings: FeatureSettings) -> int:
+        """Of BOST: two for each node, and then those of the bands."""
+        return 2 * len(self.forest.nodes) + band_bins(settings, self.forest.trees)
 
     def steps(self, stream: PointStream) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         return self.forest.steps(self.taps(stream))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 
 def _rename(section: Any, old: str, new: str) -> Any:
     """Returns the value. What is missing or damaged is left for the models to name."""
@@ -10,9 +12,22 @@ def _rename(section: Any, old: str, new: str) -> Any:
     return None
 
 
+def _whole_picture(action: Any) -> None:
+    """Its one actor is the whole picture, and every class has the same rule for events."""
+    if (
+        isinstance(action, dict)
+        and isinstance(action.get("settings"), dict)
+        and isinstance(action.get("classes"), list)
+    ):
+        action["settings"] = {"least_travel": 0, **action["settings"], "columns": 0, "actor_size": 0, "band_depth": 0}
+        each = np.ones(len(action["classes"]), np.float32)
+        action |= {"clutter": 0, "events": {"thresholds": 0 * each, "durations": np.float32(0.3) * each}}
+
+
 def migrate(tasks: dict[str, Any], version: int) -> None:
     """In place."""
     if version < 2:
+        _whole_picture(tasks.get("action"))
         pose = tasks.get("pose")
         _rename(pose, "warmth", "temperature")
         for detector in (tasks.get("detector"), isinstance(pose, dict) and pose.get("detector")):

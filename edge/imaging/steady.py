@@ -146,7 +146,9 @@ def move_back(frame: Pixels, dx: int, dy: int, right: U16, lower: U16, last: U8_
         if 0 <= y + dy < rows - 1:
             above, below, inner = frame[y + dy, first + dx :], frame[y + dy + 1, first + dx :], out[y, first:]
             for x in range(stop - first):
-                inner[x] = np.uint16(a * above[x] + b * above[at(x + 1)] + c * below[x] + d * below[at(x + 1)] + 128) >> 8
+                inner[x] = (
+                    np.uint16(a * above[x] + b * above[at(x + 1)] + c * below[x] + d * below[at(x + 1)] + 128) >> 8
+                )
 
 
 class Steadier:

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from kinegrove.edge.action.novelty import TINY, Novelty
 from numpy.typing import NDArray
 
 from kinegrove.edge.action.fusion import FLOOR
 from kinegrove.edge.action.hsrm import pair_bins
 from kinegrove.edge.action.model import ActionModel
 from kinegrove.edge.action.motion import AT_REST
-from kinegrove.edge.action.novelty import TINY, Novelty
 from kinegrove.edge.action.vfast import RADIUS
 from kinegrove.edge.models.trees import Forest
 from kinegrove.export.onnx.graph import Graph

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from hypothesis import given
+from kinegrove.edge.action.novelty import Novelty
 from scipy.special import softmax
 
 from kinegrove import InputError, Pipeline
-from kinegrove.edge.action.novelty import Novelty
 from kinegrove.edge.bundle.container import BUNDLE, read_container
 from kinegrove.edge.results import Event
 from kinegrove.export.container import pack_container

@@ -1,4 +1,4 @@
-"""Fits fusion, calibration, the `unknown` threshold and the limits of novelty, all on out-of-fold scores."""
+"""Fits fusion, calibration and the `unknown` threshold, all on out-of-fold scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -8,18 +8,14 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from kinegrove.edge.action.fusion import FLOOR, SHARPNESS, Fusion
-from kinegrove.edge.action.novelty import SHARPENING, Novelty, ridge_outputs
+from kinegrove.edge.action.familiarity import SHARPENING
+from kinegrove.edge.action.fusion import FLOOR, SHARPNESS, Fusion, class_shares
 from kinegrove.trainer.learn.splits import balancing_weights
 
 Scores = NDArray[np.float64]  # (snippets, classes)
 
 ALPHAS = np.linspace(0, 1, 11)
 PULL = 0.05  # The cost, in nats a snippet, of every class's weight lying a whole unit from the common one.
-NOVELTY_MARGIN = 0.1  # Over the median distance of a class's held-out snippets from their target.
-LEAST_LIMIT = 0.35  # Takes of one person lie closer together than the next person will.
-LEAST_ERROR = 0.18  # Allowed in each of the head's outputs, so that more classes widen the limits.
-UNFITTED_LIMIT = 0.6
 
 
 @dataclass(frozen=True)
@@ -81,28 +77,17 @@ def _fit_alphas(bost: Scores, hsrm: Scores, truth: HeldOut, by_sensitivity: bool
     return alphas
 
 
-def unfitted_fusion(classes: int) -> Fusion:
+def unfitted_fusion(classes: int, outputs: int) -> Fusion:
     """Even weights, and a threshold halfway from chance to certainty."""
-    return Fusion(np.full(classes, 0.5, np.float32), 1.0, (1 + 1 / classes) / 2)
+    return Fusion(np.full(outputs, 0.5, np.float32), 1.0, (1 + 1 / classes) / 2)
 
 
-def fit_fusion(bost: Scores, hsrm: Scores, truth: HeldOut, by_sensitivity: bool) -> Fusion:
-    plain = replace(unfitted_fusion(bost.shape[1]), alphas=_fit_alphas(bost, hsrm, truth, by_sensitivity))
+def fit_fusion(bost: Scores, hsrm: Scores, truth: HeldOut, classes: int, by_sensitivity: bool) -> Fusion:
+    plain = replace(unfitted_fusion(classes, bost.shape[1]), alphas=_fit_alphas(bost, hsrm, truth, by_sensitivity))
     sharpness = _least(lambda value: truth.loss(replace(plain, sharpness=value)(bost, hsrm)), *SHARPNESS)
-    fused = replace(plain, sharpness=sharpness)(bost, hsrm)
+    fused = class_shares(replace(plain, sharpness=sharpness)(bost, hsrm), classes)
     # The threshold rises while that silences more wrong answers than right ones.
     gains = balancing_weights(truth.labels) * np.where(fused.argmax(axis=1) == truth.labels, 1, -1)
     thresholds = np.linspace(plain.threshold, 0.9, 16)
     threshold = thresholds[np.argmax([gains[fused.max(axis=1) >= each].sum() for each in thresholds])]
     return replace(plain, sharpness=sharpness, threshold=float(threshold))
-
-
-def fit_novelty(bost: Scores, labels: NDArray[np.intp], sharpening: float) -> Novelty:
-    """From the linear BOST head's sharpened scores for held-out snippets, of which a class may have none."""
-    classes = bost.shape[1]
-    distances = np.linalg.norm(ridge_outputs(bost, sharpening) - np.eye(classes)[labels], axis=1)
-    limits = np.full(classes, UNFITTED_LIMIT)
-    for label in np.unique(labels):
-        limits[label] = np.median(distances[labels == label]) + NOVELTY_MARGIN
-    least = max(LEAST_LIMIT, LEAST_ERROR * np.sqrt(classes))
-    return Novelty(sharpening, np.maximum(limits, least).astype(np.float32))

@@ -91,7 +91,7 @@ def checked_features(
     unreadable, warnings = list[str](), list[str]()
     extracted = extract_features(clips, recipe, seed, workers, unreadable)
     name_losses(((each.clip.path, loss) for each in extracted.clips for loss in each.losses), workers)
-    read, problems = [each for each in extracted.clips if each.seconds], [*found, *unreadable]
+    read, problems = [each for each in extracted.clips if each.frames], [*found, *unreadable]
     workers.say_cached([each.cached for each in read], "clips")
     grouped = _join_overlaps([each.clip for each in read], problems, warnings)
     read = [replace(each, clip=clip) for each, clip in zip(read, grouped, strict=True)]

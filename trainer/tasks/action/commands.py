@@ -34,10 +34,10 @@ def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[st
     recipe = load_recipe(options.preset, options.config)
     extracted = checked_features(*_find(paths, options), recipe, options.seed, workers)
     classes = sorted({each.clip.label for each in extracted.clips})
-    checkpoint = fit_action(extracted, classes, workers)
-    if summary := checkpoint["provenance"]["action"]["held_out"]:
-        workers.say(f"\n{format_summary(summary)}\n")
-        workers.say("These clips were held out from the heads alone. `kinegrove crossval` is the stricter test.")
+    checkpoint, summary = fit_action(extracted, classes, workers)
+    if summary:
+        workers.say(f"\n{format_summary(summary, '`kinegrove crossval --json` lists all of its own')}\n")
+        workers.say("Each recording was scored by a smaller model that never saw it, so the whole one may do better.")
     else:
         workers.say(
             "Warning: no clips could be held out, so accuracy is not known and scores are not calibrated. "

@@ -45,7 +45,6 @@ def fold_models(extracted: Extracted, folds: int, workers: Workers) -> Iterator[
     for fold in range(folds):
         name = f"Fold {fold + 1} of {folds}"
         known = [each for each, own in zip(extracted.clips, assigned, strict=True) if own != fold]
-        fit = partial(fit_action, replace(extracted, clips=known), classes, workers.within(f"{name}: "))
-        checkpoint = workers.once(name, None, fit)
         held_out = [clip for clip, own in zip(clips, assigned, strict=True) if own == fold]
-        yield as_shipped(checkpoint, name).model(ACTION), held_out
+        fit = partial(fit_action, replace(extracted, clips=known), classes, workers.within(f"{name}: "), held_out)
+        yield as_shipped(workers.once(name, None, fit)[0], name).model(ACTION), held_out

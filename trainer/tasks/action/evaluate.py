@@ -1,10 +1,15 @@
 """Scores a bundle on labelled clips, through the code that a device runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
+from numpy.typing import NDArray
+
 from kinegrove.edge.action.model import ActionModel, Classifier
-from kinegrove.edge.action.snippets import Features
+from kinegrove.edge.action.snippets import Window
+from kinegrove.edge.action.stream import Hop
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.video.reading import Frame
 from kinegrove.trainer.data.near_copies import SAME_MOVEMENT, Overlap, find_learned
@@ -13,23 +18,35 @@ from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.tasks.action.accuracy import ClipTally
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.footage import empty_range
+from kinegrove.trainer.tasks.action.taught import context, teaches
 from kinegrove.trainer.tasks.action.views import read_clip
 
 Reader = Callable[[Clip], Iterable[Frame]]
 
 
-def _snippets(model: ActionModel, frames: Iterable[Frame]) -> Iterator[tuple[float, Features | None]]:
+def hops_of(model: ActionModel, frames: Iterable[Frame]) -> Iterator[Hop[Window]]:
     stream = model.snippets()
     for frame in frames:
         yield from stream.push(frame.image, frame.time)
     yield from stream.flush()
 
 
+def tally_hop(
+    tallies: Iterable[ClipTally], model: ActionModel, time: float, scores: Sequence[NDArray[np.float64]]
+) -> None:
+    """Count the `scores` of the actors that move, or else one idle snippet, for the clips that the hop stands for."""
+    for tally in tallies:
+        for own in (scores or [None]) if teaches(tally.clip, model.settings, time) else ():
+            tally.add(own, model.fusion.threshold, time)
+
+
 def _score_clip(model: ActionModel, read: Reader, clip: Clip) -> ClipTally | None:
     """None for an empty gap."""
     tally, classify = ClipTally(clip, model.classes), Classifier(model)
-    for time, features in _snippets(model, read(clip)):
-        tally.add(None if features is None else classify(features), model.fusion.threshold, time)
+    start, end = context(clip, model.settings)
+    for time, actors in hops_of(model, read(replace(clip, start=start, end=end))):
+        moving = (each.window for each in actors if each.window.moves())
+        tally_hop([tally], model, time, [model.shares(classify(each.describe())).copy() for each in moving])
     if tally.idle or tally.votes.any():
         return tally
     if not clip.optional:

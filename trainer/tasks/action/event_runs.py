@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from kinegrove.edge.action.events import MIN_DURATION
 from kinegrove.edge.action.model import ActionModel
 from kinegrove.edge.action.recogniser import Recogniser
 from kinegrove.edge.pipeline import Options
-from kinegrove.edge.results import BACKGROUND, Event
+from kinegrove.edge.results import Event
 from kinegrove.edge.runner import no_lap
 from kinegrove.firmware_runner.video.losses import Losses
 from kinegrove.firmware_runner.video.reading import Frame
@@ -26,8 +25,7 @@ Run = tuple[Span, list[Event], float, Losses]  # As `EventScores.add` takes it.
 
 def least_durations(model: ActionModel, min_duration: float | None, sensitivity: float | None) -> dict[str, float]:
     """The seconds for which each class must last to start an event."""
-    least = MIN_DURATION if min_duration is None else min_duration
-    return {name: least for name in model.classes if name != BACKGROUND}
+    return dict(model.rule.moved(min_duration, sensitivity).durations)
 
 
 def graces(model: ActionModel, least: Mapping[str, float]) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """The first pass over the clips: caches their interest points, and samples cuboids to grow texton trees on."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,13 +21,14 @@ from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.footage import empty_range, missing_frames
 from kinegrove.trainer.tasks.action.point_cache import PointCache
 from kinegrove.trainer.tasks.action.recipe import Recipe
-from kinegrove.trainer.tasks.action.views import VIEWS
+from kinegrove.trainer.tasks.action.recording import replay
+from kinegrove.trainer.tasks.action.views import VIEWS, View
 
 CUBOIDS = 30_000  # For the whole data set, shared equally between the classes.
 VOXELS_PER_PLANE = 512
 SPREADS = (0.14, 0.28, 0.46)  # Of the reach. Small people need the narrow one, and pairs of people the wide.
 SAMPLED_VIEWS = 2
-SNIPPETS = 6000  # For the whole data set. The heads' time and memory follow this, not the number of clips.
+SNIPPETS = 5000  # For the whole data set. The heads' time and memory follow this, not the number of clips.
 LEAST_VIEWS = 3
 SNIPPETS_PER_VIEW = 3  # A clip with a smaller share is shown in fewer views.
 
@@ -34,10 +36,10 @@ SNIPPETS_PER_VIEW = 3  # A clip with a smaller share is shown in fewer views.
 @dataclass(frozen=True)
 class ClipFeatures:
     clip: Clip
-    moving_frames: int  # Those in which `PointStream.active` holds, at the model's rate.
+    moving_frames: int  # Those in which `PointStream.active` holds, at the model's rate, for all actors.
     moves: bool  # Whether those are as many as a snippet needs.
     cuboids: NDArray[np.uint8]  # (points, voxels)
-    seconds: float
+    frames: int
     cached: bool
     losses: list[Loss]
     fingerprint: Fingerprint
@@ -70,30 +72,51 @@ def count_views(snippets: int) -> int:
     return min(max(snippets // SNIPPETS_PER_VIEW, LEAST_VIEWS), VIEWS)
 
 
+class _Sampler:
+    """An `Encoder` that offers the cuboids of an actor's points to a `sample`."""
+
+    def __init__(
+        self, settings: FeatureSettings, voxels: NDArray[np.int8], sample: Reservoir, size: tuple[int, int]
+    ) -> None:
+        self.points, self.size, self._sample = PointStream(settings, size), size, sample
+        self._offsets = self.points.offsets(voxels).ravel()
+        self.active = 0  # Frames.
+
+    def clear(self) -> None:
+        """Nothing is kept of an actor."""
+
+    def rest(self, frames: int) -> None:
+        """There are no points."""
+
+    def encode(self) -> None:
+        self.active += self.points.active
+        if (wanted := self._sample.admit(self.points.count)).size:
+            self._sample.add(self.points.voxels[self.points.places[wanted, None] + self._offsets])
+
+
 def _extract_clip(
     clip: Clip, recipe: Recipe, seed: int, voxels: NDArray[np.int8], sharers: int, rng: np.random.Generator
 ) -> ClipFeatures:
     """The clip gets 1 / `sharers` of the budgets of cuboids and snippets. A gap may be empty."""
-    sample, frames, moving_frames = Reservoir(max(CUBOIDS // sharers, 1), rng), 0, 0
+    sample, samplers = Reservoir(max(CUBOIDS // sharers, 1), rng), list[_Sampler]()
+
+    def make(view: View, size: tuple[int, int]) -> _Sampler:
+        sampler = _Sampler(view.settings(recipe.features), voxels, sample, size)
+        samplers.extend([sampler] * (view == View()))
+        return sampler
+
     # The views that encoding will want are cached now, so that the clip is decoded once.
     with PointCache(clip, recipe, seed, count_views(SNIPPETS // sharers)) as points:
-        if problem := missing_frames(clip, points.losses):
+        losses, fingerprint, frames = points.facts
+        if problem := missing_frames(clip, losses):
             raise InputError(problem)
-        for number, (settings, stretches) in enumerate(points.views[:SAMPLED_VIEWS]):
-            for size, stretch in stretches:
-                stream = PointStream(settings, size)
-                offsets = stream.offsets(voxels).ravel()
-                for found in stretch:
-                    stream.replay(found)
-                    frames += number == 0
-                    moving_frames += number == 0 and stream.active
-                    if (wanted := sample.admit(stream.count)).size:
-                        sample.add(stream.voxels[stream.places[wanted, None] + offsets])
+        for view, records in points.views[:SAMPLED_VIEWS]:
+            deque(replay(records, partial(make, view)), 0)
     if not (frames or clip.optional):
         raise empty_range(clip)
-    seconds, losses = frames / recipe.features.rate, points.losses.within(clip.start, clip.end)
-    moves, cuboids = moving_frames >= recipe.features.least_frames, sample.rows(voxels.size // 4)
-    return ClipFeatures(clip, moving_frames, moves, cuboids, seconds, points.cached, losses, points.fingerprint)
+    moving_frames, cuboids = sum(each.active for each in samplers), sample.rows(voxels.size // 4)
+    moves, lacks = moving_frames >= recipe.features.least_frames, losses.within(clip.start, clip.end)
+    return ClipFeatures(clip, moving_frames, moves, cuboids, frames, points.cached, lacks, fingerprint)
 
 
 def extract_features(

@@ -1,99 +1,163 @@
-"""Fits both heads and their fusion, holding groups out in turn to see how far each can be trusted."""
+"""Fits both heads, their fusion and the classes' subspaces: once on everything, and once without each fold.
+
+A texton tree is grown on one fold. So the model of a fold is the other folds' trees with heads of its own, and no part
+of it has seen that fold, though the clips are encoded only once.
+"""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kinegrove.edge.action.bands import band_bins
+from kinegrove.edge.action.familiarity import Familiarity
+from kinegrove.edge.action.fusion import Fusion, class_shares
 from kinegrove.edge.action.model import read_head
+from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.export.quantise import quantise_head
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.linear_head import fit_linear_head
-from kinegrove.trainer.learn.splits import assign_folds, testable
 from kinegrove.trainer.tasks.action import calibration
-from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.encode import Examples
 from kinegrove.trainer.tasks.action.forest_head import fit_forest_head
 from kinegrove.trainer.tasks.action.kmeans_head import fit_kmeans_head
 from kinegrove.trainer.tasks.action.recipe import Recipe
+from kinegrove.trainer.tasks.action.subspaces import fit_subspaces
+from kinegrove.trainer.tasks.action.textons import Grown
 
-FOLDS = 3
 UNFITTED_SHARPENING = 6.0  # For a linear head when nothing can be held out. Fits on real data give more.
+HEADS = "bost", "hsrm"
 
 
 @dataclass(frozen=True)
-class Heads:
-    """The sections from `bost` on, and (rows, 3, classes) out-of-fold scores of some examples."""
+class Fitted:
+    """A model's sections but for its `events`, and the familiarity of each class's snippets that were held out and
+    came out right. Those of a fold's model are from the other folds.
+    """
 
     sections: dict[str, Any]
-    rows: NDArray[np.intp]
-    scores: NDArray[np.float64]
+    familiarities: list[list[float]]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One model before calibration, and the labels, clips, BOST bins and two heads' scores of the rows that test it."""
+
+    sections: dict[str, Any]
+    labels: NDArray[np.intp]
+    clips: NDArray[np.intp]
+    bost: NDArray[np.uint8]
+    scores: Sequence[calibration.Scores]
 
 
 def _fit_and_score(
     kind: str,
-    recipe: Recipe,
-    features: NDArray[np.uint8],
-    labels: NDArray[np.intp],
-    classes: int,
-    held_out: NDArray[np.bool_],
+    settings: FeatureSettings,
+    known: Sequence[tuple[NDArray[np.uint8], NDArray[np.intp], NDArray[np.intp]]],
+    tested: NDArray[np.intp],
+    columns: NDArray[np.bool_],
+    outputs: int,
     rng: np.random.Generator,
 ) -> tuple[dict[str, Any], calibration.Scores]:
-    """A head fitted without the `held_out` rows, and its scores for them, as a device would give them."""
-    known = features[~held_out], labels[~held_out], classes
+    """A head, and its scores as a device would give them. `known` holds features, labels and the rows to learn from.
+
+    The rows that are `tested` are of the first.
+    """
+    features = np.concatenate([own[rows][:, columns] for own, _, rows in known])
+    labels = np.concatenate([own[rows] for _, own, rows in known])
     if kind == "linear":
-        section = fit_linear_head(*known)
+        section = fit_linear_head(features, labels, outputs)
     elif kind == "forest":
-        section = fit_forest_head(*known, rng)
+        section = fit_forest_head(features, labels, outputs, rng)
     else:
-        section = fit_kmeans_head(*known, recipe.features, rng)
-    shipped = Fields(quantise_head(Fields(section, kind)), kind)
-    head = read_head(shipped, kind, recipe.features, features.shape[1], classes)
-    scores = np.zeros((np.count_nonzero(held_out), classes))
-    for row, out in zip(features[held_out], scores, strict=True):
+        section = fit_kmeans_head(features, labels, outputs, settings, rng)
+    head = read_head(Fields(quantise_head(Fields(section, kind)), kind), kind, settings, features.shape[1], outputs)
+    scores = np.zeros((len(tested), outputs))
+    for row, out in zip(np.ascontiguousarray(known[0][0][tested][:, columns]), scores, strict=True):
         head(row, out)
     return {"kind": kind, **section}, scores
 
 
-def fit_heads(
-    examples: Examples, clips: Sequence[Clip], classes: int, recipe: Recipe, rng: np.random.Generator, workers: Workers
-) -> Heads:
-    labels = examples.labels
-    folds = assign_folds([clip.label for clip in clips], [clip.group for clip in clips], FOLDS)[examples.clips]
-    kinds = ("linear", "linear") if recipe.linear_heads else ("forest", "kmeans")
-    tested = testable(labels, folds)
-    splits = [np.zeros(len(labels), bool), *(folds == fold for fold in np.unique(folds[tested]))]
-    jobs = [
-        (kind, recipe, features, labels, classes, held_out, rng.spawn(1)[0])
-        for held_out in splits
-        for kind, features in zip(kinds, (examples.bost, examples.hsrm), strict=True)
-    ]
-    fitted = workers.map("Fitting heads", _fit_and_score, jobs)
+def _columns(forest: Grown, trees: NDArray[np.bool_], examples: Examples, settings: FeatureSettings) -> list[Any]:
+    """The bins of BOST and of HSRM that come from those trees."""
+    pairs = trees[: settings.pair_trees]
+    bost = np.concatenate([trees.repeat(2 * forest.sizes), trees.repeat(band_bins(settings, 1))])
+    return [bost, pairs.repeat(examples.hsrm.shape[1] // len(pairs))]
 
-    rows = np.flatnonzero(tested)
-    truth = calibration.HeldOut(labels[rows], len(np.unique(examples.clips[rows])))
-    sections, scores = {}, np.zeros((len(rows), 3, classes))
-    for head, name in enumerate(("bost", "hsrm")):
-        sections[name] = section = fitted[head][0]
-        everyone = np.zeros((len(labels), classes))
-        for held_out, (_, own) in zip(splits, fitted[head::2], strict=True):
-            everyone[held_out] = own
-        scores[:, head] = everyone[rows]
+
+def _calibrated(own: _Part, others: Sequence[_Part], classes: int, recipe: Recipe) -> Fitted:
+    """`own`, with what the scores of the `others` show."""
+    sections, familiarities = dict(own.sections), [list[float]() for _ in range(classes)]
+    factors, fusion = [UNFITTED_SHARPENING] * 2, calibration.unfitted_fusion(classes, own.scores[0].shape[1])
+    labels = np.concatenate([own.labels[:0], *(each.labels for each in others)])
+    if fitted := len(np.unique(labels)) > 1:
+        truth = calibration.HeldOut(labels, sum(len(np.unique(each.clips)) for each in others))
+        scores = [np.concatenate([each.scores[head] for each in others]) for head in range(2)]
         if recipe.linear_heads:
-            factor = calibration.fit_sharpening(everyone[rows], truth) if rows.size else UNFITTED_SHARPENING
-            scores[:, head] = calibration.sharpen(everyone[rows], factor)
-            section["weights"] *= factor
-            section["biases"] *= factor
-            if name == "bost":
-                sections["novelty"] = asdict(calibration.fit_novelty(scores[:, head], truth.labels, factor))
-    bost, hsrm = scores[:, 0], scores[:, 1]
-    fusion = (
-        calibration.fit_fusion(bost, hsrm, truth, not recipe.linear_heads)
-        if rows.size
-        else calibration.unfitted_fusion(classes)
-    )
-    scores[:, 2] = fusion(bost, hsrm)
-    return Heads({**sections, "fusion": asdict(fusion)}, rows, scores)
+            factors = [calibration.fit_sharpening(each, truth) for each in scores]
+            scores = list(map(calibration.sharpen, scores, factors))
+        fusion = calibration.fit_fusion(scores[0], scores[1], truth, classes, not recipe.linear_heads)
+    if recipe.linear_heads:
+        for name, factor in zip(HEADS, factors, strict=True):
+            sections[name] = sections[name] | {key: factor * sections[name][key] for key in ("weights", "biases")}
+    if "familiarity" in sections:
+        sections["familiarity"] = sections["familiarity"] | {"sharpening": factors[0]}
+    for other in others if fitted else ():
+        _add_familiarities(other, factors if recipe.linear_heads else None, fusion, familiarities)
+    return Fitted(sections | {"fusion": asdict(fusion)}, familiarities)
+
+
+def _add_familiarities(part: _Part, factors: Sequence[float] | None, fusion: Fusion, out: list[list[float]]) -> None:
+    scores = list(map(calibration.sharpen, part.scores, factors)) if factors else part.scores
+    fused = class_shares(fusion(*scores), len(out))
+    measure = Familiarity(1.0, **part.sections["familiarity"]) if "familiarity" in part.sections else None
+    for row in np.flatnonzero(fused.argmax(axis=1) == part.labels).tolist():
+        label = int(part.labels[row])
+        out[label].append(measure(part.bost[row], part.scores[0][row], label) if measure else fused[row, label])
+
+
+def fit_heads(
+    examples: Examples,
+    clutter: Examples | None,
+    forest: Grown,
+    folds: NDArray[np.intp],
+    tested: NDArray[np.bool_],
+    classes: int,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> tuple[Fitted, dict[int, Fitted]]:
+    """The whole model, and that of each fold. `folds` and `tested` are by clip."""
+    kinds = ("linear", "linear") if recipe.linear_heads else ("forest", "kmeans")
+    outputs, numbers = classes + (clutter is not None), [-1, *np.unique(folds[tested]).tolist()]
+    jobs, plans = [], []
+    for fold in numbers:
+        held_out, trees = folds[examples.clips] == fold, forest.folds != fold
+        settings = replace(recipe.features, pair_trees=int(trees[: recipe.features.pair_trees].sum()))
+        columns, rows = (
+            _columns(forest, trees, examples, recipe.features),
+            np.flatnonzero(held_out & tested[examples.clips]),
+        )
+        sources = [
+            (examples, np.flatnonzero(~held_out)),
+            *([(clutter, np.arange(len(clutter.labels)))] if clutter else []),
+        ]
+        for kind, name, own in zip(kinds, HEADS, columns, strict=True):
+            known = [(getattr(source, name), source.labels, used) for source, used in sources]
+            jobs.append((kind, settings, known, rows, own, outputs, rng.spawn(1)[0]))
+        plans.append((settings, trees, columns[0], ~held_out, rows))
+    fitted, parts = workers.map("Fitting heads", _fit_and_score, jobs), []
+    for number, (settings, trees, bins, learned, rows) in enumerate(plans):
+        heads, scores = zip(*fitted[2 * number : 2 * number + 2], strict=True)
+        sections = {"settings": asdict(settings), "textons": forest.section(trees), "clutter": outputs - classes}
+        sections |= zip(HEADS, heads, strict=True)
+        if bands := band_bins(settings, int(trees.sum())):
+            features = examples.bost[:, np.flatnonzero(bins)[-bands:]]
+            sections["familiarity"] = fit_subspaces(features[learned], examples.labels[learned], classes)
+        bost = np.ascontiguousarray(examples.bost[rows][:, bins])
+        parts.append(_Part(sections, examples.labels[rows], examples.clips[rows], bost, scores))
+    whole, *rest = (_calibrated(own, [x for x in parts[1:] if x is not own], classes, recipe) for own in parts)
+    return whole, dict(zip(numbers[1:], rest, strict=True))

@@ -7,8 +7,8 @@ import pickle
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import chain, islice
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from kinegrove.firmware_runner.video.losses import Losses
 from kinegrove.firmware_runner.video.reading import Frame
 from kinegrove.trainer.data.perceptual_hash import Fingerprint, MotionHasher
 from kinegrove.trainer.jobs.cache import Entry, file_digest, records
+from kinegrove.trainer.tasks.action.clutter import film
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.recipe import Recipe
 from kinegrove.trainer.tasks.action.recording import Record, Recorder, record
@@ -53,6 +54,16 @@ def _record(clip: Clip, features: FeatureSettings, views: Sequence[View], files:
         for hop in stream.flush():
             pickle.dump(record(hop), file)
     return Facts(losses, hasher.fingerprint(), count)
+
+
+@lru_cache(256)
+def clutter_records(number: int, features: FeatureSettings) -> list[Record]:
+    def find() -> list[Record]:
+        stream = Snippets(features, partial(Recorder, features))
+        hops = chain.from_iterable(stream.push(frame.image, frame.time) for frame in film(number))
+        return list(map(record, hops))
+
+    return Entry("clutter", number, features).value(find)[0]
 
 
 class PointCache(ExitStack):

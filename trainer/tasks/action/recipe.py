@@ -15,6 +15,7 @@ class Recipe:
     trees: int
     depth: int  # Tests on the way to a leaf.
     linear_heads: bool
+    clutter: int  # The drawn films that are learned as none of the classes.
     mirror: bool | None  # None leaves it to the data.
     zoom: tuple[float, float]  # The sizes at which people are shown, against their size in the clips.
     tempo: float  # Clips are played up to this many times faster or slower.
@@ -43,6 +44,7 @@ DEFAULT = Recipe(
         least_contrast=26,
         least_travel=170,
         prior_points=30,
+        band_depth=5,
         pair_points=8,
         pair_trees=15,
         pair_depth=3,
@@ -54,6 +56,7 @@ DEFAULT = Recipe(
     trees=15,
     depth=7,
     linear_heads=True,
+    clutter=60,
     mirror=None,
     zoom=(0.7, 1.35),
     tempo=1.15,
@@ -81,6 +84,7 @@ PAPER = Recipe(
         least_contrast=16,
         least_travel=0,
         prior_points=0,
+        band_depth=0,
         pair_points=16,
         pair_trees=15,
         pair_depth=4,
@@ -88,6 +92,7 @@ PAPER = Recipe(
     trees=15,
     depth=7,
     linear_heads=False,
+    clutter=0,
     mirror=False,
     zoom=(1.0, 1.0),
     tempo=1.0,

@@ -12,19 +12,25 @@ from kinegrove.edge.results import BACKGROUND
 from kinegrove.trainer.tasks.action.dataset import Clip
 
 LEAST_SHARE = 0.5  # Of the snippet or the range, whichever is shorter.
+SLACK = 0.01  # Seconds.
+
+
+def _is_action(clip: Clip, features: FeatureSettings) -> bool:
+    """Whether it is a range that is read with its context. The paper trims its clips, as format 1 did."""
+    return clip.label != BACKGROUND and (clip.start, clip.end) != (0, math.inf) and features.actor_size > 0
 
 
 def context(clip: Clip, features: FeatureSettings) -> tuple[float, float]:
     """The seconds of the recording to read. Background gets no more than its own, as an action may lie next to it."""
-    extra = 0 if clip.label == BACKGROUND else features.snippet / features.rate
+    extra = features.snippet / features.rate * _is_action(clip, features)
     return max(clip.start - extra, 0), clip.end + extra
 
 
 def teaches(clip: Clip, features: FeatureSettings, time: float) -> bool:
-    """Whether the snippet that is due at `time` does."""
-    if clip.label == BACKGROUND or (clip.start, clip.end) == (0, math.inf):
-        return True
-    length, end = features.snippet / features.rate, time - RADIUS / features.rate
-    begins = max(end - length, 0)
+    """Whether the snippet that is due at `time` stands for the clip."""
+    if not _is_action(clip, features):
+        return clip.start - SLACK <= time <= clip.end + SLACK
+    end = time - RADIUS / features.rate
+    begins = max(end - features.snippet / features.rate, 0)
     shared = min(end, clip.end) - max(begins, clip.start)
-    return shared >= LEAST_SHARE * min(end - begins, clip.end - clip.start)
+    return shared > 0 and shared >= LEAST_SHARE * min(end - begins, clip.end - clip.start)

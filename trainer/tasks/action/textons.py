@@ -1,5 +1,8 @@
 """Grows the semantic texton forest: random voxel tests, chosen by information gain."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +15,6 @@ from kinegrove.trainer.learn.trees import forest_table
 from kinegrove.trainer.tasks.action.features import Extracted
 from kinegrove.trainer.tasks.action.recipe import Recipe
 
-BOOTSTRAP = 0.7
 CANDIDATES = 24
 SPLIT_SAMPLE = 400  # The cuboids of a node on which its candidates are compared.
 LEAST_TO_SPLIT = 16
@@ -69,19 +71,39 @@ def _grow_tree(
         node += split(members[~goes_right], depth + 1), split(members[goes_right], depth + 1)
         return number
 
-    split(rng.choice(len(labels), int(np.ceil(BOOTSTRAP * len(labels))), p=balancing_weights(labels)), 0)
+    split(rng.choice(len(labels), len(labels), p=balancing_weights(labels)), 0)
     return nodes, probes
 
 
+@dataclass(frozen=True)
+class Grown:
+    """The nodes and probes of each tree, and the fold that it was grown on."""
+
+    trees: Sequence[tuple[list[list[int]], list[NDArray[Any]]]]
+    folds: NDArray[np.intp]
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        return np.array([len(nodes) for nodes, _ in self.trees])
+
+    def section(self, chosen: NDArray[np.bool_] | None = None) -> dict[str, Any]:
+        """The `textons` of a bundle, with all trees or the `chosen`."""
+        trees = self.trees if chosen is None else list(compress(self.trees, chosen))
+        table = forest_table([nodes for nodes, _ in trees])
+        table["nodes"][:, 0] = np.arange(len(table["nodes"]))
+        return {**table, "probes": np.concatenate([probes for _, probes in trees]).astype(np.int8)}
+
+
 def grow_textons(
-    extracted: Extracted, labels: NDArray[np.intp], rng: np.random.Generator, workers: Workers
-) -> dict[str, Any]:
-    """The `textons` section, from each clip's cuboids and label."""
-    cuboids, recipe = [each.cuboids for each in extracted.clips], extracted.recipe
-    by_voxel = np.ascontiguousarray(np.concatenate(cuboids).T)
-    by_point = np.repeat(labels, [len(each) for each in cuboids])
-    jobs = [(by_voxel, by_point, extracted.voxels, recipe, own) for own in rng.spawn(recipe.trees)]
-    trees = workers.map("Growing texton trees", _grow_tree, jobs)
-    table = forest_table([nodes for nodes, _ in trees])
-    table["nodes"][:, 0] = np.arange(len(table["nodes"]))
-    return {**table, "probes": np.concatenate([probes for _, probes in trees]).astype(np.int8)}
+    extracted: Extracted, labels: NDArray[np.intp], folds: NDArray[np.intp], rng: np.random.Generator, workers: Workers
+) -> Grown:
+    """From each clip's cuboids, label and fold. The folds in which something moves take turns to grow a tree."""
+    counts, recipe, samples = np.array([len(each.cuboids) for each in extracted.clips]), extracted.recipe, {}
+    for fold in np.unique(folds[counts > 0]).tolist():
+        cuboids = np.concatenate([each.cuboids for each in compress(extracted.clips, folds == fold)])
+        samples[fold] = np.ascontiguousarray(cuboids.T), np.repeat(labels, counts * (folds == fold))
+    turns = np.resize(list(samples), recipe.trees)
+    jobs = [
+        (*samples[fold], extracted.voxels, recipe, own) for fold, own in zip(turns, rng.spawn(len(turns)), strict=True)
+    ]
+    return Grown(workers.map("Growing texton trees", _grow_tree, jobs), turns)

@@ -27,7 +27,6 @@ class View:
     busy: float = 0.0  # After each frame, those of up to this many seconds are dropped.
     seed: int = 0  # Chooses how many, and how bad the degradation is.
     degradation: str | None = None
-    turns: int = 0  # Quarter turns, which make it a movement that was never taught.
 
     def settings(self, features: FeatureSettings) -> FeatureSettings:
         """No feature knows the window's size, so working at more rows is the same as a nearer person."""
@@ -38,7 +37,7 @@ class View:
         shown = cv2.flip(image, 1) if self.mirrored else image
         if self.contrast != 1:
             shown = cv2.addWeighted(shown, self.contrast, shown, 0, 128 * (1 - self.contrast))
-        return np.ascontiguousarray(np.rot90(shown, self.turns) if self.turns else shown, np.uint8)
+        return np.asarray(shown, np.uint8)
 
 
 def draw_views(recipe: Recipe, label: str, rng: np.random.Generator) -> list[View]:
