@@ -130,7 +130,9 @@ class Actors(Generic[W]):
                     self._admit(track)
 
     def _new(self) -> _Actor[W]:
-        return _Actor(self._make((self._settings.rows, self._settings.columns)), Cutout(self._settings))
+        return _Actor(
+            self._make((self._settings.rows, self._settings.columns)), Cutout(self._settings, self._frames.size[1])
+        )
 
     def _admit(self, track: Track) -> None:
         """When all windows are taken, it gets that of the actor that has kept still for longest, if any has."""

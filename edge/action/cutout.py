@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.action.recent import Kept
 from kinegrove.edge.action.settings import FeatureSettings
-from kinegrove.edge.kernels.kernel import I32_2D, U8_2D, U16, U16_1D, Kernel, at
+from kinegrove.edge.kernels.kernel import I32_2D, U8_2D, U16, U16_2D, Kernel, at, weighed
 from kinegrove.edge.tracking.boxes import Box
 
 MOST_ZOOM = 3.0
@@ -20,35 +20,38 @@ TOLERANCE = 1.3  # Times the learned size, either way.
 LONGEST_STEP = 1.5  # Pixels of a level for one of the window's. Beyond that, the next level is read.
 RIM = 4  # Pixels of the window, in which no point is found.
 LEAD = 0.5  # Seconds of the actor's way that the window is placed ahead.
-BRIGHTEST, MOST_GAIN, GAIN_UNIT = 200, 3.0, 16  # A darker window is brightened, as far as that allows.
+BRIGHTEST, MOST_GAIN, GAIN_UNIT = 200, 4.0, 16  # A darker window is brightened, as far as that allows.
 SLACK = 0.005  # Seconds. A frame this near a tick stands for it.
 
 
 @Kernel
-def cut(old: U8_2D, new: U8_2D, share: U16, rows: I32_2D, columns: I32_2D, gain: U16, line: U16_1D, out: U8_2D) -> None:
+def cut(
+    old: U8_2D, new: U8_2D, share: U16, rows: I32_2D, columns: I32_2D, gain: U16, lines: U16_2D, out: U8_2D
+) -> None:
     """Bilinear samples of a mix of two frames, `share` sixteenths of the way from `old` to `new`, times `gain` / 16.
 
     `rows` and `columns` hold each sample's first pixel, and then how many sixteenths it lies beyond that.
     """
-    first, rest = columns[0, 0], np.uint16(16 - share)
-    span = columns[0, out.shape[1] - 1] + 2 - first
+    first, rest, width = columns[0, 0], np.uint16(16 - share), out.shape[1]
+    span, starts, beyond = columns[0, width - 1] + 2 - first, columns[0], columns[1]
+    mixed, pairs, picked = lines[0], lines[1], lines[2]
     for y in range(len(out)):
         lower = np.uint16(rows[1, y])
-        upper, top = np.uint16(16 - lower), rows[0, y]
+        upper, top, target = np.uint16(16 - lower), rows[0, y], out[y]
         a, b, c, d = old[top, first:], old[top + 1, first:], new[top, first:], new[top + 1, first:]
-        p, q, r, s = (
-            np.uint16(rest * upper),
-            np.uint16(rest * lower),
-            np.uint16(share * upper),
-            np.uint16(share * lower),
-        )
-        for x in range(span):
-            line[x] = np.uint16(p * a[x] + q * b[x] + r * c[x] + s * d[x])
-        target = out[y]
-        for x in range(len(target)):
-            left, right = at(columns[0, x] - first), np.int32(columns[1, x])
-            mixed = np.int32((16 - right) * line[left] + right * line[left + at(1)])
-            target[x] = min(np.int32(np.int32(mixed * gain + 32768) >> 16), np.int32(255))
+        p, q = np.uint16(rest * upper), np.uint16(rest * lower)
+        r, s = np.uint16(share * upper), np.uint16(share * lower)
+        for x in range(min((span + 31) & -32, len(a))):  # Whole vectors, where the row is long enough.
+            total = np.add(weighed(a[x], p, b[x], q), weighed(c[x], r, d[x], s))
+            mixed[x] = np.add(total, np.uint16(128)) >> np.uint16(8)
+        for x in range((span + 31) & -32):
+            pairs[x] = mixed[x] | mixed[at(x + 1)] << 8
+        for x in range(width):
+            picked[x] = pairs[at(starts[x] - first)]
+        for x in range(width):
+            right, pair = np.uint16(beyond[x]), picked[x]
+            level = weighed(np.uint16(pair & 255), np.uint16(16 - right), np.uint16(pair >> 8), right) >> np.uint16(2)
+            target[x] = min(np.add(np.multiply(level, gain), np.uint16(32)) >> np.uint16(6), np.uint16(255))
 
 
 def _taps(start: float, step: float, length: int, out: NDArray[np.int32]) -> None:
@@ -58,13 +61,13 @@ def _taps(start: float, step: float, length: int, out: NDArray[np.int32]) -> Non
 
 
 class Cutout:
-    """Boxes are in pixels of the frames' first level, of which one is `zoom` of the window's."""
+    """Boxes are in pixels of the frames' first level, which is `width` wide. One of those is `zoom` of the window's."""
 
-    def __init__(self, settings: FeatureSettings) -> None:
+    def __init__(self, settings: FeatureSettings, width: int) -> None:
         self._size = settings.actor_size
         self._frame = np.zeros((settings.rows, settings.columns), np.uint8)
         self._rows, self._columns = np.zeros((2, settings.rows), np.int32), np.zeros((2, settings.columns), np.int32)
-        self._line = np.zeros(0, np.uint16)
+        self._lines = np.zeros((3, max(width, settings.columns) + 33), np.uint16)
         self._left = self._top = self.zoom = 0.0
         self._level, self._gain = 0, GAIN_UNIT
 
@@ -85,8 +88,6 @@ class Cutout:
         picture, scale = latest.levels[self._level], 1 << self._level
         _taps(self._left / scale, 1 / (self.zoom * scale), picture.shape[1], self._columns)
         _taps(self._top / scale, 1 / (self.zoom * scale), picture.shape[0], self._rows)
-        if len(self._line) < latest.levels[0].shape[1]:
-            self._line = np.zeros(latest.levels[0].shape[1], np.uint16)
         seen = picture[self._rows[0, 0] : self._rows[0, -1] + 1, self._columns[0, 0] : self._columns[0, -1] + 1]
         self._gain = int(GAIN_UNIT * min(max(BRIGHTEST / (int(seen.max()) + 1), 1), MOST_GAIN))
 
@@ -109,7 +110,7 @@ class Cutout:
         if time - old.time > SLACK and new is not old:
             share = round(16 * (time - old.time) / (new.time - old.time))
         pictures = old.levels[self._level], new.levels[self._level]
-        cut(*pictures, share, self._rows, self._columns, self._gain, self._line, self._frame)
+        cut(*pictures, share, self._rows, self._columns, self._gain, self._lines, self._frame)
         return self._frame
 
     def _zoom_for(self, size: float) -> float:

@@ -92,13 +92,13 @@ def _products(old: I16_1D, new: I16_1D, stride: int, work: I32_2D) -> None:
 
 
 @helper
-def _mask(work: I32_2D, stride: int, histogram: I32_1D, out: I32_1D) -> None:
-    """1 where the change is over 2.5 times the frame's median, which is taken for its noise.
+def _mask(work: I32_2D, stride: int, tenths: int, histogram: I32_1D, out: I32_1D) -> None:
+    """1 where the change is over so many `tenths` of the frame's median, which is taken for its noise.
 
     The bar rises for cells brighter than the median, since a change of light or exposure changes those most.
     """
     change, light = work[CHANGE], work[LIGHT]
-    bar = np.float32(2.5 * _median(work, CHANGE, stride, 3, histogram))
+    bar = np.float32(tenths / 10 * _median(work, CHANGE, stride, 3, histogram))
     bar_per_light = bar / np.float32(_median(work, LIGHT, stride, 7, histogram) + 128)
     bar = max(bar, np.float32(LEAST_CHANGE))
     for i in range(out.size):
@@ -146,7 +146,15 @@ def _crop(cells: I32_1D, stride: int, out: U8_2D, margin: int) -> None:
 
 @Kernel
 def measure_motion(
-    frame: U8_2D, first: int, smooth: I16_2D, work: I32_2D, histogram: I32_1D, planes: U8_3D, margin: int, moving: U8_2D
+    frame: U8_2D,
+    first: int,
+    tenths: int,
+    smooth: I16_2D,
+    work: I32_2D,
+    histogram: I32_1D,
+    planes: U8_3D,
+    margin: int,
+    moving: U8_2D,
 ) -> None:
     """Compare `frame` with the last one, which `smooth` remembers; a `first` frame is compared with itself.
 
@@ -165,7 +173,7 @@ def measure_motion(
         _sum_of_five(work[k], 1, spare)
         _sum_of_five(spare, stride, work[k])
     mask = spare
-    _mask(work, stride, histogram, mask)
+    _mask(work, stride, tenths, histogram, mask)
     _solve(work, mask)
     for plane in range(len(planes)):
         _crop(work[plane], stride, planes[plane], margin)
@@ -177,7 +185,8 @@ def measure_motion(
 class Motion:
     """State and scratch of `measure_motion` for frames of (rows, columns), both even."""
 
-    def __init__(self, rows: int, columns: int) -> None:
+    def __init__(self, rows: int, columns: int, over_noise: int) -> None:
+        self._over_noise = over_noise
         size = (rows // 2 + 2 * BORDER) * (columns // 2 + 2 * BORDER)
         self._smooth = np.zeros((2, size), np.int16)
         self._work = np.zeros((SPARE + 1, size), np.int32)
@@ -190,5 +199,7 @@ class Motion:
     def measure(
         self, frame: NDArray[np.uint8], planes: NDArray[np.uint8], margin: int, moving: NDArray[np.uint8]
     ) -> None:
-        measure_motion(frame, self._first, self._smooth, self._work, self._histogram, planes, margin, moving)
+        measure_motion(
+            frame, self._first, self._over_noise, self._smooth, self._work, self._histogram, planes, margin, moving
+        )
         self._first = 0

@@ -63,7 +63,7 @@ class PointStream:
         self._ring = np.empty((settings.history + RADIUS + 1, len(rest), *plane), np.uint8)
         self._ring[:] = self._rest = np.array(rest, np.uint8)[:, None, None]
         self._inner = slice(margin, -margin)
-        self._motion = Motion(rows, columns)
+        self._motion = Motion(rows, columns, settings.over_noise)
         self._moving = np.zeros((RADIUS + 1, rows // 2, columns // 2), np.uint8)
         # A model that reads grey voxels still needs the mask that comes with the motion planes.
         self._unread = None if settings.motion_planes else np.zeros((3, rows // 2, columns // 2), np.uint8)

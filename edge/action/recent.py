@@ -3,7 +3,6 @@
 An actor is known only some frames after it starts to move, and its size later still. It is then cut from these.
 """
 
-import math
 from collections import deque
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.imaging.shrink import Shrinker
 from kinegrove.edge.imaging.steady import Steadier
 from kinegrove.edge.imaging.weather import Weather
-from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, at
+from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, U16_2D, Kernel, at
 
 FRAMES = 22
 MOST_PIXELS = 1280 * 720  # A larger frame is halved until it fits.
@@ -26,12 +25,13 @@ NOISE, LEAST_CHANGE = 5, 40  # Grey levels: of a pixel, and summed over the over
 
 
 @Kernel
-def halve(image: U8_2D, out: U8_2D) -> None:
+def halve(pairs: U16_2D, out: U8_2D) -> None:
+    """The mean of each 2x2 pixels. A row of `pairs` holds two pixels in each number, which spares a shuffle."""
     for y in range(len(out)):
-        upper, lower, target = image[2 * y], image[2 * y + 1], out[y]
+        upper, lower, target = pairs[2 * y], pairs[2 * y + 1], out[y]
         for x in range(len(target)):
-            total = upper[at(2 * x)] + upper[at(2 * x + 1)] + lower[at(2 * x)] + lower[at(2 * x + 1)]
-            target[x] = np.uint16(total + 2) >> 2
+            above, below = upper[x], lower[x]
+            target[x] = np.uint16((above & 255) + (above >> 8) + (below & 255) + (below >> 8) + 2) >> 2
 
 
 @Kernel
@@ -46,7 +46,7 @@ def change_between(old: U8_1D, new: U8_1D) -> int:
 
 def _build(levels: list[NDArray[np.uint8]]) -> None:
     for level in range(1, len(levels)):
-        halve(levels[level - 1], levels[level])
+        halve(levels[level - 1].view(np.uint16), levels[level])
 
 
 class Kept(NamedTuple):
@@ -63,13 +63,14 @@ class RecentFrames:
         rows, columns = shape[:2]
         while rows * columns > MOST_PIXELS:
             rows, columns = rows // 2, columns // 2
-        self.size = max(rows, LEAST_SIDE), max(columns, LEAST_SIDE)
-        self.sizes = [self.size]
-        while math.prod(self.sizes[-1]) > OVERVIEW_PIXELS and min(self.sizes[-1]) >= 2 * LEAST_SIDE:
-            self.sizes.append((self.sizes[-1][0] // 2, self.sizes[-1][1] // 2))
+        rows, columns, halvings = max(rows, LEAST_SIDE), max(columns, LEAST_SIDE), 0
+        while rows * columns >> 2 * halvings > OVERVIEW_PIXELS and min(rows, columns) >> halvings >= 2 * LEAST_SIDE:
+            halvings += 1
+        self._whole, self.size = (rows, columns), (rows, columns >> halvings << halvings)
+        self.sizes = [(self.size[0] >> level, self.size[1] >> level) for level in range(halvings + 1)]
         self.kept: deque[Kept] = deque()
         self._free = [[np.zeros(size, np.uint8) for size in self.sizes] for _ in range(FRAMES + 1)]
-        self._shrinker, self._grey = Shrinker(shape, *self.size), np.zeros(self.size, np.uint8)
+        self._shrinker, self._grey = Shrinker(shape, *self._whole), np.zeros(self._whole, np.uint8)
         self._steadier, self._weather = Steadier(self.size), Weather(self.size)
         self._change = 0
 
@@ -109,9 +110,9 @@ class RecentFrames:
             self._free.append(self.kept.popleft().levels)
 
     def _as_grey(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        if image.shape == self.size:
-            return np.ascontiguousarray(image)
-        if image.shape != self._shrinker.shape:
-            self._shrinker = Shrinker(image.shape, *self.size)
-        self._shrinker(image, self._grey)
-        return self._grey
+        if image.shape != self._whole:
+            if image.shape != self._shrinker.shape:
+                self._shrinker = Shrinker(image.shape, *self._whole)
+            self._shrinker(image, self._grey)
+            image = self._grey
+        return np.ascontiguousarray(image[:, : self.size[1]])

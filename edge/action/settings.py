@@ -18,6 +18,7 @@ class FeatureSettings:
     rows: int = _between(32, 480)
     columns: int = _between(0, 960)
     actor_size: int = _between(0, 400)
+    over_noise: int = _between(10, 100)
     space_threshold: int = _between(0, 254)
     time_threshold: int = _between(0, 254)
     points: int = _between(1, 256)

@@ -19,7 +19,14 @@ def _whole_picture(action: Any) -> None:
         and isinstance(action.get("settings"), dict)
         and isinstance(action.get("classes"), list)
     ):
-        action["settings"] = {"least_travel": 0, **action["settings"], "columns": 0, "actor_size": 0, "band_depth": 0}
+        action["settings"] = {
+            "least_travel": 0,
+            **action["settings"],
+            "columns": 0,
+            "actor_size": 0,
+            "band_depth": 0,
+            "over_noise": 25,
+        }
         each = np.ones(len(action["classes"]), np.float32)
         action |= {"clutter": 0, "events": {"thresholds": 0 * each, "durations": np.float32(0.3) * each}}
 

@@ -1,4 +1,4 @@
-"""Drawn films of what moves in a scene and is no action: foliage, traffic, a screen and flickering light.
+"""Drawn films of what moves in a scene and is no action: foliage, traffic, a crowd, a screen and flickering light.
 
 Every model learns that these belong to none of its classes, so it keeps silent even if it was given no background.
 """
@@ -56,7 +56,7 @@ def _moved(picture: Picture, shift: complex, zoom: float = 1, degrees: float = 0
 def foliage(rng: np.random.Generator) -> Painter:
     """A ragged patch, whose parts sway each in their own time."""
     ground, leaves, side = _ground(rng), _texture(rng), rng.uniform(30, 220)
-    both = np.dstack([leaves, _patch(rng, side * rng.uniform(0.6, 1.2), side, True) * (_field(rng, 7) > -0.8)])
+    both = np.dstack([leaves, _patch(rng, side * rng.uniform(0.25, 1.2), side, True) * (_field(rng, 7) > -0.8)])
     reach, grain = rng.uniform(0.5, 7), rng.uniform(12, 120)
     sways = [(rng.uniform(1.5, 12), rng.uniform(0, 7), np.dstack([_field(rng, grain) for _ in "xy"])) for _ in range(3)]
     places = np.dstack(np.mgrid[:ROWS, :COLUMNS][::-1]).astype(np.float32)
@@ -113,7 +113,27 @@ def light(rng: np.random.Generator) -> Painter:
     return paint
 
 
-PAINTERS = foliage, traffic, screen, foliage, traffic, light
+def crowd(rng: np.random.Generator) -> Painter:
+    """Several small walkers who pass each other, and so are one region."""
+    ground, height, count = _ground(rng), rng.uniform(22, 45), rng.integers(2, 6)
+    places = complex(COLUMNS, ROWS) / 2 + height * rng.normal(0, (0.6, 0.35), (count, 2)) @ [1, 1j]
+    ways = height * rng.normal(0, (0.6, 0.15), (count, 2)) @ [1, 1j]
+    walkers = list(zip(places, ways, rng.uniform(0, 7, count), rng.uniform(0, 255, (count, 2)).tolist(), strict=True))
+
+    def paint(time: float) -> Picture:
+        picture = ground.copy()
+        for place, way, phase, (coat, legs) in walkers:
+            hip, step = place + way * (time - SECONDS / 2), (0.08 * height + 0.2 * way.real) * np.sin(6 * time + phase)
+            ends = (0.45j * height + step, legs, 9), (0.45j * height - step, legs, 9), (-0.4j * height, coat, 5)
+            for end, grey, thinness in ends:
+                line = [(round(8 * each.real), round(8 * each.imag)) for each in (hip, hip + end)]
+                cv2.line(picture, line[0], line[1], grey, round(height / thinness), shift=3)
+        return picture
+
+    return paint
+
+
+PAINTERS = foliage, traffic, crowd, screen, foliage, traffic, crowd, light
 
 
 def film(number: int) -> Iterator[Frame]:

@@ -18,7 +18,7 @@ FEWEST_ROWS = 64  # Of a shrunken frame.
 
 def night(rng: np.random.Generator) -> Degrader:
     """Dim and noisy. Under infrared, what is dark by day is often bright."""
-    gain, black, spread = rng.uniform(0.2, 0.5), rng.uniform(0, 25), rng.uniform(1.5, 4.5)
+    gain, black, spread = rng.uniform(0.15, 0.45), rng.uniform(0, 25), rng.uniform(1.5, 5)
     slope, level = (-gain, black + 255 * gain) if rng.random() < 0.3 else (gain, black)
 
     @cache
