@@ -88,7 +88,7 @@ def few_takes(clips: Sequence[Clip], workers: Workers) -> None:
                 for clip in taught((clip for clip in own if clip not in last), [gesture], background)
             ]
             extracted = checked_features(takes, [], DEFAULT, 0, workers)
-            checkpoint = fit_action(extracted, sorted([gesture, BACKGROUND]), workers)
+            checkpoint, _ = fit_action(extracted, sorted([gesture, BACKGROUND]), workers)
             model = as_shipped(checkpoint, gesture).model(ACTION)
             count_events(model, last, background, same)
             count_events(model, (clip for clip in clips if clip.group != person), background, other)

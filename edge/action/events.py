@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -77,13 +77,12 @@ class _Actor:
         self.open: str | None = None
         self.held = self.confidence = 0.0
 
-    def event(self, time: float, label: str, start: bool) -> Event:
-        state = "start" if start else "end"
-        return Event(time, label, state, self.latest.tracker_id, self.latest.xyxy, self.confidence)  # type: ignore[arg-type]
+    def event(self, time: float, label: str, state: Literal["start", "end"]) -> Event:
+        return Event(time, label, state, self.latest.tracker_id, self.latest.xyxy, self.confidence)
 
     def end(self, time: float) -> list[Event]:
         label, self.open = self.open, None
-        return [] if label is None else [self.event(time, label, False)]
+        return [] if label is None else [self.event(time, label, "end")]
 
 
 class Events:
@@ -98,7 +97,8 @@ class Events:
         self._time, before, self._actors = time, self._actors, {}
         events = []
         for answer in answers:
-            actor = self._actors[answer.tracker_id] = before.pop(answer.tracker_id, None) or _Actor(answer, time)
+            number = answer.tracker_id
+            actor = self._actors[number] = before.pop(number) if number in before else _Actor(answer, time)
             events += self._step(actor, answer)
         return [event for gone in before.values() for event in gone.end(time)] + events
 
@@ -130,5 +130,5 @@ class Events:
                 events += actor.end(time)
         if due:
             actor.open, actor.held, actor.confidence = label, time, answer.confidence
-            events.append(actor.event(time, label, True))
+            events.append(actor.event(time, label, "start"))
         return events

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.imaging.shrink import Shrinker
 from kinegrove.edge.imaging.steady import Steadier
 from kinegrove.edge.imaging.weather import Weather
-from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, U16_2D, Kernel, at
+from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, U16_2D, Kernel
 
 FRAMES = 22
 MOST_PIXELS = 1280 * 720  # A larger frame is halved until it fits.

@@ -73,7 +73,7 @@ def mark_moving(picture: U8_2D, change: U16_2D, share: float, histogram: I32_1D,
     for sample in range(change.size // step):
         level = picture[sample * step // change.shape[1] * CELL, sample * step % change.shape[1] * CELL]
         if 16 < level < 250:  # Black bars and blown highlights have no noise.
-            histogram[min(cells[sample * step], len(histogram) - 1)] += 1
+            histogram[min(int(cells[sample * step]), len(histogram) - 1)] += 1
             light, live = light + level, live + 1
     floor = CELL * CELL * max(share * light / max(live, 1), LEAST_FLOOR)
     bar, highest = np.float32(max(floor, floor / 2 + OVER_NOISE * _median(histogram, live))), np.uint8(0)

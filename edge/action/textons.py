@@ -1,6 +1,6 @@
 """The semantic texton forest: voxel tests that turn a point into one codeword a tree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ class Textons:
 
     forest: Forest
     probes: NDArray[np.int8]
+    _codes: dict[int, NDArray[np.uint8]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(cls, fields: Fields, settings: FeatureSettings) -> "Textons":
@@ -48,6 +49,11 @@ class Textons:
 
     def codes(self, depth: int) -> NDArray[np.uint8]:
         """Each leaf's codeword when its tree is cut at `depth`: the first turns on its path, as bits."""
+        if depth not in self._codes:
+            self._codes[depth] = self._cut(depth)
+        return self._codes[depth]
+
+    def _cut(self, depth: int) -> NDArray[np.uint8]:
         children = self.forest.children()
         code = np.zeros(len(children) + self.forest.leaves, np.uint8)
         level, bit = self.forest.roots[:-1], (1 << depth) >> 1

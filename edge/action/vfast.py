@@ -122,8 +122,8 @@ def find_points(
 
     `volume` is a flat ring of frames; `circles` (3, 17) holds, for each plane, the offsets of the circle
     and then of its centre. A corner responds in at least two planes, lies in a cell of the half-size mask
-    `moving` and in `box` (left, top, right, bottom), and is the highest of its 3x3 pixels. Its saliency is the squared norm of the three scores.
-    `contrast[0]` gets the highest XT or YT score of any corner.
+    `moving` and in `box` (left, top, right, bottom), and is the highest of its 3x3 pixels. Its saliency is the
+    squared norm of the three scores. `contrast[0]` gets the highest XT or YT score of any corner.
     """
     rows, columns = 2 * moving.shape[0], 2 * moving.shape[1]
     top, bottom, contrast[0] = rows, 0, 0

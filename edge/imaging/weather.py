@@ -38,7 +38,7 @@ def count_marks(frame: U8_2D, width: int, before: U8_2D) -> int:
                 first, second = old[x], old[at(x + 2 * width)]
                 stirred = max(_over(left, first) | _over(first, left), _over(right, second) | _over(second, right))
                 best = max(best, _over(_over(middle, max(left, right, old[at(x + width)])), stirred))
-        count += best >= BRIGHTER
+        count += int(best >= BRIGHTER)
     for row in range(ROWS):
         new, old = frame[(2 * row + 1) * len(frame) // (2 * ROWS)], before[row]
         for x in range(len(old)):

@@ -8,14 +8,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from kinegrove.firmware_runner.video.reading import Frame
 
 ROWS, COLUMNS, SECONDS = 120, 160, 2.6
 RATES = (25, 25, 15, 8)
 
-Picture = NDArray[Any]  # Float32 grey levels.
+Picture = Any  # An array of grey levels in float32, as OpenCV gives it.
 Painter = Callable[[float], Picture]  # Of a time in seconds.
 
 
@@ -47,7 +46,7 @@ def _patch(rng: np.random.Generator, height: float, width: float, round_: bool) 
 
 
 def _moved(picture: Picture, shift: complex, zoom: float = 1, degrees: float = 0, wrap: bool = False) -> Picture:
-    matrix = cv2.getRotationMatrix2D((COLUMNS / 2, ROWS / 2), degrees, zoom)
+    matrix: Any = cv2.getRotationMatrix2D((COLUMNS / 2, ROWS / 2), degrees, zoom)
     matrix[:, 2] += shift.real, shift.imag
     border = cv2.BORDER_REFLECT if wrap else cv2.BORDER_CONSTANT
     return cv2.warpAffine(picture, matrix, (COLUMNS, ROWS), borderMode=border)
@@ -59,11 +58,11 @@ def foliage(rng: np.random.Generator) -> Painter:
     both = np.dstack([leaves, _patch(rng, side * rng.uniform(0.25, 1.2), side, True) * (_field(rng, 7) > -0.8)])
     reach, grain = rng.uniform(0.5, 7), rng.uniform(12, 120)
     sways = [(rng.uniform(1.5, 12), rng.uniform(0, 7), np.dstack([_field(rng, grain) for _ in "xy"])) for _ in range(3)]
-    places = np.dstack(np.mgrid[:ROWS, :COLUMNS][::-1]).astype(np.float32)
+    places = np.dstack(np.meshgrid(np.arange(COLUMNS), np.arange(ROWS))).astype(np.float32)
 
     def paint(time: float) -> Picture:
         warp = places + sum(np.float32(reach * np.sin(pace * time + phase)) * own for pace, phase, own in sways)
-        swayed = cv2.remap(both, warp, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        swayed = cv2.remap(both, warp, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return np.asarray(ground + swayed[..., 1] * (swayed[..., 0] - ground))
 
     return paint
@@ -104,7 +103,7 @@ def screen(rng: np.random.Generator) -> Painter:
 def light(rng: np.random.Generator) -> Painter:
     """Patches of shade that drift and flicker."""
     ground, shade, side = _texture(rng), _field(rng, rng.uniform(8, 40)), rng.uniform(40, 220)
-    shape, drift, pace = _patch(rng, side, side, True), rng.normal(0, 25, 2) @ [1, 1j], rng.uniform(0, 15)
+    shape, drift, pace = _patch(rng, side, side, True), complex(*rng.normal(0, 25, 2)), rng.uniform(0, 15)
 
     def paint(time: float) -> Picture:
         depth = np.float32(0.25 * np.cos(pace * time))

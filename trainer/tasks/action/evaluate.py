@@ -36,8 +36,9 @@ def tally_hop(
 ) -> None:
     """Count the `scores` of the actors that move, or else one idle snippet, for the clips that the hop stands for."""
     for tally in tallies:
-        for own in (scores or [None]) if teaches(tally.clip, model.settings, time) else ():
-            tally.add(own, model.fusion.threshold, time)
+        if teaches(tally.clip, model.settings, time):
+            for number in range(max(len(scores), 1)):
+                tally.add(scores[number] if scores else None, model.fusion.threshold, time)
 
 
 def _score_clip(model: ActionModel, read: Reader, clip: Clip) -> ClipTally | None:

@@ -64,14 +64,12 @@ def _tested(
     examples: Examples, labels: NDArray[np.intp], folds: NDArray[np.intp], forest: Grown, pair_trees: int
 ) -> NDArray[np.bool_]:
     """The clips that a model without their fold can be asked about: it has trees, and knows their class and another."""
-    rows = testable(examples.labels, folds[examples.clips]) & (
-        forest.folds[:pair_trees, None] != folds[examples.clips]
-    ).any(axis=0)
-    known = {(fold, label) for fold, label in zip(folds[examples.clips[rows]], examples.labels[rows], strict=True)}
+    own = folds[examples.clips]
+    rows = testable(examples.labels, own) & (forest.folds[:pair_trees, None] != own).any(axis=0)
+    asked = np.zeros((folds.max() + 1, labels.max() + 1), bool)
+    asked[own[rows], examples.labels[rows]] = True
     still = ~np.isin(np.arange(len(labels)), examples.clips)
-    return np.array([pair in known for pair in zip(folds, labels, strict=True)]) | (
-        still & np.isin(folds, folds[examples.clips[rows]])
-    )
+    return np.asarray(asked[folds, labels] | (still & asked.any(axis=1)[folds]))
 
 
 def _trace(

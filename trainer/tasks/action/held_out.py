@@ -90,7 +90,7 @@ def score_traces(traces: Iterable[Trace], classes: Sequence[str], rule: EventRul
 
 
 def usual_thresholds(classes: Sequence[str], familiarities: Sequence[Sequence[float]]) -> dict[str, float]:
-    """Recordings hold few of the things that a model must not mistake, so a threshold is as high as the action allows."""
+    """Recordings hold few of the things that could be mistaken, so a threshold is as high as its action allows."""
     return {
         name: float(np.clip(np.quantile(own, USUAL_QUANTILE), *USUAL_RANGE)) if len(own) >= LEAST_SNIPPETS else UNFITTED
         for name, own in zip(classes, familiarities, strict=True)

@@ -4,6 +4,8 @@ A model that learned from every actor of the other groups scores each actor. Who
 its class alone, while a passer-by is like the passers-by of any class, or like nobody.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import Ridge
@@ -19,7 +21,7 @@ ROWS, PENALTY = 1200, 3e-4
 def _outputs(
     examples: Examples, asked: NDArray[np.bool_], folds: NDArray[np.intp], rng: np.random.Generator
 ) -> NDArray[np.float64]:
-    """For each row that is `asked` for, the output of its class, from a ridge fit without its fold. 0 if none has it."""
+    """For each row that is `asked` for, the output of its class, from a ridge fit without its fold."""
     outputs, labels = np.zeros(len(folds)), examples.labels
     scale = 1 / max(float(np.linalg.norm(examples.bost[:: len(folds) // ROWS + 1].std(axis=0))), 1)
     for fold in np.unique(folds[asked]):
@@ -42,7 +44,7 @@ def without_passers_by(
     bags, actor = np.unique(np.c_[examples.clips, examples.views, examples.actors], axis=0, return_inverse=True)
     actor, film = actor.ravel(), np.unique(bags[:, :2], axis=0, return_inverse=True)[1].ravel()
 
-    def best_of_film(values: NDArray[np.floating]) -> NDArray[np.float64]:
+    def best_of_film(values: NDArray[Any]) -> NDArray[np.float64]:
         best = np.full(film.max() + 1, -np.inf)
         np.maximum.at(best, film, values)
         return best[film]

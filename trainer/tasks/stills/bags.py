@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.trainer.jobs.workers import Workers
-from kinegrove.trainer.learn.linear_head import fit_ridge
+from kinegrove.trainer.learn.linear_head import fit_ridges
 from kinegrove.trainer.learn.splits import assign_folds
 
 FOLDS = 4
@@ -41,7 +41,8 @@ def fit_bags(
 
     def fit(known: NDArray[np.bool_]) -> dict[str, Any]:
         own = np.repeat(weights[known] / weights[known].sum() / views, views)
-        return fit_ridge(bags[known].reshape(-1, leaves), targets[known].repeat(views, axis=0), own, PENALTY, SCALING)
+        rows = bags[known].reshape(-1, leaves), targets[known].repeat(views, axis=0)
+        return fit_ridges(*rows, own, [PENALTY], SCALING)[0]
 
     held = range(folds.max() + 1 if folds.any() else 0)
     head, *others = workers.map("Fitting labels", fit, [(folds != fold,) for fold in (-1, *held)])
