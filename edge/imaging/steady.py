@@ -41,7 +41,7 @@ USUAL, BEFORE, AFTER = range(3)  # The rows of `zones`: the running mean of thei
 
 @Kernel
 def pick_landmarks(frame: U8_2D, margin: int, places: I32_1D, marks: F32_2D) -> None:
-    """Zone by zone, the steepest of 16 places in each cell of the grid. Cells prefer slopes across and down by turns."""
+    """Zone by zone, the steepest of 16 places in each cell of the grid. Slopes across and down take turns."""
     height, width, steps = frame.shape[0] - 2 * margin, frame.shape[1] - 2 * margin, 4 * ZONES * PER_ZONE
     for i in range(len(places)):
         zone, cell, best = i // IN_ZONE, i % IN_ZONE, -1

@@ -62,7 +62,7 @@ def foliage(rng: np.random.Generator) -> Painter:
 
     def paint(time: float) -> Picture:
         warp = places + sum(np.float32(reach * np.sin(pace * time + phase)) * own for pace, phase, own in sways)
-        swayed = cv2.remap(both, warp, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        swayed = cv2.remap(both, warp[..., 0], warp[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return np.asarray(ground + swayed[..., 1] * (swayed[..., 0] - ground))
 
     return paint
@@ -91,7 +91,7 @@ def screen(rng: np.random.Generator) -> Painter:
     """A rectangle with shots that pan, zoom and turn, and cuts between them."""
     ground, height, length = _ground(rng), rng.uniform(25, 80), rng.uniform(0.3, 1.5)
     shape = _patch(rng, height, height * rng.uniform(1.2, 1.8), False)
-    shots = [(_texture(rng), rng.normal(0, 20, 2) @ [1, 1j], *rng.normal(0, (0.2, 15))) for _ in range(4)]
+    shots: list[Any] = [(_texture(rng), rng.normal(0, 20, 2) @ [1, 1j], *rng.normal(0, (0.2, 15))) for _ in range(4)]
 
     def paint(time: float) -> Picture:
         (texture, pan, zoom, turn), since = shots[int(time / length) % len(shots)], time % length

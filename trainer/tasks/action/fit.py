@@ -69,7 +69,7 @@ def _tested(
     asked = np.zeros((folds.max() + 1, labels.max() + 1), bool)
     asked[own[rows], examples.labels[rows]] = True
     still = ~np.isin(np.arange(len(labels)), examples.clips)
-    return np.asarray(asked[folds, labels] | (still & asked.any(axis=1)[folds]))
+    return np.asarray(asked[folds, labels] | (still & asked[folds].any(axis=1)))
 
 
 def _trace(
