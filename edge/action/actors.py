@@ -74,7 +74,7 @@ class Actors(Generic[W]):
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
         self._frames.push(image, time)
         self._shape, self._last = image.shape, time
-        self._lap("steady")
+        self._lap("resample")
         now = (time - self._start) * self._settings.rate
         while (tick := self._due) <= now + SLACK:
             self._due += self._settings.hop

@@ -14,7 +14,7 @@ from kinegrove.edge.imaging.steady import Steadier
 from kinegrove.edge.imaging.weather import Weather
 from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, U16_2D, Kernel
 
-FRAMES = 22
+FRAMES = 15
 MOST_PIXELS = 1280 * 720  # A larger frame is halved until it fits.
 OVERVIEW_PIXELS = 60_000  # Of the last level, in which motion is looked for.
 LEAST_SIDE = 8

@@ -46,7 +46,7 @@ class Recogniser:
         self, model: ActionModel, min_duration: float | None, lap: Lap, sensitivity: float | None = None
     ) -> None:
         self._lap, self._snippets, self._label = lap, model.snippets(lap), Labeller(model, sensitivity)
-        self._events = Events(model.rule.moved(min_duration, sensitivity))
+        self._model, self._events = model, Events(model.rule.moved(min_duration, sensitivity))
         self.event_labels = tuple(model.rule.thresholds)
 
     def reserve(self, shape: tuple[int, ...]) -> object:
@@ -56,10 +56,15 @@ class Recogniser:
         return self.read(frame.image, frame.time)
 
     def read(self, image: NDArray[np.uint8], time: float) -> list[ActionResult | Event]:
-        ended = self.flush() if self._snippets.breaks(image.shape, time) else []
+        ended = self._end() if self._snippets.breaks(image.shape, time) else []
         return ended + self._results(self._snippets.push(image, time))
 
     def flush(self) -> list[ActionResult | Event]:
+        """The next stream numbers its actors from 1."""
+        ended, self._snippets = self._end(), self._model.snippets(self._lap)
+        return ended
+
+    def _end(self) -> list[ActionResult | Event]:
         return [*self._results(self._snippets.flush()), *self._events.flush()]
 
     def _results(self, hops: Iterable[Hop[Window]]) -> list[ActionResult | Event]:

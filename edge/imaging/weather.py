@@ -26,9 +26,9 @@ def _over(a: Any, b: Any) -> Any:
 def count_marks(frame: U8_2D, width: int, before: U8_2D) -> int:
     """The cells in which a pixel has become brighter than those `width` to each side, which have not changed.
 
-    `before` remembers the rows.
+    `before` remembers the rows. If nearly everything has changed, as on a dead channel, no cell counts.
     """
-    run, count = (frame.shape[1] - 2 * width) // CELLS, 0
+    run, count, changed = (frame.shape[1] - 2 * width) // CELLS, 0, np.int32(0)
     for cell in range(CELLS * CELLS):
         best, start = np.uint8(0), cell % CELLS * run
         for row in range(cell // CELLS * ROWS // CELLS, (cell // CELLS + 1) * ROWS // CELLS):
@@ -38,12 +38,13 @@ def count_marks(frame: U8_2D, width: int, before: U8_2D) -> int:
                 first, second = old[x], old[at(x + 2 * width)]
                 stirred = max(_over(left, first) | _over(first, left), _over(right, second) | _over(second, right))
                 best = max(best, _over(_over(middle, max(left, right, old[at(x + width)])), stirred))
+                changed = np.int32(changed + stirred)
         count += int(best >= BRIGHTER)
     for row in range(ROWS):
         new, old = frame[(2 * row + 1) * len(frame) // (2 * ROWS)], before[row]
         for x in range(len(old)):
             old[x] = new[x]
-    return count
+    return count if changed < BRIGHTER * ROWS * CELLS * run else 0
 
 
 @helper

@@ -67,6 +67,11 @@ class Identities:
         self._links: tuple[dict[int, _Link], ...] = {}, {}, {}
         self._before = self._count
 
+    def restart_actors(self) -> None:
+        """As `restart`, for the action task alone."""
+        self._links[ACTOR].clear()
+        self._before = self._count
+
     def push(self, results: list[Result]) -> list[Result]:
         return [self._joined(each) if self.joins else self._raised(each) for each in results]
 

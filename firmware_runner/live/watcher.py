@@ -77,8 +77,7 @@ class Watcher:
         elif wanted and self._side:
             self._side.start(image, time)
         if self._actions:
-            acted = self._rest(self._actions, time) if still else self._act(self._actions, image, time)
-            results += self._identities.push(acted)
+            results += self._rest(self._actions, time) if still else self._act(self._actions, image, time)
         self._last_still = (image, time) if still else None
         if wanted and self._alone:
             results += self._identities.push(self._alone.push(image, time))
@@ -92,7 +91,7 @@ class Watcher:
         """The next frame will not continue the last. Ends any event; tracks look after themselves."""
         self._last_still, self._change = None, ChangeDetector()
         self._looks = Pace(LOOKS_A_SECOND)
-        return self._identities.push(self._actions.flush()) if self._actions else []
+        return self._end_actions(self._actions) if self._actions else []
 
     def finish(self) -> list[Result]:
         """Waits for the side tasks' frame."""
@@ -118,8 +117,13 @@ class Watcher:
         if self._side:
             self._side.close()
 
+    def _end_actions(self, actions: Pipeline) -> list[Result]:
+        results = self._identities.push(actions.flush())
+        self._identities.restart_actors()
+        return results
+
     def _rest(self, actions: Pipeline, time: float) -> list[Result]:
-        return [*([] if self.still else actions.flush()), ActionResult(time, IDLE, 0.0, {})]
+        return [*([] if self.still else self._end_actions(actions)), ActionResult(time, IDLE, 0.0, {})]
 
     def _act(self, actions: Pipeline, image: NDArray[np.uint8], time: float) -> list[Result]:
         if self._last_still:  # So the first result comes as soon as if the recogniser had never slept.
@@ -129,4 +133,4 @@ class Watcher:
         results = actions.push(image, time)
         if any(isinstance(result, ActionResult) and result.label != IDLE for result in results):
             self._acted_at = time
-        return results
+        return self._identities.push(results)

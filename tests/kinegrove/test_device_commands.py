@@ -165,5 +165,8 @@ def test_inspect_tells_the_memory_that_a_pipeline_really_holds(cli, model, size)
     tracemalloc.stop()
     assert results[0].scores
     arrays = sum(trace.size for trace in snapshot.traces if trace.domain == np.lib.tracemalloc_domain)
-    assert record["tasks"]["action"]["working_bytes"] == arrays
+    stated = record["tasks"]["action"]
+    window, rest = divmod(stated["working_bytes"] - arrays, max(stated["actors"] - 1, 1))  # Of each further actor.
+    assert rest == 0
+    assert 1_000_000 < window < 1_400_000 if stated["actors"] > 1 else window == 0
     assert sum(trace.size for trace in snapshot.traces) < arrays + 70_000  # The objects round the tables.

@@ -95,8 +95,12 @@ def test_size_colour_and_memory_layout_change_nothing(pipeline):
     images = scene("slant", 30)
     doubled = [image.repeat(2, 0).repeat(2, 1) for image in images]
     expected = play(pipeline, images)
-    assert play(pipeline, images[:12] + doubled[12:]) == expected
-    assert play(pipeline, [np.dstack([image] * 4)[..., :3] for image in doubled]) == expected
+    for changed in (images[:12] + doubled[12:], [np.dstack([image] * 4)[..., :3] for image in doubled]):
+        results = play(pipeline, changed)
+        assert [(each.time, each.label) for each in results] == [(each.time, each.label) for each in expected]
+        boxes = np.array([[each.actors[0].xyxy for each in own] for own in (results, expected)])
+        assert boxes[0] / 2 == pytest.approx(boxes[1], abs=2)
+    assert play(pipeline, [np.dstack([image] * 4)[..., :3] for image in images]) == expected
     assert play(pipeline, [np.asfortranarray(image)[..., None] for image in images]) == expected
     assert play(pipeline, [np.frombuffer(image.tobytes(), np.uint8).reshape(120, 160) for image in images]) == expected
 
@@ -159,12 +163,17 @@ def test_noise_does_not_hide_an_action(pipeline):
     assert clip_label(play(pipeline, np.clip(scene("sweep", seed=9) + noise, 0, 255).astype(np.uint8))) == "sweep"
 
 
-def test_two_actions_at_once_are_unknown(pipeline):
+def test_two_actions_at_once_each_get_their_actor_and_event(pipeline):
     halves = zip(scene("sweep", seed=9), scene("bounce", seed=9), strict=True)
-    results = play(pipeline, [np.hstack(pair) for pair in halves])
-    unknown = [result for result in results if result.label == "unknown"]
-    assert len(unknown) > len(results) / 2
-    assert all(result.confidence == max(result.scores.values()) for result in unknown)
+    results = play(pipeline, [np.hstack(pair) for pair in halves], kind=object)
+    for result in (each for each in results if isinstance(each, ActionResult)):
+        assert [each.label for each in sorted(result.actors, key=lambda each: each.xyxy)] == ["sweep", "bounce"]
+        assert result.confidence == result.actors[0].confidence >= result.actors[1].confidence
+    events = sorted((x.label, x.state, x.xyxy[0] > 160, x.tracker_id) for x in results if isinstance(x, Event))
+    assert [each[:3] for each in events] == [
+        (label, state, label == "bounce") for label in ("bounce", "sweep") for state in ("end", "start")
+    ]
+    assert events[0][3] == events[1][3] != events[2][3] == events[3][3]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 8192), (8192, 2, 3), (121, 7)])
@@ -201,9 +210,10 @@ def test_a_task_that_the_bundle_lacks_is_named(bundle):
 
 def test_frames_leave_no_memory_behind(pipeline):
     images = scene("sweep", 100)
-    pipeline.push(images[0], 0)
+    for number in range(100):  # The actor gets its window.
+        pipeline.push(images[number], number / 25)
     tracemalloc.start()
-    for number in range(1, 5000):
+    for number in range(100, 5000):
         pipeline.push(images[number % 100], number / 25)
     held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

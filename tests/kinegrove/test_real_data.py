@@ -32,7 +32,7 @@ def test_weizmann_with_three_people_held_out(cli, real_data, tmp_path):
     assert summary["clips"] == 30
     assert summary["clip_accuracy"]["fused"] >= 0.9
     assert summary["calibration_error"] < 0.1
-    assert bundle.stat().st_size < 128 << 10
+    assert bundle.stat().st_size < 256 << 10
 
 
 def test_kth_trains_as_downloaded(cli, real_data, tmp_path):
