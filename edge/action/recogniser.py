@@ -71,8 +71,8 @@ class Recogniser:
         results: list[ActionResult | Event] = []
         for time, actors in hops:
             answers = sorted(map(self._label, actors), key=lambda each: -each.confidence)
-            moving = tuple(Actor(*each[:4]) for each in answers if each.scores)
+            moving = [Actor(*each[:4]) for each in answers if each.scores]
             surest = answers[0][2:5] if moving else (IDLE, 0.0, {})
-            results += [ActionResult(time, *surest, moving), *self._events.push(time, answers)]
+            results += [ActionResult(time, *surest, tuple(moving)), *self._events.push(time, answers)]
             self._lap("classify")
         return results

@@ -145,7 +145,7 @@ class MovingRegions:
 
     def __init__(self, size: tuple[int, int], scale: int) -> None:
         shape, self._scale = (size[0] // CELL, size[1] // CELL), CELL * scale
-        self._change, self._histogram = np.zeros(shape, np.uint16), np.zeros(2 * RATIO_UNIT, np.int32)
+        self._change, self._histogram = np.zeros(shape, np.uint16), np.zeros(256 * CELL * CELL, np.int32)
         self._latest, self._strength, self._nothing = np.zeros((3, *shape), np.uint8)
         self._blobs, self._parts = BlobFinder(shape), list[Part]()
 

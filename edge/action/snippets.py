@@ -12,7 +12,7 @@ from kinegrove.edge.action.bost import Bag
 from kinegrove.edge.action.hsrm import Pairs
 from kinegrove.edge.action.points import PointStream
 from kinegrove.edge.action.settings import FeatureSettings
-from kinegrove.edge.action.stream import Hop, Inside, Stream, W
+from kinegrove.edge.action.stream import Followed, Hop, Inside, Stream, W
 from kinegrove.edge.action.textons import Textons
 from kinegrove.edge.action.whole_picture import WholePicture
 from kinegrove.edge.models.trees import walk_ring
@@ -145,6 +145,6 @@ class Snippets(Generic[W]):
         return Actors(*arguments) if self._settings.actor_size else WholePicture(*arguments)
 
     def _numbered(self, hop: Hop[W]) -> Hop[W]:
-        hop.actors[:] = [each._replace(tracker_id=each.tracker_id + self._ids) for each in hop.actors]
-        self._highest = max([self._highest, *(each.tracker_id for each in hop.actors)])
+        hop.actors[:] = [Followed(number + self._ids, xyxy, window) for number, xyxy, window in hop.actors]
+        self._highest = max([self._highest] + [each.tracker_id for each in hop.actors])
         return hop

@@ -1,5 +1,6 @@
 """What `Pipeline` promises: timely and honest answers, for any frames, in fixed memory."""
 
+import gc
 import subprocess
 import sys
 import tracemalloc
@@ -215,6 +216,7 @@ def test_frames_leave_no_memory_behind(pipeline):
     tracemalloc.start()
     for number in range(100, 5000):
         pipeline.push(images[number % 100], number / 25)
+    gc.collect()  # Empties the interpreter's lists of spare tuples.
     held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 10_000
