@@ -150,7 +150,6 @@ def fit_action(
             "zoom": list(recipe.zoom),
             "tempo": recipe.tempo,
             "contrast": list(recipe.contrast),
-            "slow_share": recipe.slow_share,
         },
         "clips": dict(zip(classes, np.bincount(labels, minlength=len(classes)).tolist(), strict=True)),
         "groups": len(set(groups)),

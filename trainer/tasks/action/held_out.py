@@ -22,13 +22,15 @@ from kinegrove.trainer.tasks.action.evaluate import hops_of, tally_hop
 from kinegrove.trainer.tasks.action.event_accuracy import EventScores
 from kinegrove.trainer.tasks.action.spans import Span, read_span
 
-USUAL_QUANTILE, USUAL_RANGE = 0.15, (0.2, 0.55)  # Of the familiarity of held-out snippets, augmented ones included.
+# A class's usual threshold is a quantile of its held-out snippets' familiarity, augmented ones included, within limits.
+# A model that has been shown no background has only that to keep it silent, so it is stricter.
+USUAL = {True: (0.15, 0.2, 0.42), False: (0.18, 0.2, 0.65)}
 UNFITTED = 0.35
 LEAST_SNIPPETS = 10
 SHIFTS = np.arange(-4, 9) * 0.05  # From that usual threshold.
 DURATIONS = 0.0, 0.15, MIN_DURATION, 0.45, 0.6, 0.9
 # In mistakes: the cost of a repeat, of lowering and of raising a threshold by 1, and of a second more or less.
-REPEAT, LOWERING, RAISING, SHORTENING, LENGTHENING = 0.5, 9.0, 5.0, 5.0, 4.0
+REPEAT, LOWERING, RAISING, SHORTENING, LENGTHENING = 0.5, 8.0, 10.0, 7.0, 7.0
 
 
 @dataclass(frozen=True)
@@ -91,10 +93,11 @@ def score_traces(traces: Iterable[Trace], classes: Sequence[str], rule: EventRul
 
 def usual_thresholds(classes: Sequence[str], familiarities: Sequence[Sequence[float]]) -> dict[str, float]:
     """Recordings hold few of the things that could be mistaken, so a threshold is as high as its action allows."""
+    named = dict(zip(classes, familiarities, strict=True))
+    quantile, *limits = USUAL[len(named.pop(BACKGROUND, ())) >= LEAST_SNIPPETS]
     return {
-        name: float(np.clip(np.quantile(own, USUAL_QUANTILE), *USUAL_RANGE)) if len(own) >= LEAST_SNIPPETS else UNFITTED
-        for name, own in zip(classes, familiarities, strict=True)
-        if name != BACKGROUND
+        name: float(np.clip(np.quantile(own, quantile), *limits)) if len(own) >= LEAST_SNIPPETS else UNFITTED
+        for name, own in named.items()
     }
 
 

@@ -20,7 +20,6 @@ class Recipe:
     zoom: tuple[float, float]  # The sizes at which people are shown, against their size in the clips.
     tempo: float  # Clips are played up to this many times faster or slower.
     contrast: tuple[float, float]  # Factors on every grey level's distance from mid-grey.
-    slow_share: float  # Of the changed views, those that lose frames as on a slow device.
     directional: frozenset[str] = frozenset()  # The classes that the data has shown must not be mirrored.
 
 
@@ -62,7 +61,6 @@ DEFAULT = Recipe(
     zoom=(0.7, 1.35),
     tempo=1.15,
     contrast=(0.5, 1.5),
-    slow_share=0.3,
 )
 
 PAPER = Recipe(
@@ -99,7 +97,6 @@ PAPER = Recipe(
     zoom=(1.0, 1.0),
     tempo=1.0,
     contrast=(1.0, 1.0),
-    slow_share=0.0,
 )
 
 PRESETS = {recipe.preset: recipe for recipe in (DEFAULT, PAPER)}

@@ -1,5 +1,6 @@
 """Augmentation: the ways in which one clip is shown to the model."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,8 +15,18 @@ from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.degradation import DEGRADATIONS, Degrader
 from kinegrove.trainer.tasks.action.recipe import Recipe
 
-VIEWS = 8
-BUSY = (0.1, 0.24)  # The longest time that a slow device spends on a frame, in seconds: the least and most drawn.
+# The changed views: a degradation, the seventh of the range of zooms, and the least and most seconds between frames.
+# Every clip gets the same kinds, or chance would tie some of them to a class, and results would hang on the seed.
+KINDS = (
+    ("night", 4, None),
+    (None, 2, (0.07, 0.12)),
+    (None, 0, None),
+    ("distance", 6, None),
+    ("compression", 3, (0.1, 0.17)),
+    ("precipitation", 1, None),
+    (None, 5, None),
+)
+VIEWS = 1 + len(KINDS)
 
 
 @dataclass(frozen=True)
@@ -24,8 +35,8 @@ class View:
     mirrored: bool = False
     tempo: float = 1.0
     contrast: float = 1.0
-    busy: float = 0.0  # After each frame, those of up to this many seconds are dropped.
-    seed: int = 0  # Chooses how many, and how bad the degradation is.
+    gap: float = 0.0  # The mean seconds between the frames that are kept, as by a slow camera or device.
+    seed: int = 0  # Chooses which, and how bad the degradation is.
     degradation: str | None = None
 
     def settings(self, features: FeatureSettings) -> FeatureSettings:
@@ -41,25 +52,21 @@ class View:
 
 
 def draw_views(recipe: Recipe, label: str, rng: np.random.Generator) -> list[View]:
-    """The clip as it is, then zooms over the recipe's range, in an order that spreads any first few of them too.
+    """The clip as it is, then one view of each kind.
 
     Where only a mirror may change, there are at most two.
     """
     mirror = recipe.mirror is not False and label not in recipe.directional
     if recipe.zoom == recipe.contrast == (1, 1) and recipe.tempo == 1:
         return [View(), View(mirrored=True)][: 1 + mirror]
-    (low, high), count = recipe.zoom, VIEWS - 1
-    turns = np.arange(count) + rng.integers(2 * count)
-    shares = (turns * (count // 2) % count + rng.random(count)) / count
-    mirrored = mirror & (turns % 2 == 0)
-    tempos = recipe.tempo ** rng.uniform(-1, 1, count)
-    zooms = low * (high / low) ** shares
-    contrasts = np.exp(np.interp(rng.random(count), [0, 1], np.log(recipe.contrast)))
-    slow = rng.permutation(count) + rng.random() < recipe.slow_share * count
-    busy = slow * rng.uniform(*BUSY, count)
-    kinds = np.array([*DEGRADATIONS, *[None] * (count - len(DEGRADATIONS))])
-    fields = zooms, mirrored, tempos, contrasts, busy, rng.integers(1 << 32, size=count), rng.permutation(kinds)
-    return [View(), *map(View, *(each.tolist() for each in fields))]
+    (low, high), views, odd = recipe.zoom, [View()], int(rng.integers(2))
+    for number, (degradation, seventh, gaps) in enumerate(KINDS):
+        zoom = low * (high / low) ** ((seventh + rng.random()) / len(KINDS))
+        tempo = recipe.tempo ** rng.uniform(-1, 1)
+        contrast = 1.0 if degradation == "night" else math.exp(rng.uniform(*np.log(recipe.contrast)))
+        gap, seed = rng.uniform(*gaps) if gaps else 0.0, int(rng.integers(1 << 32))
+        views.append(View(zoom, mirror and number % 2 == odd, tempo, contrast, gap, seed, degradation))
+    return views
 
 
 def read_clip(
@@ -78,9 +85,9 @@ def play(frames: Iterable[Frame], views: Sequence[View]) -> Iterator[tuple[int, 
     ]
     for frame in frames:
         for number, view in enumerate(views):
-            if view.busy:
+            if view.gap:
                 if frame.time < free[number]:
                     continue
-                free[number] = frame.time + view.busy * rngs[number].random()
+                free[number] = max(free[number], frame.time - view.gap / 2) + view.gap * rngs[number].uniform(0.7, 1.3)
             image, degrade = view.show(frame.image), degraders[number]
             yield number, degrade(image, frame.time) if degrade else image, frame.time / view.tempo
