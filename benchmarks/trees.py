@@ -17,8 +17,7 @@ from benchmarks.timing import time_rounds, use_one_core
 from kinegrove import read_frames
 from kinegrove._install import STARTER
 from kinegrove.edge.action.model import ActionModel
-from kinegrove.edge.action.points import PointStream
-from kinegrove.edge.action.resample import Resampler
+from kinegrove.edge.action.snippets import Snippets, Window
 from kinegrove.edge.bundle.container import BUNDLE, read_container
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.detect.detector import MAX_PROPOSALS
@@ -55,21 +54,26 @@ def probe_taps(probes: NDArray[np.int8], offsets: NDArray[np.intp]) -> NDArray[n
 
 
 def action_case(model: ActionModel, clip: Path) -> Case:
-    """The cuboids of each frame's interest points."""
-    settings, frames = model.settings, list(islice(read_frames(clip, grey=True), FRAMES))
-    resampler = Resampler(settings.rate, settings.rows, frames[0].image.shape, frames[0].time)
-    stream, side = PointStream(settings, resampler.size), 2 * settings.reach + 1
+    """The cuboids of each actor's interest points, frame by frame."""
+    settings, side, batches = model.settings, 2 * model.settings.reach + 1, []
     shape = settings.history + 4, 3 if settings.motion_planes else 1, side, side
     dt, plane, dy, dx = np.indices(shape)
-    cuboid = stream.offsets(np.stack([plane, dx - settings.reach, dy - settings.reach, dt - settings.history], axis=-1))
-    steps, batches = model.textons.forest.steps(model.textons.taps(stream)), []
-    for frame in frames:
-        for small, _ in resampler.push(frame.image, frame.time):
-            stream.advance(small)
-            if stream.count:
-                ring, places = stream.voxels.copy(), stream.places[: stream.count].copy()
-                in_place = partial(walk_ring.bind(), *steps, ring, places, len(places))
+    voxels = np.stack([plane, dx - settings.reach, dy - settings.reach, dt - settings.history], axis=-1)
+
+    class Sampler(Window):
+        def encode(self) -> None:
+            if (stream := self.points).count:
+                ring, places, cuboid = (
+                    stream.voxels.copy(),
+                    stream.places[: stream.count].copy(),
+                    stream.offsets(voxels),
+                )
+                in_place = partial(walk_ring.bind(), *model.textons.steps(stream), ring, places, len(places))
                 batches.append(Batch(np.array([ring[place + cuboid] for place in places]), in_place))
+
+    snippets = Snippets(settings, partial(Sampler, settings, model.textons, True))
+    for frame in islice(read_frames(clip, grey=True), FRAMES):
+        list(snippets.push(frame.image, frame.time))
     plane, dx, dy, dt, _ = np.moveaxis(model.textons.probes.astype(int), -1, 0)
     offsets = np.ravel_multi_index((dt + settings.history, plane, dy + settings.reach, dx + settings.reach), shape)
     return Case("action-textons", model.textons.forest, probe_taps(model.textons.probes, offsets), None, batches)

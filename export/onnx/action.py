@@ -6,9 +6,10 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from kinegrove.edge.action.novelty import TINY, Novelty
 from numpy.typing import NDArray
 
+from kinegrove.edge.action.bands import BANDS, SCALE, band_bins
+from kinegrove.edge.action.familiarity import TINY, WEIGHT, Familiarity, Novelty
 from kinegrove.edge.action.fusion import FLOOR
 from kinegrove.edge.action.hsrm import pair_bins
 from kinegrove.edge.action.model import ActionModel
@@ -18,7 +19,7 @@ from kinegrove.edge.models.trees import Forest
 from kinegrove.export.onnx.graph import Graph
 from kinegrove.export.onnx.kmeans import kmeans_leaves
 from kinegrove.export.onnx.linear import linear
-from kinegrove.export.onnx.trees import bag, differences, leaf_numbers, summed_rows
+from kinegrove.export.onnx.trees import bag, differences, leaf_numbers, leaf_trees, summed_rows
 
 
 def _textons(graph: Graph, model: ActionModel) -> Graph:
@@ -48,12 +49,22 @@ def _paths(forest: Forest) -> NDArray[np.int32]:
     return np.column_stack(steps).astype(np.int32)
 
 
+def _bands(graph: Graph, leaves: str, model: ActionModel) -> str:
+    settings, forest, words = model.settings, model.textons.forest, 1 << model.settings.band_depth
+    bands = graph.input("bands", np.uint8, (), "Where each point lies on its actor: 0 high, 1 in the middle, 2 low.")
+    upper = (leaf_trees(forest) * BANDS * words + model.textons.codes(settings.band_depth)).astype(np.int32)
+    down = graph.op("Mul", graph.cast(graph.reshape(bands, 0, 1), np.int32), np.int32(words))
+    cells = graph.op("Add", graph.op("Gather", upper, leaves), down)
+    return graph.op("Min", bag(graph, cells, band_bins(settings, forest.trees), settings.prior_points, SCALE), 255.0)
+
+
 def _bag(graph: Graph, model: ActionModel) -> Graph:
-    forest = model.textons.forest
+    settings, forest = model.settings, model.textons.forest
     leaves = graph.input("leaves", np.int64, (forest.trees,), "Those of all the points of one snippet.")
-    bins = 2 * len(forest.nodes)
-    bost = bag(graph, graph.op("Gather", _paths(forest), leaves), bins, model.settings.prior_points)
-    graph.output("bost", bost, np.uint8, (bins,), "The snippet's bag of semantic textons.", rows=1)
+    bost = bag(graph, graph.op("Gather", _paths(forest), leaves), 2 * len(forest.nodes), settings.prior_points)
+    if settings.band_depth:
+        bost = graph.op("Concat", bost, _bands(graph, leaves, model), axis=1)
+    graph.output("bost", bost, np.uint8, (model.textons.bins(settings),), "The snippet's bag of textons.", rows=1)
     return graph
 
 
@@ -71,18 +82,58 @@ def _head(graph: Graph, bins: str, head: Mapping[str, Any], words: int) -> tuple
     return graph.op("Div", sums, graph.sum(sums, 1, keep=True)), None
 
 
-def _novelty(graph: Graph, logs: str, novelty: Novelty) -> str:
-    """From the logarithms of BOST's probabilities, (N, classes)."""
-    classes = len(novelty.limits)
-    scaled = graph.op("Div", graph.op("Max", logs, math.log(TINY)), novelty.sharpening)
-    spare = graph.op("Div", graph.op("Sub", 1.0, graph.sum(scaled, 1, keep=True)), float(classes))
-    misses = graph.op("Sub", graph.reshape(graph.op("Add", scaled, spare), 0, 1, classes), np.eye(classes))
+def _columns(graph: Graph, rows: str, start: int, stop: int) -> str:
+    return graph.op("Slice", rows, *np.array([[start], [stop], [1]], np.int64))
+
+
+def _shares(graph: Graph, scores: str, model: ActionModel) -> str:
+    """As `class_shares`."""
+    classes = len(model.classes)
+    if not model.clutter:
+        return scores
+    doubt = graph.op("Div", _columns(graph, scores, classes, model.outputs), float(classes))
+    return graph.op("Add", _columns(graph, scores, 0, classes), doubt)
+
+
+def _ridge_outputs(graph: Graph, logs: str, sharpening: float, outputs: int) -> str:
+    """From the logarithms of BOST's probabilities."""
+    scaled = graph.op("Div", graph.op("Max", logs, math.log(TINY)), sharpening)
+    spare = graph.op("Div", graph.op("Sub", 1.0, graph.sum(scaled, 1, keep=True)), float(outputs))
+    return graph.op("Add", scaled, spare)
+
+
+def _misses(graph: Graph, ridge: str, novelty: Novelty, outputs: int) -> str:
+    """1 - familiarity, (N, classes)."""
+    misses = graph.op("Sub", graph.reshape(ridge, 0, 1, outputs), np.eye(len(novelty.limits), outputs))
     return graph.op("Div", graph.op("Sqrt", graph.sum(graph.op("Mul", misses, misses), 2)), novelty.limits)
+
+
+def _strangeness(graph: Graph, ridge: str, bost: str, familiarity: Familiarity, bins: int) -> str:
+    """1 - familiarity, (N, classes)."""
+    classes, bands = familiarity.means.shape
+    seen = graph.cast(_columns(graph, bost, bins - bands, bins))
+    away = graph.op("Sub", seen, graph.cast(familiarity.means[:, None]))  # Class, snippet, bin.
+    along = graph.op("MatMul", away, graph.cast(familiarity.axes.swapaxes(1, 2)))
+    along = graph.op("Mul", along, familiarity.scales[:, None])
+    left = graph.op("Sub", *(graph.sum(graph.op("Mul", each, each), 2) for each in (away, along)))
+    distances = graph.op("Sqrt", graph.op("Floor", graph.op("Max", graph.op("Transpose", left), 1.0)))
+    far = graph.op("Mul", graph.op("Log", graph.op("Div", distances, familiarity.typical)), WEIGHT)
+    return graph.op("Add", graph.op("Max", graph.op("Sub", 1.0, _columns(graph, ridge, 0, classes)), 0.0), far)
+
+
+def _novelty(graph: Graph, logs: str, bost: str, familiarity: Familiarity | Novelty, model: ActionModel) -> str:
+    """1 + each class's threshold - familiarity."""
+    ridge = _ridge_outputs(graph, logs, familiarity.sharpening, model.outputs)
+    if isinstance(familiarity, Novelty):
+        lacking = _misses(graph, ridge, familiarity, model.outputs)
+    else:
+        lacking = _strangeness(graph, ridge, bost, familiarity, model.textons.bins(model.settings))
+    return graph.op("Add", lacking, [model.rule.thresholds.get(name, 0.0) for name in model.classes])
 
 
 def _heads(graph: Graph, model: ActionModel) -> Graph:
     words, shape = 1 << model.settings.pair_depth, (len(model.classes),)
-    bins = 2 * len(model.textons.forest.nodes), len(pair_bins(model.settings, model.hsrm_kind == "linear"))
+    bins = model.textons.bins(model.settings), len(pair_bins(model.settings, model.hsrm_kind == "linear"))
     bag_bins = graph.input("bost", np.uint8, bins[:1], "Each snippet's bag of semantic textons.")
     relations = graph.input("hsrm", np.uint8, bins[1:], "Each snippet's histograms of pairs of codewords.")
     bost, logits = _head(graph, bag_bins, model.bost.content, words)
@@ -90,13 +141,16 @@ def _heads(graph: Graph, model: ActionModel) -> Graph:
     mixed = graph.op("Add", bost, graph.op("Mul", graph.op("Sub", hsrm, bost), model.fusion.alphas))
     # The power is taken through logarithms, since it can underflow float32 for every class.
     raised = graph.op("Mul", graph.op("Log", graph.op("Add", mixed, FLOOR)), model.fusion.sharpness)
-    graph.output("scores", graph.op("Softmax", raised), np.float32, shape, "Each class's fused probability.")
-    graph.output("bost_scores", bost, np.float32, shape, "Each class's probability from the BOST head.")
-    graph.output("hsrm_scores", hsrm, np.float32, shape, "Each class's probability from the HSRM head.")
-    if model.novelty:
+    for name, scores, doc in (
+        ("scores", graph.op("Softmax", raised), "Each class's fused probability."),
+        ("bost_scores", bost, "Each class's probability from the BOST head."),
+        ("hsrm_scores", hsrm, "Each class's probability from the HSRM head."),
+    ):
+        graph.output(name, _shares(graph, scores, model), np.float32, shape, doc)
+    if model.familiarity:
         logs = graph.op("LogSoftmax", logits) if logits else graph.op("Log", bost)
         doc = "How unlike each class's training snippets this one is. Over 1 is unfamiliar."
-        graph.output("novelty", _novelty(graph, logs, model.novelty), np.float32, shape, doc)
+        graph.output("novelty", _novelty(graph, logs, bag_bins, model.familiarity, model), np.float32, shape, doc)
     return graph
 
 

@@ -72,8 +72,8 @@ def boosted_sum(graph: Graph, cells: str, trees: Boosted) -> str:
     )
 
 
-def bag(graph: Graph, visits: str, bins: int, prior: int = 0) -> str:
-    """Float (1, `bins`): 255 sqrt(visits to a bin / (N + `prior`)), rounded just as the kernels round it.
+def bag(graph: Graph, visits: str, bins: int, prior: int = 0, scale: int = 255) -> str:
+    """Float (1, `bins`): `scale` sqrt(visits to a bin / (N + `prior`)), rounded just as the kernels round it.
 
     `visits` (N, ...) holds numbers of bins, where `bins` itself stands for none.
     """
@@ -81,6 +81,6 @@ def bag(graph: Graph, visits: str, bins: int, prior: int = 0) -> str:
     zeros = graph.op("Expand", 0.0, np.array([bins + 1], np.int64))
     hits = graph.op("ScatterElements", zeros, flat, graph.op("Expand", 1.0, graph.op("Shape", flat)), reduction="add")
     total = graph.op("Add", graph.cast(graph.op("Shape", visits, end=1)), float(prior))
-    squares = graph.op("Mul", hits, graph.op("Div", 255.0 * 255, graph.op("Max", total, 1.0)))
+    squares = graph.op("Mul", hits, graph.op("Div", float(scale * scale), graph.op("Max", total, 1.0)))
     rounded = graph.op("Floor", graph.op("Add", graph.op("Sqrt", squares), 0.5))
     return graph.reshape(graph.op("Slice", rounded, np.array([0], np.int64), np.array([bins], np.int64)), 1, bins)

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -17,8 +17,6 @@ from kinegrove import read_frames
 from kinegrove._install import STARTER
 from kinegrove.edge.action import snippets
 from kinegrove.edge.action.model import Classifier
-from kinegrove.edge.action.points import PointStream
-from kinegrove.edge.action.resample import Resampler
 from kinegrove.edge.bundle.container import BUNDLE, read_container
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.detect import masks, windows
@@ -120,40 +118,91 @@ def cuboids(history, points, settings):
     return sliding_window_view(volume, (*volume.shape[:2], 2 * reach + 1, 2 * reach + 1))[0, 0, y, x]
 
 
-def check_action(graphs, frames, watch):
-    model, settings, classify = graphs.model, graphs.model.settings, Classifier(graphs.model)
-    resampler = Resampler(settings.rate, settings.rows, frames[0].shape, 0.0)
-    stream, history, ours, theirs, features = PointStream(settings, resampler.size), [], [], [], []
-    window = snippets.Window(settings, model.textons, model.hsrm_kind == "linear", resampler.size)
-    watch(snippets, "walk_ring", lambda _, *given: ours.append(given[-1][:, : given[-2]].T.copy()))
-    codes = model.textons.codes(settings.pair_depth)
-    for number, image in enumerate(frames):
-        for frame, _ in resampler.push(image, number / 25):
-            due = window.advance(frame)
-            stream.advance(frame)
-            shape = -1, *(side >> settings.motion_planes for side in frame.shape)
-            history.append(np.frombuffer(stream.record()[0], np.uint8).reshape(shape))
-            found = graphs("action-textons", voxels=cuboids(history, stream.points[: stream.count], settings))
-            assert_array_equal(found["leaves"], ours[-1])
-            assert_array_equal(found["codewords"], codes[ours[-1][:, : settings.pair_trees]])
-            theirs.append(found["leaves"])
-            if due and (snippet := window.describe()):
-                features.append([each.copy() for each in snippet])
-                bost = graphs("action-bag", leaves=np.concatenate(theirs[-settings.snippet :]))["bost"]
-                assert_array_equal(bost, [snippet[0]])
+class CheckedWindow(snippets.Window):
+    """Has the graphs encode each frame too, from the inputs that docs/onnx.md describes."""
+
+    def __init__(self, graphs, size):
+        model = graphs.model
+        super().__init__(model.settings, model.textons, model.hsrm_kind == "linear", size)
+        del self.restart, self.prime
+        self.graphs, self.history, self.frames = graphs, [], []
+
+    def planes(self):
+        shape = -1, *(side >> self._settings.motion_planes for side in self.size)
+        return np.frombuffer(self.points.record()[0], np.uint8).reshape(shape)
+
+    def restart(self):
+        self.points.restart()
+        self.history = []
+
+    def prime(self, frame):
+        self.points.prime(frame)
+        self.history.append(self.planes())
+
+    def advance(self, frame, box):
+        super().advance(frame, box)
+        self.history.append(self.planes())
+        settings, ours = self._settings, self._leaves[:, : self.points.count].T
+        points, edge = self.points.points[: len(ours), :2], settings.actor_size // 6
+        middle = np.add(box[:2], box[2:]) // 2 if box else 0
+        found = self.graphs("action-textons", voxels=cuboids(self.history, points + middle, settings))
+        assert_array_equal(found["leaves"], ours)
+        codes = self.graphs.model.textons.codes(settings.pair_depth)
+        assert_array_equal(found["codewords"], codes[ours[:, : settings.pair_trees]])
+        self.frames.append((found["leaves"], np.uint8(np.digitize(points[:, 1], [-edge, edge + 1]))))
+
+    def rest(self, frames):
+        super().rest(frames)
+        self.frames += [(np.zeros((0, len(self._leaves)), np.int64), np.zeros(0, np.uint8))] * frames
+
+    def describe(self):
+        leaves, bands = map(np.concatenate, zip(*self.frames[-self._settings.snippet :], strict=True))
+        features, given = super().describe(), {"bands": bands} if self._settings.band_depth else {}
+        assert_array_equal(self.graphs("action-bag", leaves=leaves, **given)["bost"], [features[0]])
+        return [each.copy() for each in features]
+
+
+def check_action(graphs, frames):
+    model, classify = graphs.model, Classifier(graphs.model)
+    stream = snippets.Snippets(model.settings, partial(CheckedWindow, graphs))
+    hops = (hop for number, image in enumerate(frames) for hop in stream.push(image, number / 25))
+    features = [each.window.describe() for hop in hops for each in hop.actors if each.window.moves()]
     found = graphs("action-heads", bost=[each[0] for each in features], hsrm=[each[1] for each in features])
     scores = np.stack([classify(each).copy() for each in features], axis=1)
-    assert_allclose([found[name] for name in ("bost_scores", "hsrm_scores", "scores")], scores, atol=1e-4)
-    assert ("novelty" in found) == bool(model.novelty)
-    if model.novelty:
-        novelty = [[model.novelty(bost, label) for label in range(len(bost))] for bost in scores[0]]
-        assert_allclose(found["novelty"], novelty, atol=1e-4)
+    assert_allclose([found[name] for name in ("bost_scores", "hsrm_scores", "scores")], model.shares(scores), atol=1e-4)
+    assert ("novelty" in found) == bool(model.familiarity)
+    if model.familiarity:
+        thresholds = [model.rule.thresholds.get(name, 0) for name in model.classes]
+        familiarities = [
+            [model.familiarity(bost, heads, label) for label in range(len(thresholds))]
+            for (bost, _), heads in zip(features, scores[0], strict=True)
+        ]
+        assert_allclose(found["novelty"], 1 + np.subtract(thresholds, familiarities), atol=1e-4)
     assert not graphs.unused
 
 
 @pytest.mark.parametrize("name", ACTIONS)
-def test_actions(name, data, watch):
-    check_action(Exported(ACTIONS[name], "action"), clip_frames(data), watch)
+def test_actions(name, data):
+    check_action(Exported(ACTIONS[name], "action"), clip_frames(data))
+
+
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_the_graphs_of_format_1_keep_their_inputs_and_outputs(name):
+    graphs = Exported(ACTIONS[name], "action")
+    sessions = [graphs.session(f"action-{each}") for each in ("textons", "bag", "heads")]
+    assert [[each.name for each in (*own.get_inputs(), *own.get_outputs())] for own in sessions] == [
+        ["voxels", "leaves", "codewords"],
+        ["leaves", "bost"],
+        ["bost", "hsrm", "scores", "bost_scores", "hsrm_scores"],
+    ]
+
+
+def test_a_band_that_holds_every_point_saturates():
+    graphs = Exported(STARTER, "action")
+    leaves = np.tile(graphs.model.textons.forest.roots[:-1] + np.arange(graphs.model.textons.forest.trees), (500, 1))
+    bost = graphs("action-bag", leaves=leaves, bands=np.full(500, 2, np.uint8))["bost"]
+    bands = bost[0, 2 * len(graphs.model.textons.forest.nodes) :].reshape(leaves.shape[1], 3, -1)
+    assert_array_equal(bands.sum(axis=2), [[0, 0, 255]] * leaves.shape[1])
 
 
 def sure_and_sharp(section):
@@ -166,9 +215,17 @@ def no_posteriors(section):
     section["novelty"] = {"sharpening": 2.0, "limits": np.array([0.5, 1, 2], np.float32)}
 
 
-@pytest.mark.parametrize(("name", "change"), [("starter", sure_and_sharp), ("paper", no_posteriors)])
-def test_actions_whose_probabilities_underflow_or_are_missing(name, change, watch):
-    check_action(Exported(ACTIONS[name], "action", change), clip_frames(None), watch)
+def novelty_beside_clutter(section):
+    del section["familiarity"]
+    section["classes"][0] = "background"
+    section["novelty"] = {"sharpening": 2.0, "limits": np.ones(len(section["classes"]), np.float32)}
+
+
+@pytest.mark.parametrize(
+    ("name", "change"), [("starter", sure_and_sharp), ("paper", no_posteriors), ("starter", novelty_beside_clutter)]
+)
+def test_actions_whose_probabilities_underflow_or_whose_parts_are_unusual(name, change):
+    check_action(Exported(ACTIONS[name], "action", change), clip_frames(None))
 
 
 @pytest.mark.parametrize("depth", [1, 3, 5])
