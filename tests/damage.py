@@ -103,10 +103,11 @@ def main(paths, rounds=1000):
     images, still, rng, outcomes = scene("slant", 14), photo(0)[0], np.random.default_rng(0), Counter()
     portrait = person(0)
     for path in paths:
-        content = content_of(path)
+        content, version = content_of(path), msgpack.unpackb(Path(path).read_bytes())["version"]
         for _ in range(rounds):
             try:
-                bundle = Bundle.check(unpack_container(sealed(damage(content, rng)), BUNDLE, "file"), "file")
+                packed = sealed(damage(content, rng), version)
+                bundle = Bundle.check(unpack_container(packed, BUNDLE, "file"), "file")
             except InputError:
                 outcomes["refused"] += 1
                 continue

@@ -19,11 +19,13 @@ from kinegrove.edge.action.snippets import Features, Snippets, Window
 from kinegrove.edge.action.textons import Textons
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.bundle.training_set import TrainingSet
+from kinegrove.edge.kernels.memory import array_bytes
 from kinegrove.edge.models.linear_head import LinearHead
 from kinegrove.edge.results import IDLE, UNKNOWN
 from kinegrove.edge.runner import Lap, no_lap
 
 MAX_CLASSES = 256
+MAX_WINDOW_MB = 24  # Of each actor. Settings that are each in range can together ask for 100.
 
 Head = LinearHead | ForestHead | KMeansHead
 
@@ -53,6 +55,7 @@ class ActionModel:
         self.fusion = Fusion.read(fields.section("fusion"), self.outputs)
         self.familiarity: Familiarity | Novelty | None = None
         if "familiarity" in fields.content:
+            fields.require(self.settings.band_depth, "has `familiarity` without bands")
             bins = band_bins(self.settings, self.textons.forest.trees)
             self.familiarity = Familiarity.read(fields.section("familiarity"), len(self.classes), bins)
         elif "novelty" in fields.content:
@@ -60,6 +63,10 @@ class ActionModel:
         self.rule = EventRule.read(fields.section("events"), self.classes)
         self.training_set = TrainingSet.read(fields)
         Classifier(self)  # Checks the heads.
+        if self.settings.actor_size:
+            size = self.settings.rows, self.settings.columns
+            held = array_bytes(Window(self.settings, self.textons, self.hsrm_kind == "linear", size))
+            fields.require(held <= MAX_WINDOW_MB << 20, f"needs over {MAX_WINDOW_MB} MB for each actor")
 
     def snippets(self, lap: Lap = no_lap) -> Snippets[Window]:
         """A new stream of the features that this model reads."""

@@ -3,13 +3,19 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from kinegrove import InputError, Pipeline
+from kinegrove._install import STARTER
+from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.bundle.container import BUNDLE, MAX_BYTES, signature, unpack_container
+from kinegrove.trainer.tasks.action.recipe import DEFAULT
 from tests.damage import content_of, sealed
+from tests.extremes import RANGES, action_section, bundle_of
 
 ROOT = Path(__file__).parents[3]
 FROZEN = ROOT / "tests/fixtures/format-1"
@@ -64,12 +70,62 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         Pipeline(tmp_path / "huge.kgb")
 
 
-def test_damage_under_a_valid_checksum_never_reaches_a_kernel(tmp_path):
-    environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
-    bundles = sorted(FROZEN.glob("*.kgb"))
-    command = [sys.executable, "-W", "error::RuntimeWarning", "-m", "tests.damage", *bundles]
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    refused, ran = map(int, done.stdout.split())
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"columns": 0}, "room for an actor"),
+        ({"columns": 127}, "even number of `columns`"),
+        ({"rows": 96, "actor_size": 96}, "room for an actor"),
+        ({"actor_size": 15}, "room for an actor"),
+        ({"band_depth": 6}, "`band_depth`, an integer from 0 to 5"),
+        ({"band_depth": 0}, "`familiarity` without bands"),
+        ({"rows": 480, "columns": 960, "history": 64}, "over 24 MB for each actor"),
+        ({"snippet": 240, "points": 256, "pair_points": 16, "pair_depth": 4}, "over 24 MB for each actor"),
+    ],
+)
+def test_action_settings_that_do_not_go_together_are_refused(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        bundle_of(action_section(replace(DEFAULT.features, **settings), 64, np.random.default_rng(0)))
+
+
+def test_the_largest_action_model_that_training_makes_is_accepted():
+    bundle_of(action_section(replace(DEFAULT.features, snippet=200), 64, np.random.default_rng(0)))
+
+
+def test_one_window_on_the_whole_picture_may_be_as_large_as_in_format_1():
+    largest = {name: high for name, (_, high) in RANGES.items()} | {"actor_size": 0, "pair_trees": 1}
+    bundle_of(action_section(FeatureSettings(**largest), 64, np.random.default_rng(0)))
+
+
+@pytest.fixture(scope="module")
+def with_bounds_checks(tmp_path_factory):
+    """Runs a module, and returns the numbers that it prints."""
+    environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path_factory.mktemp("numba"))}
+
+    def run(*arguments):
+        command = [sys.executable, "-W", "error::RuntimeWarning", "-m", *arguments]
+        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return map(int, done.stdout.split())
+
+    return run
+
+
+def test_damage_under_a_valid_checksum_never_reaches_a_kernel(with_bounds_checks):
+    refused, ran = with_bounds_checks("tests.damage", *sorted(FROZEN.glob("*.kgb")))
     assert refused > 1000
     assert ran > 300
+
+
+def test_nor_does_damage_to_a_model_of_actors(with_bounds_checks, tmp_path):
+    content = {"provenance": {}, "tasks": {"action": content_of(STARTER)["tasks"]["action"]}}
+    (tmp_path / "actors.kgb").write_bytes(sealed(content, version=2))
+    refused, ran = with_bounds_checks("tests.damage", tmp_path / "actors.kgb")
+    assert refused > 300
+    assert ran > 100
+
+
+def test_extreme_action_models_and_awkward_frames_keep_within_bounds(with_bounds_checks):
+    sizes_with_actors, models_with_actors = with_bounds_checks("tests.extremes")
+    assert sizes_with_actors >= 4
+    assert models_with_actors >= 12

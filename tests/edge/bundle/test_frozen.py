@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 
 from kinegrove import Pipeline, export_bundle
-from tests.frozen import answers
+from tests.damage import content_of, sealed
+from tests.frozen import answers, events, with_novelty
 from tests.scenes import play, scene
 
 FROZEN = Path(__file__).parents[2] / "fixtures/format-1"
+EVENTS = json.loads((FROZEN / "events.json").read_text())  # As release 0.1 gave them.
 
 
 @pytest.fixture(params=["bundle", "run folder"])
@@ -37,6 +39,23 @@ def test_actions(load, preset):
         results = play(pipeline, scene(move, 36, seed=7, rate=30), np.arange(36) / 30)
         assert [(round(result.time, 3), result.label) for result in results] == [(x["time"], x["label"]) for x in lines]
         assert [result.scores for result in results] == [pytest.approx(line["scores"], abs=1e-4) for line in lines]
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_events(load, preset):
+    assert events(load(preset)) == EVENTS[preset]
+
+
+@pytest.mark.parametrize("seconds", [0, 1.5])
+def test_events_with_a_least_duration(seconds):
+    assert events(Pipeline(FROZEN / "default.kgb", min_duration=seconds)) == EVENTS[f"min_duration {seconds}"]
+
+
+@pytest.mark.parametrize("limit", [0.44, 0.52])
+def test_events_that_novelty_holds_back_also_after_a_new_export(tmp_path, limit):
+    (tmp_path / "old.kgb").write_bytes(sealed(with_novelty(content_of(FROZEN / "default.kgb"), limit)))
+    for path in (tmp_path / "old.kgb", export_bundle(tmp_path / "old.kgb", tmp_path / "new.kgb")):
+        assert events(Pipeline(path)) == EVENTS[f"novelty {limit}"] != EVENTS["default"]
 
 
 @pytest.mark.parametrize("name", ["detector", "pose", "image", "tags", "segment"])
