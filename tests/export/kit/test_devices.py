@@ -18,6 +18,7 @@ import pytest
 
 from kinegrove._cli import main
 from kinegrove._install import STARTER
+from kinegrove.edge.kernels.kernel import Kernel
 from kinegrove.trainer.data.coco.dataset import read_coco
 from tests.landscapes import CLASSES, landscape
 from tests.people import waving
@@ -25,6 +26,7 @@ from tests.photos import photo
 from tests.programs import free_port, program
 from tests.scenes import scene
 from tests.videos import write_video
+from tests.yards import yard
 
 ARM_ROOT = os.environ.get("KINEGROVE_ARM_ROOT")
 pytestmark = pytest.mark.skipif(
@@ -131,16 +133,25 @@ def drawn(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("drawn") / "clip.mkv", scene("slant", 42), 30, pix_fmt="yuv444p")
 
 
-def assert_same_results(cli, device, clip):
+@pytest.fixture(scope="module")
+def stormy(tmp_path_factory):
+    """Three actors, seen through snow by a camera that shakes."""
+    return write_video(tmp_path_factory.mktemp("stormy") / "clip.mkv", yard(), codec="ffv1", pix_fmt="gray")
+
+
+def nearly(line):
+    """Scores may differ in their last digit. Boxes and ids may not."""
+    scores = {key: pytest.approx(line[key], abs=0.001) for key in ("confidence", "scores") if key in line}
+    return line | scores | ({"actors": list(map(nearly, line["actors"]))} if "actors" in line else {})
+
+
+def assert_same_results(cli, device, clip, bundles=BUNDLES):
     scored = 0
-    for bundle in BUNDLES:
+    for bundle in bundles:
         expected = [json.loads(line) for line in cli("run", clip, "--model", bundle)[1].splitlines()]
         lines = device.output("-m", "kinegrove", "run", clip, "--model", bundle).splitlines()
         scored += sum(bool(line.get("scores")) for line in expected)
-        assert list(map(json.loads, lines)) == [
-            {**line, **{key: pytest.approx(line[key], abs=0.001) for key in ("confidence", "scores") if key in line}}
-            for line in expected
-        ]
+        assert list(map(json.loads, lines)) == list(map(nearly, expected))
     assert scored > 2
 
 
@@ -153,6 +164,19 @@ def test_real_clips_get_the_workstations_results(cli, request, real_data, name, 
 @pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
 def test_every_processor_gets_the_workstations_results(cli, request, drawn, name):
     assert_same_results(cli, request.getfixturevalue(name), drawn)
+
+
+def test_the_stormy_clip_has_three_actors_and_reaches_the_kernels_for_shake_and_snow(cli, stormy, monkeypatch):
+    called, call = set(), Kernel.__call__
+    monkeypatch.setattr(Kernel, "__call__", lambda own, *given: called.add(own.source.__name__) or call(own, *given))
+    lines = [json.loads(line) for line in cli("run", stormy, "--model", STARTER)[1].splitlines()]
+    assert {"find_shift", "move_back", "remove_marks", "halve", "cut", "slide_bands", "off_subspace"} <= called
+    assert [len(line["actors"]) for line in lines if line["type"] == "action"].count(3) >= 5
+
+
+@pytest.mark.parametrize("name", ["x86", "old_numpy", "cortex_a53", "haswell", "short_of_v3"])
+def test_every_processor_follows_the_workstations_actors_through_shake_and_snow(cli, request, stormy, name):
+    assert_same_results(cli, request.getfixturevalue(name), stormy, [STARTER])
 
 
 def assert_same_detections(cli, device, clip, model):
