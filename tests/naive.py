@@ -21,7 +21,7 @@ def shrink(image, rows, columns):
     return weights(grey.shape[0], rows) @ grey @ weights(grey.shape[1], columns).T
 
 
-def motion(earlier, later):
+def motion(earlier, later, over_noise):
     """The three planes, unrounded, and the mask."""
 
     def half(frame):
@@ -42,20 +42,20 @@ def motion(earlier, later):
     pull = np.stack([window(dx * dt), window(dy * dt)], axis=-1)[..., None]
     flow = -4 * np.linalg.solve(normal.transpose(2, 3, 0, 1), pull)[..., 0].transpose(2, 0, 1)  # Cells a frame.
     change, light = window(abs(dt)), window(half(later))
-    bar = 2.5 * median(change, 8)
+    bar = over_noise / 10 * median(change, 8)
     moving = (change > max(bar, 100)) & (change > bar * light / (median(light, 128) + 128))
     change, flow, steps = change * moving, flow * moving, dt[4:-4, 4:-4][moving]
     planes = np.array([255 * change / (change + 600), *(128 + 127 * flow / (abs(flow) + 0.5))])
     return planes, moving & (abs(steps.sum()) <= 0.96 * abs(steps).sum())
 
 
-def vfast(volume, moving, thresholds, most):
-    """The (x, y, saliency) of the middle one of seven frames, strongest first."""
+def vfast(volume, moving, thresholds, most, box):
+    """The (x, y, saliency) of the middle one of seven frames that lie in `box`, strongest first."""
     volume = volume.astype(int)
     saliency = np.zeros(volume.shape[1:], int)
     rows = np.flatnonzero(moving.any(axis=1))
     for y, x in itertools.product(range(3, volume.shape[1] - 3), range(3, volume.shape[2] - 3)):
-        if not rows.size or not rows[0] <= y // 2 <= rows[-1]:
+        if not (rows.size and rows[0] <= y // 2 <= rows[-1] and box[1] <= y < box[3]):
             continue
         circles = [
             [volume[3, y + b, x + a] for a, b in CIRCLE],
@@ -71,7 +71,7 @@ def vfast(volume, moving, thresholds, most):
     points = [
         [x, y, saliency[y, x]]
         for y, x in np.argwhere(saliency)
-        if moving[y // 2, x // 2] and saliency[y - 1 : y + 2, x - 1 : x + 2].argmax() == 4
+        if box[0] <= x < box[2] and moving[y // 2, x // 2] and saliency[y - 1 : y + 2, x - 1 : x + 2].argmax() == 4
     ]
     return sorted(points, key=lambda point: -point[2])[:most]
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import given
 
+from kinegrove.edge.action.bands import BANDS, SCALE, Bands, band_bins
 from kinegrove.edge.action.bost import Bag
 from kinegrove.edge.action.hsrm import Pairs
 from kinegrove.edge.action.textons import Textons
@@ -29,10 +30,15 @@ def random_frame(rng, forest):
     return paths, leaves
 
 
+def codewords(paths, depth):
+    turns = [["".join(str(side) for _, side in steps) for steps, _ in own] for own in paths]
+    return [[int(each.ljust(depth, "0")[:depth], 2) for each in own] for own in turns]
+
+
 @given(rngs)
 def test_the_bag_counts_every_branch_taken_in_the_snippet(rng):
     forest, history = random_forest(rng), []
-    bag = Bag(forest, 5, 5)
+    bag = Bag(forest, 5, 5, np.zeros(2 * len(forest.nodes), np.uint8))
     for now in range(rng.integers(1, 14)):
         paths, leaves = random_frame(rng, forest)
         history.append(paths)
@@ -54,9 +60,7 @@ def test_pairs_count_all_seven_relations_in_the_snippet(rng):
     full, distinct = Pairs(settings, codes, distinct=False), Pairs(settings, codes, distinct=True)
     for now in range(rng.integers(1, 25)):
         (paths, leaves), points = random_frame(rng, forest), rng.integers(0, 20, (5, 3), np.int32)
-        turns = [["".join(str(side) for _, side in steps) for steps, _ in own] for own in paths]
-        words = [[int(each.ljust(depth, "0")[:depth], 2) for each in own] for own in turns]
-        kept = min(len(paths), 3)
+        words, kept = codewords(paths, depth), min(len(paths), 3)
         history.append([(*points[i, :2], now, words[i]) for i in (k * len(paths) // kept for k in range(kept))])
         for pairs in (full, distinct):
             pairs.slide(points, leaves, len(paths), now % 8)
@@ -69,3 +73,20 @@ def test_pairs_count_all_seven_relations_in_the_snippet(rng):
     blocks = full.features.reshape(shares.shape)
     once = [tree[r].ravel() if r == 1 else tree[r][upper] for tree in blocks for r in (0, 1, 3, 4, 5, 6)]
     assert np.array_equal(distinct.features, np.concatenate(once))
+
+
+@given(rngs)
+def test_bands_count_the_codewords_of_each_third_of_the_actor(rng):
+    depth, total, forest, history = int(rng.integers(1, 6)), int(rng.integers(1, 200)), random_forest(rng), []
+    settings = replace(DEFAULT.features, snippet=5, points=5, actor_size=6 * BANDS, band_depth=depth)
+    features = np.zeros(band_bins(settings, 2), np.uint8)
+    bands = Bands(settings, 2, Textons(forest, None).codes(depth), features)
+    for now in range(rng.integers(1, 14)):
+        (paths, leaves), points = random_frame(rng, forest), rng.integers(-7, 8, (5, 3), np.int32)
+        bands.slide(points, leaves, len(paths), len(history[-5]) if now >= 5 else 0, now % 5)
+        history.append(list(zip(points[:, 1], codewords(paths, depth), strict=False)))
+    bands.describe(total)
+    counts = np.zeros((2, BANDS, 1 << depth))
+    for y, words in (point for frame in history[-5:] for point in frame):
+        counts[[0, 1], 0 if y < -3 else 2 if y > 3 else 1, words] += 1
+    assert np.abs(features - np.minimum(SCALE * np.sqrt(counts.ravel() / total), 255)).max() < 0.501

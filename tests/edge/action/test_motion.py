@@ -3,13 +3,14 @@ from hypothesis import given
 from scipy import ndimage
 
 from kinegrove.edge.action.motion import AT_REST, Motion
+from kinegrove.trainer.tasks.action.recipe import DEFAULT, PAPER
 from tests import naive
 from tests.seeds import rngs
 
 
-def measured(*frames):
+def measured(*frames, over_noise=DEFAULT.features.over_noise):
     rows, columns = frames[0].shape
-    motion, moving = Motion(rows, columns), np.zeros((rows // 2, columns // 2), np.uint8)
+    motion, moving = Motion(rows, columns, over_noise), np.zeros((rows // 2, columns // 2), np.uint8)
     planes = np.full((len(AT_REST), rows // 2 + 4, columns // 2 + 4), 7, np.uint8)
     for frame in frames:
         motion.measure(frame, planes, 2, moving)
@@ -26,8 +27,9 @@ def test_planes_and_mask_match_their_definition(rng):
     later[4:8, 2:6] = rng.choice([0, 255], (4, 4), p=rng.dirichlet([0.3, 0.3]))
     bar = rng.choice([earlier.shape[1], 30, 8])
     earlier[:, bar:] = later[:, bar:] = 0
-    planes, moving = measured(before, earlier, later)
-    expected_planes, expected_moving = naive.motion(earlier, later)
+    over_noise = int(rng.choice([DEFAULT.features.over_noise, PAPER.features.over_noise]))
+    planes, moving = measured(before, earlier, later, over_noise=over_noise)
+    expected_planes, expected_moving = naive.motion(earlier, later, over_noise)
     assert np.abs(planes - expected_planes).max() < 1.01
     assert np.array_equal(moving, expected_moving)
 

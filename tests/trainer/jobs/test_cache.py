@@ -11,7 +11,7 @@ from kinegrove import train
 from kinegrove.export.run_folder import FILE
 from kinegrove.trainer.data import pictures
 from kinegrove.trainer.jobs import cache
-from kinegrove.trainer.tasks.action import views
+from kinegrove.trainer.tasks.action import point_cache, views
 from tests.landscapes import write_masks, write_themes
 from tests.processes import PARTS, copy_package
 from tests.scenes import scene, write_scenes
@@ -30,15 +30,17 @@ def checkpoint(run):
     return (run / FILE).read_bytes()
 
 
-def test_only_new_and_changed_clips_are_decoded(cli, tmp_path, empty_cache, monkeypatch):
+def test_only_new_and_changed_clips_are_decoded_for_their_features(cli, tmp_path, empty_cache, monkeypatch):
     data = write_scenes(tmp_path / "data", ("sweep", "bounce"), 2).parent
     train("action", data, tmp_path / "run")
     data = data.rename(tmp_path / "moved")
     (data / "sweep/0.mp4").rename(data / "sweep/renamed.mp4")
     fresh = {write_video(data / f"bounce/{name}.mp4", scene("bounce", seed=5 + name)) for name in (1, 2)}
-    decoded = spy(monkeypatch, views, "read_frames")
+    decoded, for_features = spy(monkeypatch, views, "read_frames"), spy(monkeypatch, point_cache, "read_clip")
     assert "3 of 5 clips were in the cache" in cli("train", "action", data, "-o", tmp_path / "run")[2]
-    assert set(decoded) == fresh
+    assert {clip.path for clip in for_features} == fresh
+    # Held-out events come from a fold's model, which is run on the video itself.
+    assert [decoded.count(path) for path in set(data.glob("*/*.mp4")) - fresh] == [1] * 3
     shutil.rmtree(empty_cache)
     assert checkpoint(train("action", data, tmp_path / "cold")) == checkpoint(tmp_path / "run")
     assert "cache" not in cli("train", "action", data, "--preset", "paper", "-o", tmp_path / "run")[2]

@@ -20,7 +20,7 @@ def test_fusion_ignores_a_useless_head_and_tames_a_boastful_one():
     rng = np.random.default_rng(0)
     (scores, labels), (noise, _) = honest_scores(rng), honest_scores(rng)
     boastful = sharpen(scores, 1.5)
-    fusion = fit_fusion(noise, boastful, HeldOut(labels, 4000), by_sensitivity=False)
+    fusion = fit_fusion(noise, boastful, HeldOut(labels, 4000), 4, by_sensitivity=False)
     fused = fusion(noise, boastful)
     assert fusion.alphas.min() >= 0.8
     assert fused.max(axis=1).mean() == pytest.approx((fused.argmax(axis=1) == labels).mean(), abs=0.03)
@@ -33,7 +33,7 @@ def test_each_class_gets_its_own_weight(by_sensitivity):
     # Each head is sure of its own false alarms for one class, so that class must lean on the other head.
     bost = np.array([[0.6, 0.2, 0.2], [0.2, 0.6, 0.2], [0.9, 0.0, 0.1], [0.2, 0.2, 0.6]])[cases]
     hsrm = np.array([[0.6, 0.2, 0.2], [0.2, 0.6, 0.2], [0.2, 0.2, 0.6], [0.0, 0.9, 0.1]])[cases]
-    fusion = fit_fusion(bost, hsrm, HeldOut(labels, 900), by_sensitivity)
+    fusion = fit_fusion(bost, hsrm, HeldOut(labels, 900), 3, by_sensitivity)
     assert fusion.alphas[0] > fusion.alphas[1]
 
 

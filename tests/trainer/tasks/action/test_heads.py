@@ -11,7 +11,7 @@ from kinegrove.edge.action.forest_head import ForestHead
 from kinegrove.edge.action.model import read_head
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.export.quantise import quantise_head
-from kinegrove.trainer.learn.linear_head import fit_linear_head
+from kinegrove.trainer.learn.linear_head import fit_linear_heads
 from kinegrove.trainer.learn.trees import forest_table, from_sklearn
 from kinegrove.trainer.tasks.action.forest_head import fit_forest_head
 from kinegrove.trainer.tasks.action.kmeans_head import fit_kmeans_head
@@ -41,13 +41,14 @@ def test_heads_learn_clusters_and_leave_room_for_an_absent_class(kind):
     features = (rng.integers(20, 120, (4, WIDTH))[labels] + rng.integers(0, 60, (400, WIDTH))).astype(np.uint8)
     known = features[:300], labels[:300], 4
     fit = {
-        "linear": lambda: fit_linear_head(*known),
-        "forest": lambda: fit_forest_head(*known, rng),
-        "kmeans": lambda: fit_kmeans_head(*known, SETTINGS, rng),
+        "linear": lambda: fit_linear_heads(*known),
+        "forest": lambda: [fit_forest_head(*known, rng)],
+        "kmeans": lambda: [fit_kmeans_head(*known, SETTINGS, rng)],
     }
-    out = scores(read_head(shipped(fit[kind]()), kind, SETTINGS, WIDTH, 4), features[300:], 4)
-    assert np.allclose(out.sum(axis=1), 1)
-    assert np.array_equal(out.argmax(axis=1), labels[300:])
+    for section in fit[kind]():
+        out = scores(read_head(shipped(section), kind, SETTINGS, WIDTH, 4), features[300:], 4)
+        assert np.allclose(out.sum(axis=1), 1)
+        assert np.array_equal(out.argmax(axis=1), labels[300:])
 
 
 @given(rngs)

@@ -7,6 +7,7 @@ from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.errors import InputError
 from kinegrove.trainer.tasks.action.dataset import Clip
+from kinegrove.trainer.tasks.action.degradation import DEGRADATIONS
 from kinegrove.trainer.tasks.action.recipe import DEFAULT, PAPER, load_recipe
 from kinegrove.trainer.tasks.action.views import View, draw_views, play, read_clip
 from tests.scenes import scene
@@ -63,17 +64,20 @@ def test_views_cover_the_zoom_range_and_mirror_only_if_asked(load):
     plain, *views = draw_views(DEFAULT, "wave", rng)
     assert plain == View()
     zooms = [view.zoom for view in views]
-    assert DEFAULT.zoom[0] <= min(zooms) < 0.7 < 1.4 < max(zooms) <= DEFAULT.zoom[1]
-    assert max(zooms[:2]) > 1.35 * min(zooms[:2])
+    shares = np.log(np.divide(zooms, DEFAULT.zoom[0])) / np.log(DEFAULT.zoom[1] / DEFAULT.zoom[0])
+    assert sorted(np.floor(shares * len(views))) == list(range(len(views)))
+    assert shares[1] < 0.5 < shares[0]
+    assert sorted(view.degradation for view in views if view.degradation) == sorted(DEGRADATIONS)
     assert views[0].mirrored != views[1].mirrored
-    assert 2 <= sum(view.busy > 0 for view in views) <= 3
+    assert 2 <= sum(view.gap > 0 for view in views) <= 3
     assert not any(view.mirrored for view in draw_views(load("mirror = false"), "wave", rng))
     assert draw_views(PAPER, "wave", rng) == [View()]
 
 
-def test_a_busy_view_loses_frames_unevenly_and_keeps_their_times(tmp_path):
+def test_a_slow_view_loses_frames_unevenly_and_keeps_their_times(tmp_path):
     clip = Clip(write_video(tmp_path / "a.mkv", scene("sweep")), "sweep", "a")
-    shown = list(play(read_clip(clip), [View(), View(busy=0.16)]))
+    shown = list(play(read_clip(clip), [View(), View(gap=0.1)]))
     every, some = ([round(25 * time) for number, _, time in shown if number == view] for view in (0, 1))
     assert every == list(range(50))
-    assert set(np.diff(some)) == {1, 2, 3, 4}
+    assert {2, 3} <= set(np.diff(some)) <= {1, 2, 3, 4}
+    assert np.diff(some).mean() == pytest.approx(2.5, rel=0.1)
