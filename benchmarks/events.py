@@ -1,14 +1,15 @@
-"""Events on motion that was taught and on motion that never was: on Weizmann, from a few takes, and on KTH."""
+"""Events on motion that was taught and on motion that never was: on Weizmann, from a few takes, and elsewhere."""
 
 import argparse
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.scenes import UNSEEN
 from kinegrove._install import STARTER
 from kinegrove.edge.action.model import ActionModel
 from kinegrove.edge.bundle.models import Bundle
@@ -17,7 +18,6 @@ from kinegrove.edge.tasks import ACTION
 from kinegrove.export.bundle import as_shipped
 from kinegrove.trainer.jobs.workers import Workers, start_workers
 from kinegrove.trainer.tasks.action.checks import checked_features
-from kinegrove.trainer.tasks.action.crossval import count_folds, fold_models
 from kinegrove.trainer.tasks.action.dataset import Clip, load_clips
 from kinegrove.trainer.tasks.action.event_runs import event_starts
 from kinegrove.trainer.tasks.action.fit import fit_action
@@ -56,21 +56,29 @@ def taught(clips: Iterable[Clip], gestures: Sequence[str], background: Sequence[
     return [clip if clip.label in gestures else replace(clip, label=BACKGROUND) for clip in kept]
 
 
+def fitted(clips: Sequence[Clip], seed: int, workers: Workers) -> ActionModel:
+    extracted = checked_features(clips, [], DEFAULT, seed, workers)
+    checkpoint, _ = fit_action(extracted, sorted({clip.label for clip in clips}), workers)
+    return as_shipped(checkpoint, "model").model(ACTION)
+
+
 def never_taught(clips: Sequence[Clip], seeds: Sequence[int], workers: Workers) -> None:
-    """Each seed draws three gestures and four classes of background. Each person is left out in turn."""
+    """Each seed draws three gestures, three untaught classes and four of background, which one model goes without.
+
+    The three people of `UNSEEN` are held out.
+    """
     print(f"| Seed: gestures; untaught {HEADER}")
-    tables: list[Outcomes] = []
-    for seed in seeds:
+    tables: dict[bool, list[Outcomes]] = {True: [], False: []}
+    for seed, shown in product(seeds, tables):
         names = np.random.default_rng(seed).permutation(sorted({clip.label for clip in clips})).tolist()
         gestures, background, untaught = names[:3], names[3:7], names[7:]
-        known = taught(clips, gestures, background)
-        extracted = checked_features(known, [], DEFAULT, seed, workers)
-        tables.append(defaultdict(list))
-        for model, held_out in fold_models(extracted, count_folds(known, None), workers):
-            people = {clip.group for clip in held_out}
-            count_events(model, (clip for clip in clips if clip.group in people), background, tables[-1])
-        print_row(f"{seed}: {', '.join(gestures)}; {', '.join(untaught)}", tables[-1])
-    print_row("mean", *tables)
+        known = taught((clip for clip in clips if clip.group not in UNSEEN), gestures, background if shown else [])
+        outcomes: Outcomes = defaultdict(list)
+        tables[shown].append(outcomes)
+        count_events(fitted(known, seed, workers), (x for x in clips if x.group in UNSEEN), background, outcomes)
+        print_row(f"{seed}: {', '.join(gestures)}; {', '.join(untaught)}" + "; no background" * (not shown), outcomes)
+    print_row("all with background", *tables[True])
+    print_row("all without", *tables[False])
 
 
 def few_takes(clips: Sequence[Clip], workers: Workers) -> None:
@@ -87,9 +95,7 @@ def few_takes(clips: Sequence[Clip], workers: Workers) -> None:
                 replace(clip, group=str(clip), end=min(clip.end, clip.start + TAKE_SECONDS))
                 for clip in taught((clip for clip in own if clip not in last), [gesture], background)
             ]
-            extracted = checked_features(takes, [], DEFAULT, 0, workers)
-            checkpoint, _ = fit_action(extracted, sorted([gesture, BACKGROUND]), workers)
-            model = as_shipped(checkpoint, gesture).model(ACTION)
+            model = fitted(takes, 0, workers)
             count_events(model, last, background, same)
             count_events(model, (clip for clip in clips if clip.group != person), background, other)
     print(f"| A few takes, tried on {HEADER}")
@@ -108,10 +114,18 @@ def other_camera(clips: Sequence[Clip]) -> None:
         print(f"| {label} | {events} |")
 
 
+def real_scenes(data: Path) -> None:
+    model = Bundle.load(STARTER).model(ACTION)
+    print("| Recording | The starter's events |")
+    for path in (*sorted(data.glob("nobody/*.mp4")), data / "tracks/pets-test.mp4", data / "hall/hall.mp4"):
+        counts = Counter(labels_of_events(model, Clip(path, BACKGROUND, "")))
+        print(f"| {path.name} | {', '.join(f'{name} {count}' for name, count in counts.most_common()) or 'none'} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets that docs/benchmarks.md describes")
-    parser.add_argument("--only", choices=("never-taught", "few-takes", "other-camera"))
+    parser.add_argument("--only", choices=("never-taught", "few-takes", "other-camera", "real-scenes"))
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5), help="choose settings on others than 0 to 4")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
@@ -122,6 +136,8 @@ def main() -> None:
             few_takes(load_clips([options.data / "kth-sample"]), workers)
     if options.only in (None, "other-camera"):
         other_camera(load_clips([options.data / "kth-sample"]))
+    if options.only in (None, "real-scenes"):
+        real_scenes(options.data)
 
 
 if __name__ == "__main__":

@@ -24,21 +24,15 @@ from kinegrove.export.container import pack_container
 from kinegrove.trainer.data.coco.dataset import read_coco
 from kinegrove.trainer.data.pictures import folder_pictures
 from kinegrove.trainer.jobs.workers import start_workers
-from kinegrove.trainer.tasks.action.commands import crossval
 from kinegrove.trainer.tasks.detect import commands as detect
 from kinegrove.trainer.tasks.detect.accuracy import summarise
 from kinegrove.trainer.tasks.pose.accuracy import scores
 from kinegrove.trainer.tasks.stills.image import commands as image
 from kinegrove.trainer.tasks.stills.segment import commands as segment
-from kinegrove.trainer.tasks.trainer import Scoring, Training
+from kinegrove.trainer.tasks.trainer import Scoring
 
 HEADER = "Task", "Data", "Accuracy, %", "Peer's, %", "KB", "Training, s", "A picture, ms", "Against the peer"
-ACTIONS = {
-    "Weizmann": "weizmann/clips.csv",
-    "UT set 1": "ut-interaction/set1.csv",
-    "UT set 2": "ut-interaction/set2.csv",
-}
-MOVING = "weizmann/jack/daria_jack.avi"  # No frame of it is idle.
+MOVING = "jack/daria_jack", "wave2/ido_wave2", "walk/moshe_walk", "pjump/ido_pjump"  # No frame of these is idle.
 HELD_OUT = 100  # The last of the people-free photos.
 JOBS = 2
 
@@ -80,17 +74,15 @@ class Scores:
         self.peer.net.invoke()
 
     def _actions(self) -> Iterator[Row]:
-        for name, manifest in ACTIONS.items():
-            cost = self._train("action", manifest)
-            with start_workers(JOBS) as workers:
-                summary = crossval([self.data / manifest], None, Training(), workers)
-            speed = self._action_speed() if name == "Weizmann" else ("", "")
-            yield "`action`", name, _shares(clips=summary["clip_accuracy"]["fused"]), "", *cost, *speed
+        cost = self._train("action", "weizmann/clips.csv")
+        clips = [[x.image for x in read_frames(self.data / f"weizmann/{name}.avi", grey=True)] for name in MOVING]
+        tiles = ([each[number % len(each)] for each in clips] for number in range(len(clips[0])))
+        yield "`action`", "Weizmann, one actor", "", "", *cost, *self._action_speed(clips[0])
+        yield "`action`", "four actors", *[""] * 4, *self._action_speed([np.block([x[:2], x[2:]]) for x in tiles])
 
-    def _action_speed(self) -> Row:
+    def _action_speed(self, frames: Sequence[Any]) -> Row:
         """By whole clips, since only some frames end a snippet."""
-        pipeline, numbers = Pipeline(self.models["action"]), count()
-        clip = [cv2.resize(each.image, VGA) for each in read_frames(self.data / MOVING, grey=True)]
+        pipeline, numbers, clip = Pipeline(self.models["action"]), count(), [cv2.resize(x, VGA) for x in frames]
         return _against(
             lambda images: [pipeline.push(each, next(numbers) / 25) for each in images],
             "MoveNet",

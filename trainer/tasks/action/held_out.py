@@ -94,9 +94,9 @@ def score_traces(traces: Iterable[Trace], classes: Sequence[str], rule: EventRul
 def usual_thresholds(classes: Sequence[str], familiarities: Sequence[Sequence[float]]) -> dict[str, float]:
     """Recordings hold few of the things that could be mistaken, so a threshold is as high as its action allows."""
     named = dict(zip(classes, familiarities, strict=True))
-    quantile, *limits = USUAL[len(named.pop(BACKGROUND, ())) >= LEAST_SNIPPETS]
+    quantile, low, high = USUAL[len(named.pop(BACKGROUND, ())) >= LEAST_SNIPPETS]
     return {
-        name: float(np.clip(np.quantile(own, quantile), *limits)) if len(own) >= LEAST_SNIPPETS else UNFITTED
+        name: float(np.clip(np.quantile(own, quantile), low, high)) if len(own) >= LEAST_SNIPPETS else UNFITTED
         for name, own in named.items()
     }
 
