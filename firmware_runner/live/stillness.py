@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.action.resample import columns_for
 from kinegrove.edge.imaging.shrink import Shrinker
 
-ROWS = 60  # An arm of someone a third of the picture tall is still a cell wide.
+CELL, FEWEST_ROWS, MOST_ROWS = 6, 60, 180  # Pixels, so that the arm of a distant actor still shows; and cells.
 LEAST_CELLS = 3
 # In grey levels. The bar rises with the median change, which is noise, but not so far as to hide a wide movement.
 LOWEST_BAR, BAR_PER_NOISE, HIGHEST_BAR = 6, 5, 24
@@ -22,7 +22,8 @@ class ChangeDetector:
 
     def look(self, image: NDArray[np.uint8], time: float) -> None:
         if self._shrinker is None or self._shrinker.shape != image.shape:
-            size = ROWS, columns_for(image.shape, ROWS)
+            rows = min(max(image.shape[0] // CELL, FEWEST_ROWS), MOST_ROWS)
+            size = rows, columns_for(image.shape, rows)
             self._shrinker = Shrinker(image.shape, *size)
             self._thumbnail, self._reference = np.zeros((2, *size), np.uint8)
             self._shrinker(image, self._thumbnail)

@@ -22,6 +22,12 @@ def test_noise_and_daylight_are_no_change_but_a_thin_arm_is(noise):
     assert last_change(dawn, noise) == 39
 
 
+def test_the_arm_of_someone_far_away_is_a_change():
+    yard = [ROOM.repeat(3, 0).repeat(3, 1) for _ in range(3)]
+    yard[-1][500:522, 700:704] -= 45
+    assert last_change(yard) == 2
+
+
 def test_a_change_that_fills_the_picture_is_not_taken_for_noise():
     assert last_change([ROOM, ROOM, np.roll(ROOM, 24, 1)]) == 2
 
