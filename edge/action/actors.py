@@ -4,12 +4,13 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import reduce
+from itertools import chain, takewhile
 from typing import Generic
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.action.cutout import Cutout
+from kinegrove.edge.action.cutout import LONGEST_STEP, Cutout
 from kinegrove.edge.action.recent import RecentFrames
 from kinegrove.edge.action.regions import MovingRegions, size_of, union
 from kinegrove.edge.action.resample import SLACK, columns_for
@@ -27,6 +28,7 @@ REACH = 1.0  # The box of what moves jumps about more than a detector's.
 LOOKS = 8  # An actor's size is the largest of so many.
 LEAST_SIZE, LEAST_SHARE = 10, 1 / 50  # Of an actor: in pixels, and of the frame's shorter side.
 SHRUNK = 0.45  # Of a track's area. A region inside it and smaller than this is still that actor.
+FINE = 1.15 * LONGEST_STEP  # Times the learned size. While a track is smaller, it may need the frames in full.
 REST = 0.3  # Seconds without motion, after which an actor is no longer cut out.
 
 
@@ -56,14 +58,15 @@ class Actors(Generic[W]):
         self._boxes: dict[Track, deque[Box]] = {}
         self._actors: dict[Track, _Actor[W]] = {}
         self._spare: list[_Actor[W]] = []
-        self._looked = start
+        self._looked, self._fine = start, False
         self._first_due = min(settings.snippet, settings.rate) - 1
         self._due = self._first_due % settings.hop or settings.hop  # The tick of the next hop.
         self._told = -1
 
     def reserve(self) -> None:
         """Make the windows of as many actors as there can be."""
-        self._spare += [self._new() for _ in range(MAX_ACTORS - len(self._spare) - len(self._actors))]
+        while len(self._spare) + len(self._actors) < MAX_ACTORS:
+            self._spare.append(self._new())
 
     def continues(self, shape: tuple[int, ...], time: float) -> bool:
         """Whether a frame belongs to this stream: same proportions, and no gap or step back in time."""
@@ -72,7 +75,7 @@ class Actors(Generic[W]):
         return fits and 0 <= time - self._last <= LONGEST_GAP
 
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
-        self._frames.push(image, time)
+        self._frames.push(image, time, self._fine or time - self._start < 1)
         self._shape, self._last = image.shape, time
         self._lap("resample")
         now = (time - self._start) * self._settings.rate
@@ -109,6 +112,10 @@ class Actors(Generic[W]):
             self._lap("regions")
         for track, actor in self._actors.items():
             self._feed(track, actor, min(tick, self._tick(kept[-1].time)))
+        small = FINE * self._settings.actor_size
+        self._fine = any(size_of(boxes[-1]) < small for boxes in self._boxes.values()) or any(
+            actor.placed and not actor.cutout.level for actor in self._actors.values()
+        )
 
     def _look(self) -> None:
         kept, tracks = self._frames.kept, self._tracker.tracks
@@ -130,9 +137,10 @@ class Actors(Generic[W]):
                     self._admit(track)
 
     def _new(self) -> _Actor[W]:
-        return _Actor(
-            self._make((self._settings.rows, self._settings.columns)), Cutout(self._settings, self._frames.size[1])
-        )
+        window = self._make((self._settings.rows, self._settings.columns))
+        if other := next(chain(self._actors.values(), self._spare), None):
+            window.share(other.window)
+        return _Actor(window, Cutout(self._settings, self._frames.size[1]))
 
     def _admit(self, track: Track) -> None:
         """When all windows are taken, it gets that of the actor that has kept still for longest, if any has."""
@@ -154,7 +162,7 @@ class Actors(Generic[W]):
             actor.window.rest(len(ticks))
             actor.placed = False
             return
-        kept, cutout, settings = self._frames.kept, actor.cutout, self._settings
+        kept, cutout, settings = list(self._frames.kept), actor.cutout, self._settings
         boxes = list(self._boxes[track])
         box, size = reduce(union, boxes[-1 - max(len(ticks) // settings.hop, 1) :]), max(map(size_of, boxes))
         size = max(size, size_of(box) / 1.2)
@@ -162,6 +170,7 @@ class Actors(Generic[W]):
             cutout.place(box, size, track.motion.velocity, kept[-1])
             actor.window.restart()
             actor.placed = True
+            kept = list(takewhile(lambda each: each.finest <= cutout.level, reversed(kept)))[::-1]
             for tick in range(max(ticks.start - settings.history - RADIUS, self._tick(kept[0].time)), ticks.start):
                 actor.window.prime(cutout.at(kept, self._start + tick / settings.rate))
         inside = cutout.inside(box)

@@ -69,7 +69,7 @@ class Cutout:
         self._rows, self._columns = np.zeros((2, settings.rows), np.int32), np.zeros((2, settings.columns), np.int32)
         self._lines = np.zeros((3, max(width, settings.columns) + 33), np.uint16)
         self._left = self._top = self.zoom = 0.0
-        self._level, self._gain = 0, GAIN_UNIT
+        self.level, self._gain = 0, GAIN_UNIT
 
     def suits(self, box: Box, size: float) -> bool:
         """Whether an actor of this size has room in the window, and is about as large there as it should be."""
@@ -84,8 +84,8 @@ class Cutout:
         self._left = self._start(box[0], box[2], columns, velocity.real)
         self._top = self._start(box[1], box[3], rows, 0.0)
         coarser = math.ceil(math.log2(1 / (self.zoom * LONGEST_STEP)))
-        self._level = min(max(coarser, 0), len(latest.levels) - 1)
-        picture, scale = latest.levels[self._level], 1 << self._level
+        self.level = min(max(coarser, latest.finest), len(latest.levels) - 1)
+        picture, scale = latest.levels[self.level], 1 << self.level
         _taps(self._left / scale, 1 / (self.zoom * scale), picture.shape[1], self._columns)
         _taps(self._top / scale, 1 / (self.zoom * scale), picture.shape[0], self._rows)
         seen = picture[self._rows[0, 0] : self._rows[0, -1] + 1, self._columns[0, 0] : self._columns[0, -1] + 1]
@@ -109,7 +109,7 @@ class Cutout:
         old, new, share = kept[number], kept[min(number + 1, len(kept) - 1)], 0
         if time - old.time > SLACK and new is not old:
             share = round(16 * (time - old.time) / (new.time - old.time))
-        pictures = old.levels[self._level], new.levels[self._level]
+        pictures = old.levels[self.level], new.levels[self.level]
         cut(*pictures, share, self._rows, self._columns, self._gain, self._lines, self._frame)
         return self._frame
 

@@ -137,6 +137,9 @@ class Pairs:
         self._sums = np.zeros(len(self._bins), np.int32)
         self.features = np.zeros(len(self._bins), np.uint8)
 
+    def share(self, other: "Pairs") -> None:
+        self._bins, self._sums = other._bins, other._sums
+
     def slide(self, points: I32_2D, leaves: I32_2D, count: int, slot: int) -> None:
         state = self._ring, self._hot, self._counts, self._votes, self._tally
         slide_pairs(points, leaves, count, self._codes, self._rules, slot, *state)

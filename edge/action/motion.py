@@ -193,6 +193,9 @@ class Motion:
         self._histogram = np.zeros(1024, np.int32)
         self._first = 1
 
+    def share(self, other: "Motion") -> None:
+        self._work, self._histogram = other._work, other._histogram
+
     def restart(self) -> None:
         self._first = 1
 

@@ -86,6 +86,11 @@ class PointStream:
         offsets: NDArray[np.int32] = (dt - RADIUS) * per_frame + plane * per_plane + dy * per_row + dx
         return offsets
 
+    def share(self, other: "PointStream") -> None:
+        """Use the scratch of another of the same size, which runs on the same thread."""
+        self._motion.share(other._motion)
+        self._vfast.share(other._vfast)
+
     def restart(self) -> None:
         """The next frame is the first."""
         self._ring[:, :, self._inner, self._inner] = self._rest

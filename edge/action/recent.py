@@ -3,7 +3,9 @@
 An actor is known only some frames after it starts to move, and its size later still. It is then cut from these.
 """
 
+import math
 from collections import deque
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.imaging.shrink import Shrinker
 from kinegrove.edge.imaging.steady import Steadier
 from kinegrove.edge.imaging.weather import Weather
-from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, U16_2D, Kernel
+from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, PixelPairs
 
 FRAMES = 15
 MOST_PIXELS = 1280 * 720  # A larger frame is halved until it fits.
@@ -20,12 +22,13 @@ OVERVIEW_PIXELS = 60_000  # Of the last level, in which motion is looked for.
 LEAST_SIDE = 8
 SHORTEST_STEP = 1 / 36  # Seconds between two frames that are kept.
 LONGEST_REPEAT = 0.27  # Seconds. After that, a picture that stays the same is of a still scene.
+CALM_SECONDS = 2.0  # After a shake, for which first levels are kept, to fill the borders of the next.
 REPEAT_SHARE = 0.08  # Of the change that the last frame brought. Compression alters a repeated frame a little.
 NOISE, LEAST_CHANGE = 5, 40  # Grey levels: of a pixel, and summed over the overview.
 
 
 @Kernel
-def halve(pairs: U16_2D, out: U8_2D) -> None:
+def halve(pairs: PixelPairs, out: U8_2D) -> None:
     """The mean of each 2x2 pixels. A row of `pairs` holds two pixels in each number, which spares a shuffle."""
     for y in range(len(out)):
         upper, lower, target = pairs[2 * y], pairs[2 * y + 1], out[y]
@@ -44,16 +47,18 @@ def change_between(old: U8_1D, new: U8_1D) -> int:
     return int(total)
 
 
-def _build(levels: list[NDArray[np.uint8]]) -> None:
-    for level in range(1, len(levels)):
-        halve(levels[level - 1].view(np.uint16), levels[level])
+def _build(first: NDArray[np.uint8], levels: list[NDArray[np.uint8]]) -> None:
+    for level in levels[1:]:
+        pairs = first.view(np.uint16)
+        halve(pairs if pairs.flags.aligned else pairs.copy(), first := level)
 
 
 class Kept(NamedTuple):
-    """A frame, as `levels` that are each half as large as the one before."""
+    """A frame, as `levels` that are each half as large as the one before. Those before `finest` are stale."""
 
     time: float
     levels: list[NDArray[np.uint8]]
+    finest: int = 0
 
 
 class RecentFrames:
@@ -72,7 +77,7 @@ class RecentFrames:
         self._free = [[np.zeros(size, np.uint8) for size in self.sizes] for _ in range(FRAMES + 1)]
         self._shrinker, self._grey = Shrinker(shape, *self._whole), np.zeros(self._whole, np.uint8)
         self._steadier, self._weather = Steadier(self.size), Weather(self.size)
-        self._change = 0
+        self._change, self._shaken = 0, -math.inf
 
     @property
     def shift(self) -> tuple[float, float]:
@@ -84,28 +89,31 @@ class RecentFrames:
         """Whether rain or snow is."""
         return self._weather.falling
 
-    def push(self, image: NDArray[np.uint8], time: float) -> None:
+    def push(self, image: NDArray[np.uint8], time: float, fine: bool = True) -> None:
+        """Unless it is wanted `fine`, a frame's first level is not kept, as that copy is slow and large."""
         levels, last = self._free[-1], self.kept[-1] if self.kept else None
         if last and time - last.time < SHORTEST_STEP:
             return
-        self._steadier(self._as_grey(image), time, last.levels[0] if last else levels[0], levels[0])
-        was_falling = self._weather.falling
-        self._weather.look(levels[0], time)
-        if last and self._weather.falling:
-            self._weather.clear(levels[0], last.levels[0])
-            later = levels[0]
-            for each in () if was_falling else reversed(self.kept):
+        grey, was_falling = self._as_grey(image), self._weather.falling
+        fine |= len(levels) == 1 or was_falling or time - self._shaken <= CALM_SECONDS
+        before = last.levels[0] if last and not last.finest else grey
+        steadied = self._steadier(grey, time, before, levels[0], fine)
+        self._shaken = time if any(self.shift) else self._shaken
+        self._weather.look(steadied, time)
+        if last and self._weather.falling and steadied is levels[0]:
+            self._weather.clear(steadied, steadied if last.finest else before)
+            later = steadied
+            for each in () if was_falling else takewhile(lambda each: not each.finest, reversed(self.kept)):
                 self._weather.clear(each.levels[0], later)
-                _build(each.levels)
-                later = each.levels[0]
-        _build(levels)
+                _build(later := each.levels[0], each.levels)
+        _build(steadied, levels)
         if last:
             change = change_between(last.levels[-1].reshape(-1), levels[-1].reshape(-1))
             moved = self._change >= LEAST_CHANGE and time - last.time < LONGEST_REPEAT
             if moved and change < REPEAT_SHARE * self._change:
                 return
             self._change = change
-        self.kept.append(Kept(time, self._free.pop()))
+        self.kept.append(Kept(time, self._free.pop(), int(steadied is not levels[0])))
         if not self._free:
             self._free.append(self.kept.popleft().levels)
 

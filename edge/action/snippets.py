@@ -51,6 +51,12 @@ class Window:
         self._seen = 0
         self.restart, self.prime = self.points.restart, self.points.prime
 
+    def share(self, other: "Window") -> None:
+        """Use the tables and scratch of another of this stream, so that several actors fit the processor's cache."""
+        self._steps = other._steps
+        self.points.share(other.points)
+        self._pairs.share(other._pairs)
+
     def clear(self) -> None:
         self.rest(self._settings.snippet if self._seen else 0)
         self._seen = 0

@@ -1,7 +1,7 @@
 """What the two ways of watching a stream have in common: by actors, and as a whole picture."""
 
 from collections.abc import Iterator
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ Inside = tuple[int, int, int, int]  # Left, top, right and bottom, in pixels of 
 
 class Viewer(Protocol):
     """Takes one actor's small grey frames. On a device that is a `Window`; training records them first."""
+
+    def share(self, other: Self) -> None:
+        """It may use the scratch of that one."""
 
     def clear(self) -> None:
         """What follows is of another actor."""

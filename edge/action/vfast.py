@@ -207,6 +207,9 @@ class Vfast:
         self.box = np.array([0, 0, columns, rows], np.int32)
         self._seen = 0
 
+    def share(self, other: "Vfast") -> None:
+        self._scores, self._saliency = other._scores, other._saliency
+
     def restart(self) -> None:
         self._seen = 0
 

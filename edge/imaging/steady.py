@@ -40,7 +40,7 @@ USUAL, BEFORE, AFTER = range(3)  # The rows of `zones`: the running mean of thei
 
 
 @Kernel
-def pick_landmarks(frame: U8_2D, margin: int, places: I32_1D, marks: F32_2D) -> None:
+def pick_landmarks(frame: Pixels, margin: int, places: I32_1D, marks: F32_2D) -> None:
     """Zone by zone, the steepest of 16 places in each cell of the grid. Slopes across and down take turns."""
     height, width, steps = frame.shape[0] - 2 * margin, frame.shape[1] - 2 * margin, 4 * ZONES * PER_ZONE
     for i in range(len(places)):
@@ -159,7 +159,7 @@ def find_shift(
 
 
 @Kernel
-def move_back(frame: Pixels, dx: int, dy: int, right: U16, lower: U16, last: U8_2D, out: U8_2D) -> None:
+def move_back(frame: Pixels, dx: int, dy: int, right: U16, lower: U16, last: Pixels, out: U8_2D) -> None:
     """`out` gets `frame` from (dx + right / 16, dy + lower / 16) on. What that leaves bare stays as in `last`."""
     rows, columns = out.shape
     left, upper = np.uint16(16 - right), np.uint16(16 - lower)
@@ -193,19 +193,24 @@ class Steadier:
         self._renewed = -math.inf
         self.shift = 0.0, 0.0
 
-    def __call__(self, frame: NDArray[np.uint8], time: float, last: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
-        """`last` is the `out` of the frame before."""
+    def __call__(
+        self, frame: NDArray[np.uint8], time: float, last: NDArray[np.uint8], out: NDArray[np.uint8], copy: bool = True
+    ) -> NDArray[np.uint8]:
+        """Returns `out`; or without `copy`, a frame that has not moved. `last` is what the call before returned."""
         if self._renewed > -math.inf:
             find_shift(frame, self._places, self._marks, self._reach, self._costs, self._zones, self._shift)
         x, y = self._shift.tolist()
+        renew = self._works and time - self._renewed >= RENEW_SECONDS
+        if renew and max(abs(x), abs(y)) > self._reach - 1:  # The camera now points elsewhere.
+            self._shift[:] = x = y = 0.0
         self.shift = x, y
         if x or y:
             (dx, right), (dy, lower) = divmod(round(16 * x), 16), divmod(round(16 * y), 16)
             move_back(frame, dx, dy, right, lower, last, out)
-        else:
+        elif copy:
             out[:] = frame
-        if self._works and time - self._renewed >= RENEW_SECONDS:
-            if max(abs(x), abs(y)) > self._reach - 1:  # The camera now points elsewhere.
-                out[:], self._shift[:] = frame, 0
-            pick_landmarks(out, self._margin, self._places, self._marks)
+        steadied = out if x or y or copy else frame
+        if renew:
+            pick_landmarks(steadied, self._margin, self._places, self._marks)
             self._renewed = time
+        return steadied

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, at, helper
+from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, Pixels, at, helper
 
 ROWS, CELLS = 36, 6  # The rows that are looked at, and the cells each way.
 BRIGHTER, FAINTEST = 20, 6  # Grey levels: of a mark that is counted, and of one that is removed.
@@ -23,7 +23,7 @@ def _over(a: Any, b: Any) -> Any:
 
 
 @Kernel
-def count_marks(frame: U8_2D, width: int, before: U8_2D) -> int:
+def count_marks(frame: Pixels, width: int, before: U8_2D) -> int:
     """The cells in which a pixel has become brighter than those `width` to each side, which have not changed.
 
     `before` remembers the rows. If nearly everything has changed, as on a dead channel, no cell counts.
@@ -38,13 +38,14 @@ def count_marks(frame: U8_2D, width: int, before: U8_2D) -> int:
                 first, second = old[x], old[at(x + 2 * width)]
                 stirred = max(_over(left, first) | _over(first, left), _over(right, second) | _over(second, right))
                 best = max(best, _over(_over(middle, max(left, right, old[at(x + width)])), stirred))
-                changed = np.int32(changed + stirred)
         count += int(best >= BRIGHTER)
     for row in range(ROWS):
         new, old = frame[(2 * row + 1) * len(frame) // (2 * ROWS)], before[row]
+        for x in range(len(old) if count >= STILL_FALLING else 0):
+            changed = np.int32(changed + (_over(new[x], old[x]) | _over(old[x], new[x])))
         for x in range(len(old)):
             old[x] = new[x]
-    return count if changed < BRIGHTER * ROWS * CELLS * run else 0
+    return count if changed < BRIGHTER * before.size else 0
 
 
 @helper

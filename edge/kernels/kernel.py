@@ -24,6 +24,7 @@ U16 = Annotated[int, Layout("uint16", 0)]
 I32 = Annotated[int, Layout("int32", 0)]
 
 Pixels = Annotated[NDArray[np.uint8], Layout("uint8", 2, readonly=True)]
+PixelPairs = Annotated[NDArray[np.uint16], Layout("uint16", 2, readonly=True)]
 U8_1D = Annotated[NDArray[np.uint8], Layout("uint8", 1)]
 U8_2D = Annotated[NDArray[np.uint8], Layout("uint8", 2)]
 U8_3D = Annotated[NDArray[np.uint8], Layout("uint8", 3)]

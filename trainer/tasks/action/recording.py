@@ -24,6 +24,9 @@ class Recorder:
     def __init__(self, settings: FeatureSettings, size: tuple[int, int]) -> None:
         self.size, self._points, self._steps = size, PointStream(settings, size), list[Step]()
 
+    def share(self, other: "Recorder") -> None:
+        self._points.share(other._points)
+
     def clear(self) -> None:
         self._steps = []
 
