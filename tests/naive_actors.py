@@ -74,7 +74,8 @@ def landmarks(frame, margin):
     slopes = [3 * abs(down) + abs(across), abs(down) + 3 * abs(across)]
     for zone_y, zone_x, row, column in np.ndindex(*np.repeat(shape[:2], 2)):
         y, x = max(itertools.product(ys[zone_y, row], xs[zone_x, column]), key=slopes[len(found) % 2].__getitem__)
-        found.append((y * frame.shape[1] + x, frame[y, x], across[y, x], down[y, x]))
+        level = np.array([0.2, 0.6, 0.2]) @ frame[y - 1 : y + 2, x - 1 : x + 2] @ [0.2, 0.6, 0.2]
+        found.append((y * frame.shape[1] + x, level, 2 * steady.SLOPE * across[y, x], 2 * steady.SLOPE * down[y, x]))
     return np.array(found)
 
 
@@ -97,4 +98,5 @@ def without_marks(frame, clear, width):
     for start in range(len(pixels)):
         under = (start + square)[start + square < len(pixels)]
         opened[under] = np.maximum(opened[under], pixels[under].min())
-    return np.where(pixels - np.maximum(opened, clear) >= weather.FAINTEST, clear, pixels).reshape(frame.shape)
+    behind = np.where(opened - clear >= 2 * weather.BRIGHTER, opened, clear)
+    return np.where(pixels - np.maximum(opened, clear) >= weather.FAINTEST, behind, pixels).reshape(frame.shape)

@@ -27,6 +27,7 @@ PATIENCE = 2.0  # Seconds for which an actor that keeps still keeps its id.
 REACH = 1.0  # The box of what moves jumps about more than a detector's.
 LOOKS = 8  # An actor's size is the largest of so many.
 LEAST_SIZE, LEAST_SHARE = 10, 1 / 50  # Of an actor: in pixels, and of the frame's shorter side.
+TRAIL = 1.2  # Times its size that the way of an actor may be, over the ticks that are cut together.
 SHRUNK = 0.45  # Of a track's area. A region inside it and smaller than this is still that actor.
 FINE = 1.15 * LONGEST_STEP  # Times the learned size. While a track is smaller, it may need the frames in full.
 REST = 0.3  # Seconds without motion, after which an actor is no longer cut out.
@@ -96,7 +97,7 @@ class Actors(Generic[W]):
 
     def _hop(self, tick: int) -> Hop[W]:
         self._told, (rows, columns) = tick, self._frames.size
-        x, y, followed = self._shape[1] / columns, self._shape[0] / rows, []
+        x, y, followed = self._shape[1] / self._frames.whole[1], self._shape[0] / rows, []
         for track, actor in self._actors.items():
             left, top, right, bottom = self._boxes[track][-1]
             dx, dy = self._frames.shift
@@ -165,7 +166,7 @@ class Actors(Generic[W]):
         kept, cutout, settings = list(self._frames.kept), actor.cutout, self._settings
         boxes = list(self._boxes[track])
         box, size = reduce(union, boxes[-1 - max(len(ticks) // settings.hop, 1) :]), max(map(size_of, boxes))
-        size = max(size, size_of(box) / 1.2)
+        size = max(size, size_of(box) / TRAIL) - min(self._regions.cell, size / 4)  # Boxes are rounded up to cells.
         if not (actor.placed and cutout.suits(box, size)):
             cutout.place(box, size, track.motion.velocity, kept[-1])
             actor.window.restart()

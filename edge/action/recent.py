@@ -71,11 +71,11 @@ class RecentFrames:
         rows, columns, halvings = max(rows, LEAST_SIDE), max(columns, LEAST_SIDE), 0
         while rows * columns >> 2 * halvings > OVERVIEW_PIXELS and min(rows, columns) >> halvings >= 2 * LEAST_SIDE:
             halvings += 1
-        self._whole, self.size = (rows, columns), (rows, columns >> halvings << halvings)
+        self.whole, self.size = (rows, columns), (rows, columns >> halvings << halvings)
         self.sizes = [(self.size[0] >> level, self.size[1] >> level) for level in range(halvings + 1)]
         self.kept: deque[Kept] = deque()
         self._free = [[np.zeros(size, np.uint8) for size in self.sizes] for _ in range(FRAMES + 1)]
-        self._shrinker, self._grey = Shrinker(shape, *self._whole), np.zeros(self._whole, np.uint8)
+        self._shrinker, self._grey = Shrinker(shape, *self.whole), np.zeros(self.whole, np.uint8)
         self._steadier, self._weather = Steadier(self.size), Weather(self.size)
         self._change, self._shaken = 0, -math.inf
 
@@ -118,9 +118,9 @@ class RecentFrames:
             self._free.append(self.kept.popleft().levels)
 
     def _as_grey(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        if image.shape != self._whole:
+        if image.shape != self.whole:
             if image.shape != self._shrinker.shape:
-                self._shrinker = Shrinker(image.shape, *self._whole)
+                self._shrinker = Shrinker(image.shape, *self.whole)
             self._shrinker(image, self._grey)
             image = self._grey
         return np.ascontiguousarray(image[:, : self.size[1]])

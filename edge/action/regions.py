@@ -144,7 +144,7 @@ class MovingRegions:
     """For pictures of `size` (height, width), each pixel of which stands for `scale` of the frame's."""
 
     def __init__(self, size: tuple[int, int], scale: int) -> None:
-        shape, self._scale = (size[0] // CELL, size[1] // CELL), CELL * scale
+        shape, self.cell = (size[0] // CELL, size[1] // CELL), CELL * scale
         self._change, self._histogram = np.zeros(shape, np.uint16), np.zeros(256 * CELL * CELL, np.int32)
         self._latest, self._strength, self._nothing = np.zeros((3, *shape), np.uint8)
         self._blobs, self._parts = BlobFinder(shape), list[Part]()
@@ -158,7 +158,7 @@ class MovingRegions:
             weigh_blobs(self._strength, blobs := self._blobs(self._strength, self._nothing, LEAST_CELLS))
             rows = sorted(blobs.tolist(), key=lambda row: -row[AREA])
         self._parts = [self._recalled(Part(row[:AREA], row[AREA])) for row in rows if row[AREA] >= LEAST_STRENGTH]
-        return [Part([side * self._scale for side in box], strength) for box, strength, _ in joined(self._parts)]
+        return [Part([side * self.cell for side in box], strength) for box, strength, _ in joined(self._parts)]
 
     def _recalled(self, part: Part) -> Part:
         """A part keeps its box for a while when only some of it moves, as at the turn of a wave."""

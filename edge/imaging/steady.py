@@ -1,6 +1,6 @@
 """Undoes the shake of a fixed camera: each frame is moved back onto a grid of landmarks from those before it.
 
-A landmark is one pixel on an edge, with its running mean. A shift costs the sum of the landmarks' differences, each
+A landmark is a spot on an edge, with its running mean. A shift costs the sum of the landmarks' differences, each
 capped so that whatever moves in the scene counts for little. The best whole shift is refined by a Lucas-Kanade step.
 """
 
@@ -28,11 +28,14 @@ from kinegrove.edge.kernels.kernel import (
 ZONES, PER_ZONE = 4, 5  # Each way: the picture's zones, and the landmarks in one.
 IN_ZONE = PER_ZONE * PER_ZONE
 FARTHEST, FARTHEST_SHARE = 15, 0.05  # Pixels, and of the shorter side.
-CAP = 24  # Grey levels.
+CAP = 12  # Grey levels.
 FLAT = 6.0  # Grey levels a pixel. A weaker slope has less say.
 SNAP = 0.12  # Pixels. Moving by less would blur more than it mends.
-GAIN, LEAST_ZONES = 0.85, 7  # A new shift must cut the cost to this share, and in so many zones.
-FAR_OFF = 1.3  # Times the usual cost. What a small step leaves above this takes a search.
+GAIN, ZONE_GAIN, LEAST_ZONES = 0.9, 0.98, 7  # What a new shift must cut the cost to: in all, and in so many zones.
+LEAST_FALL = 0.45 * IN_ZONE  # Grey levels, beside that share. Noise alone gives less.
+SLOPE = 0.4  # Of the difference between a spot's neighbours: its slope, once it is smoothed.
+ONE_SIDED = 0.85  # When this share of the landmarks are brighter, or darker, the light has changed.
+FAR_OFF = 1.12  # Times the usual cost. What a small step leaves above this takes a search.
 MEMORY = 16  # Frames.
 RENEW_SECONDS = 2.0
 LEVEL, ACROSS, DOWN, MISFIT = range(4)  # The rows of `marks`.
@@ -52,22 +55,47 @@ def pick_landmarks(frame: Pixels, margin: int, places: I32_1D, marks: F32_2D) ->
             slope = int(abs(across) + abs(down) + 2 * abs(across if i & 1 else down))
             if slope > best:
                 best, places[i] = slope, y * frame.shape[1] + x
-                marks[LEVEL, i], marks[ACROSS, i], marks[DOWN, i] = frame[y, x], across / 2, down / 2
+                marks[ACROSS, i], marks[DOWN, i] = SLOPE * across, SLOPE * down
+        marks[LEVEL, i] = _level(frame, places[i], _taps(0.0)[1], _taps(0.0)[1])
+
+
+@helper
+def _taps(shift: float) -> Any:
+    """The nearest pixel, and weights for it and its neighbours. They leave about the same noise at any fraction of a
+    pixel. Bilinear ones do not, so in noise a shift by half a pixel would always seem better than none.
+    """
+    whole = int(shift + 64.5) - 64
+    rest = shift - whole
+    side = 0.2 + 0.4 * rest * rest
+    return whole, (np.float32(side - rest / 2), np.float32(1 - 2 * side), np.float32(side + rest / 2))
+
+
+@helper
+def _mixed(pixels: Any, place: int, taps: Any) -> Any:
+    left, middle, right = (
+        np.float32(pixels[at(place - 1)]),
+        np.float32(pixels[at(place)]),
+        np.float32(pixels[at(place + 1)]),
+    )
+    return taps[0] * left + taps[1] * middle + taps[2] * right
+
+
+@helper
+def _level(frame: Pixels, place: int, across: Any, down: Any) -> Any:
+    pixels, width = frame.flat, frame.shape[1]
+    above, below = _mixed(pixels, place - width, across), _mixed(pixels, place + width, across)
+    return down[0] * above + down[1] * _mixed(pixels, place, across) + down[2] * below
 
 
 @helper
 def _measure(frame: Pixels, places: I32_1D, marks: F32_2D, dx: float, dy: float, zones: F32_1D) -> float:
     """The cost of a shift, and in `zones` each zone's. The misfits go into `marks`."""
-    x, y, width, pixels, total = int(dx + 64) - 64, int(dy + 64) - 64, frame.shape[1], frame.flat, 0.0
-    right, lower, shift = np.float32(dx - x), np.float32(dy - y), y * width + x
+    (x, across), (y, down), total = _taps(dx), _taps(dy), 0.0
     for zone in range(len(zones)):
         cost = np.float32(0)
         for i in range(zone * IN_ZONE, (zone + 1) * IN_ZONE):
-            place = places[at(i)] + shift
-            a, b = np.float32(pixels[at(place)]), np.float32(pixels[at(place + 1)])
-            c, d = np.float32(pixels[at(place + width)]), np.float32(pixels[at(place + width + 1)])
-            upper = a + right * (b - a)
-            marks[MISFIT, at(i)] = misfit = upper + lower * (c + right * (d - c) - upper) - marks[LEVEL, at(i)]
+            level = _level(frame, places[at(i)] + y * frame.shape[1] + x, across, down)
+            marks[MISFIT, at(i)] = misfit = level - marks[LEVEL, at(i)]
             cost += min(abs(misfit), np.float32(CAP))
         zones[zone], total = cost, total + float(cost)
     return total
@@ -107,13 +135,13 @@ def _step(marks: F32_2D) -> tuple[float, float]:
 
 @helper
 def _fell_everywhere(before: F32_1D, after: F32_1D) -> bool:
-    """Whether the cost fell all over the picture, and not only where something large moves."""
+    """Whether the cost fell from side to side and over most of the height, and not only where something large moves."""
     better = worse = rows = columns = 0
     for zone in range(ZONES * ZONES):
         worse += after[zone] > 1.1 * before[zone] + 1
-        if after[zone] < 0.95 * before[zone] - 1:
+        if after[zone] < ZONE_GAIN * before[zone] - LEAST_FALL:
             better, rows, columns = better + 1, rows | 1 << zone // ZONES, columns | 1 << zone % ZONES
-    tall, wide = rows & (rows >> 2 | rows >> 3), columns & (columns >> 2 | columns >> 3)
+    tall, wide = rows & (rows >> 2 | rows >> 3), columns & columns >> 3
     return bool(better >= LEAST_ZONES and 3 * worse <= better and tall != 0 and wide != 0)
 
 
@@ -139,6 +167,13 @@ def find_shift(
     cost, usual, latest = _measure(frame, places, marks, shift[0], shift[1], zones[BEFORE]), 0.0, BEFORE
     for zone in range(ZONES * ZONES):
         usual += zones[USUAL, zone]
+    brighter = darker = 0
+    for i in range(len(places)):
+        brighter, darker = brighter + (marks[MISFIT, at(i)] > 0), darker + (marks[MISFIT, at(i)] < 0)
+    if max(brighter, darker) > ONE_SIDED * len(places):
+        for i in range(len(places)):
+            marks[LEVEL, at(i)] += marks[MISFIT, at(i)]
+        return
     if GAIN * cost > usual and _fell_everywhere(zones[BEFORE], zones[USUAL]):
         x, y, least = _refined(frame, places, marks, shift[0], shift[1], reach, zones[AFTER])
         if least > FAR_OFF * usual:
@@ -153,7 +188,7 @@ def find_shift(
             _measure(frame, places, marks, shift[0], shift[1], zones[BEFORE])
     for zone in range(ZONES * ZONES):
         rise = zones[latest, zone] - zones[USUAL, zone]
-        zones[USUAL, zone] += rise / (6 if rise > 0 else 3)
+        zones[USUAL, zone] += rise / (16 if rise > 0 else 4)
     for i in range(len(places)):
         marks[LEVEL, at(i)] += marks[MISFIT, at(i)] / np.float32(MEMORY)
 

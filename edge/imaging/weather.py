@@ -80,7 +80,8 @@ def remove_marks(pixels: U8_1D, columns: int, width: int, clear: U8_1D, spare: U
     _dilate(opened, columns, width, half)
     _dilate(half, 1, width, opened)
     for i in range(len(pixels)):
-        pixels[i] = clear[i] if _over(pixels[i], max(opened[i], clear[i])) >= FAINTEST else pixels[i]
+        behind = opened[i] if _over(opened[i], clear[i]) >= 2 * BRIGHTER else clear[i]  # Something dark has left.
+        pixels[i] = behind if _over(pixels[i], max(opened[i], clear[i])) >= FAINTEST else pixels[i]
 
 
 class Weather:

@@ -25,7 +25,6 @@ from tests.edge.action.films import RATE, Block, crowd, film, ground, snowing
 SETTINGS = DEFAULT.features
 FROZEN = Path(__file__).parents[2] / "fixtures/format-1"
 WIDE = 180, 300
-PADDED = pytest.mark.xfail(strict=True, reason="A box is rounded up to cells, which makes a small actor smaller.")
 
 
 class Spy:
@@ -96,7 +95,7 @@ def events(recogniser, images, times=None):
     [
         ((120, 160), 28),
         ((120, 160), 90),
-        pytest.param((480, 640), 60, marks=PADDED),
+        ((480, 640), 60),
         ((480, 640), 340),
         ((640, 360), 200),
         ((1080, 1920), 400),

@@ -74,7 +74,6 @@ def test_snow_is_removed_from_the_first_frame_on():
         assert np.count_nonzero(picture > 230) < 0.1 * np.count_nonzero(snowy[number] > 230)
 
 
-@pytest.mark.xfail(strict=True, reason="Ground that a dark walker uncovers is taken for flakes, and stays dark.")
 def test_a_walker_in_snow_leaves_no_trail():
     images = film([WALKER], 30)
     assert np.count_nonzero(abs(kept(snowing(images))[29].astype(int) - images[29]) > 40) < 50

@@ -46,7 +46,7 @@ def test_each_landmark_is_the_steepest_place_of_its_cell(rng):
     expected = naive_actors.landmarks(frame, margin)
     places, marks = np.zeros(len(expected), np.int32), np.zeros((steady.MISFIT + 1, len(expected)), np.float32)
     pick_landmarks(frame, margin, places, marks)
-    assert np.array_equal(np.c_[places, marks[[steady.LEVEL, steady.ACROSS, steady.DOWN]].T], expected)
+    assert np.abs(np.c_[places, marks[[steady.LEVEL, steady.ACROSS, steady.DOWN]].T] - expected).max() < 1e-3
 
 
 @settings(max_examples=10)
@@ -77,12 +77,9 @@ def test_long_shake_does_not_drift_as_the_landmarks_are_renewed():
     assert np.abs((found - shifts)[-RATE:].mean(axis=0)).max() < 0.3
 
 
-FOLLOWED = pytest.mark.xfail(strict=True, reason="The mover's zones, and those of mere noise, pass for the picture.")
-
-
 @pytest.mark.parametrize(
     ("height", "aspect", "noise"),
-    [(60, 0.5, 1), *(pytest.param(*each, marks=FOLLOWED) for each in [(60, 0.5, 6), (100, 0.4, 1), (100, 0.6, 6)])],
+    [(60, 0.5, 1), (60, 0.5, 6), (100, 0.4, 1), (100, 0.6, 6)],
 )
 def test_a_large_mover_on_a_plain_background_is_not_followed(height, aspect, noise):
     rng, plain = np.random.default_rng(0), np.full(SIZE, 160, np.uint8)
@@ -93,7 +90,6 @@ def test_a_large_mover_on_a_plain_background_is_not_followed(height, aspect, noi
     assert np.array_equal(outs, images)
 
 
-@pytest.mark.xfail(strict=True, reason="The search finds a shift to pixels that are as bright as the old ones.")
 def test_a_change_of_light_is_no_shift():
     found, _ = steadied([(ground() * gain).astype(np.uint8) for gain in (1, 1, 0.9, 0.8, 0.5, 0.5, 1.1, 1)])
     assert not found.any()

@@ -1,7 +1,7 @@
 """The first pass over the clips: caches their interest points, and samples cuboids to grow texton trees on."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,7 +21,8 @@ from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.footage import empty_range, missing_frames
 from kinegrove.trainer.tasks.action.point_cache import PointCache
 from kinegrove.trainer.tasks.action.recipe import Recipe
-from kinegrove.trainer.tasks.action.recording import replay
+from kinegrove.trainer.tasks.action.recording import Record, replay
+from kinegrove.trainer.tasks.action.taught import teaches
 from kinegrove.trainer.tasks.action.views import VIEWS, View
 
 CUBOIDS = 30_000  # For the whole data set, shared equally between the classes.
@@ -73,14 +74,19 @@ def count_views(snippets: int) -> int:
 
 
 class _Sampler:
-    """An `Encoder` that offers the cuboids of an actor's points to a `sample`."""
+    """An `Encoder` that offers the cuboids of an actor's points to a `sample`, while `taught[0]` holds."""
 
     def __init__(
-        self, settings: FeatureSettings, voxels: NDArray[np.int8], sample: Reservoir, size: tuple[int, int]
+        self,
+        settings: FeatureSettings,
+        voxels: NDArray[np.int8],
+        sample: Reservoir,
+        taught: list[bool],
+        size: tuple[int, int],
     ) -> None:
         self.points, self.size, self._sample = PointStream(settings, size), size, sample
         self._offsets = self.points.offsets(voxels).ravel()
-        self.active = 0  # Frames.
+        self._taught, self.active = taught, 0  # The second counts frames.
 
     def clear(self) -> None:
         """Nothing is kept of an actor."""
@@ -89,6 +95,8 @@ class _Sampler:
         """There are no points."""
 
     def encode(self) -> None:
+        if not self._taught[0]:
+            return
         self.active += self.points.active
         if (wanted := self._sample.admit(self.points.count)).size:
             self._sample.add(self.points.voxels[self.points.places[wanted, None] + self._offsets])
@@ -99,9 +107,15 @@ def _extract_clip(
 ) -> ClipFeatures:
     """The clip gets 1 / `sharers` of the budgets of cuboids and snippets. A gap may be empty."""
     sample, samplers = Reservoir(max(CUBOIDS // sharers, 1), rng), list[_Sampler]()
+    taught = [True]
+
+    def gated(records: Iterable[Record], view: View) -> Iterator[Record]:
+        for record in records:
+            taught[0] = teaches(clip, recipe.features, record[0] * view.tempo)
+            yield record
 
     def make(view: View, size: tuple[int, int]) -> _Sampler:
-        sampler = _Sampler(view.settings(recipe.features), voxels, sample, size)
+        sampler = _Sampler(view.settings(recipe.features), voxels, sample, taught, size)
         samplers.extend([sampler] * (view == View()))
         return sampler
 
@@ -111,7 +125,7 @@ def _extract_clip(
         if problem := missing_frames(clip, losses):
             raise InputError(problem)
         for view, records in points.views[:SAMPLED_VIEWS]:
-            deque(replay(records, partial(make, view)), 0)
+            deque(replay(gated(records, view), partial(make, view)), 0)
     if not (frames or clip.optional):
         raise empty_range(clip)
     moving_frames, cuboids = sum(each.active for each in samplers), sample.rows(voxels.size // 4)

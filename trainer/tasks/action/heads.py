@@ -1,7 +1,7 @@
 """Fits both heads, their fusion and the classes' subspaces: once on everything, and once without each fold.
 
-A texton tree is grown on one fold. So the model of a fold is the other folds' trees with heads of its own, and no part
-of it has seen that fold, though the clips are encoded only once.
+A texton tree is grown on one fold. So the model of a fold is the other folds' trees with heads of its own, and learns
+nothing from that fold, though the clips are encoded only once. Its calibration comes from the other folds' models.
 """
 
 from collections.abc import Sequence

@@ -28,7 +28,7 @@ USUAL = {True: (0.15, 0.2, 0.42), False: (0.18, 0.2, 0.65)}
 UNFITTED = 0.35
 LEAST_SNIPPETS = 10
 SHIFTS = np.arange(-4, 9) * 0.05  # From that usual threshold.
-DURATIONS = 0.0, 0.15, MIN_DURATION, 0.45, 0.6, 0.9
+DURATIONS = 0.15, MIN_DURATION, 0.45, 0.6, 0.9
 # In mistakes: the cost of a repeat, of lowering and of raising a threshold by 1, and of a second more or less.
 REPEAT, LOWERING, RAISING, SHORTENING, LENGTHENING = 0.5, 8.0, 10.0, 7.0, 7.0
 
