@@ -8,8 +8,13 @@ from itertools import dropwhile
 import numpy as np
 import pytest
 
+from benchmarks import scenes
 from kinegrove import Pipeline, export_bundle, read_frames, train
 from kinegrove._install import STARTER
+from kinegrove.edge.bundle.models import Bundle
+from kinegrove.edge.tasks import ACTION
+from kinegrove.trainer.tasks.action.dataset import load_clips
+from kinegrove.trainer.tasks.action.event_runs import event_starts
 from kinegrove.trainer.tasks.pose.recipe import PRESETS
 from tests.scenes import clip_label, play
 from tests.videos import write_video
@@ -20,19 +25,45 @@ def results_of(video):
     return play(Pipeline(), [frame.image for frame in frames], [frame.time for frame in frames])
 
 
-def test_weizmann_with_three_people_held_out(cli, real_data, tmp_path):
-    with (real_data / "weizmann/clips.csv").open() as file:
-        rows = [(real_data / "weizmann" / row["path"], row["label"], row["group"]) for row in csv.DictReader(file)]
-    unseen = sorted({group for *_, group in rows})[-3:]
-    for name, held_out in (("train.csv", False), ("test.csv", True)):
-        with (tmp_path / name).open("w", newline="") as file:
-            csv.writer(file).writerows([("path", "label", "group"), *(r for r in rows if (r[2] in unseen) == held_out)])
-    bundle = export_bundle(train("action", tmp_path / "train.csv", tmp_path / "run"), tmp_path / "model.kgb")
-    summary = json.loads(cli("eval", bundle, tmp_path / "test.csv", "--json")[1])
+@pytest.fixture(scope="module")
+def six_people(real_data, tmp_path_factory):
+    return scenes.train_without(real_data, scenes.UNSEEN, tmp_path_factory.mktemp("six"))
+
+
+def test_weizmann_with_three_people_held_out(cli, real_data, six_people, tmp_path):
+    clips = [clip for clip in load_clips([real_data / "weizmann/clips.csv"]) if clip.group in scenes.UNSEEN]
+    with (tmp_path / "test.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("path", "label"), *((clip.path, clip.label) for clip in clips)])
+    summary = json.loads(cli("eval", six_people, tmp_path / "test.csv", "--json")[1])
     assert summary["clips"] == 30
+    assert summary["events"]["found"] >= 27
     assert summary["clip_accuracy"]["fused"] >= 0.9
     assert summary["calibration_error"] < 0.1
-    assert bundle.stat().st_size < 256 << 10
+    assert six_people.stat().st_size < 256 << 10
+
+
+def test_actors_are_found_in_real_scenes(real_data, six_people):
+    model, plain = Bundle.load(six_people).model(ACTION), scenes.plain_takes(real_data, scenes.UNSEEN)
+    names = "10, repeated to 30", "shake of up to 2 pixels", "night: 0.3 of the light, noise 3", "snow", "four people"
+    counts = {name: scenes.score_scene(model, name, plain) for name in (*names, "a sixth of the height")}
+    assert all(found >= 0.8 * actors for actors, found, _ in counts.values()), counts
+    actors, _, wrong = np.sum(list(counts.values()), axis=0)
+    assert wrong <= 0.08 * actors
+
+
+def test_falls_are_learned_from_tight_ranges(cli, real_data, tmp_path):
+    bundle = export_bundle(train("action", real_data / "ur-fall/ranges.csv", tmp_path / "run"), tmp_path / "model.kgb")
+    events = json.loads(cli("inspect", bundle, "--json")[1])["provenance"]["action"]["held_out"]["events"]
+    assert events["actions"] == 30
+    assert events["found"] >= 28
+    assert events["false_alarms"] <= 2
+
+
+@pytest.mark.parametrize("name", ["nobody/leaves", "nobody/road", "nobody/trees", "tracks/pets-test"])
+def test_the_starter_bundle_sees_no_gesture_where_there_is_none(real_data, name):
+    starts, _ = event_starts(Bundle.load(STARTER).model(ACTION), read_frames(real_data / f"{name}.mp4", grey=True))
+    labels = {each.label for each in starts}
+    assert "walk" in labels and not labels & {"wave1", "wave2", "jack"} if "pets" in name else not labels
 
 
 def test_kth_trains_as_downloaded(cli, real_data, tmp_path):

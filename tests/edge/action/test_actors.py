@@ -33,6 +33,9 @@ class Spy:
     def __init__(self, size):
         self.size = size
 
+    def share(self, other):
+        assert other.size == self.size
+
     def clear(self):
         self.ticks = self.rested = self.restarts = 0
 
@@ -214,3 +217,14 @@ def test_the_event_of_an_evicted_actor_ends(recogniser):
     first, *rest = sorted(events(recogniser, relay(62)[1]).values())
     assert first < 61 / RATE
     assert rest == pytest.approx([61 / RATE] * MAX_ACTORS)
+
+
+def test_a_small_latecomer_is_never_cut_from_frames_that_were_not_kept_in_full(monkeypatch):
+    frames = []
+    for name in ("prime", "advance"):
+        monkeypatch.setattr(Spy, name, lambda self, frame, box=None: frames.append(frame.copy()))
+    behind = np.full((480, 640), 210, np.uint8)
+    dawn = [behind - 2 * min(max(40 - number, 0), 15) for number in range(70)]
+    assert hops(dawn + film([Block(300, 240, 60)], 25, behind=behind))[-1].actors
+    assert len(frames) > 20
+    assert {frame[0, 0] for frame in frames} == {210}

@@ -83,7 +83,7 @@ def test_a_walker_in_snow_leaves_no_trail():
 def test_any_frame_gives_grey_levels_that_halve(shape):
     frames = RecentFrames(shape)
     frames.push(np.full(shape, 77, np.uint8), 0.0)
-    ((_, levels),) = frames.kept
+    ((_, levels, _),) = frames.kept
     assert [level.shape for level in levels] == frames.sizes
     assert levels[0].size <= recent.MOST_PIXELS
     assert levels[-1].size <= recent.OVERVIEW_PIXELS

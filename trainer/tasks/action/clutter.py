@@ -1,9 +1,10 @@
-"""Drawn films of what moves in a scene and is no action: foliage, traffic, a crowd, a screen and flickering light.
+"""Drawn films of what moves in a scene and is no action: foliage, tapes, traffic, crowds, screens and shade.
 
 Every model learns that these belong to none of its classes, so it keeps silent even if it was given no background.
 """
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -64,6 +65,29 @@ def foliage(rng: np.random.Generator) -> Painter:
         warp = places + sum(np.float32(reach * np.sin(pace * time + phase)) * own for pace, phase, own in sways)
         swayed = cv2.remap(both, warp[..., 0], warp[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return np.asarray(ground + swayed[..., 1] * (swayed[..., 0] - ground))
+
+    return paint
+
+
+def flutter(rng: np.random.Generator) -> Painter:
+    """A tape, wire or twig that swings between its ends."""
+    ground, along = _ground(rng), np.linspace(0, 1, 12)
+    way = rng.uniform(15, 90) * np.exp(1j * rng.normal(0, 0.6))
+    swings = [(rng.uniform(0.3, 2.5), rng.uniform(3, 14), rng.uniform(0, 7), waves) for waves in (1, 2)]
+    greys, width = rng.uniform(0, 255, 2).tolist(), int(rng.integers(1, 4))
+
+    def paint(time: float) -> Picture:
+        aside = sum(
+            far * np.sin(pace * time + phase) * np.sin(np.pi * waves * along) for far, pace, phase, waves in swings
+        )
+        places, picture = (
+            complex(COLUMNS, ROWS) / 2 + way * (along - 0.5 + 1j * aside / abs(way)),
+            ground.astype(np.uint8),
+        )
+        ends = np.rint(16 * np.c_[places.real, places.imag]).astype(int).tolist()
+        for number, (start, end) in enumerate(pairwise(ends)):
+            cv2.line(picture, start, end, greys[number % 2], width, cv2.LINE_AA, 4)
+        return picture
 
     return paint
 
@@ -132,7 +156,7 @@ def crowd(rng: np.random.Generator) -> Painter:
     return paint
 
 
-PAINTERS = foliage, traffic, crowd, screen, foliage, traffic, crowd, light
+PAINTERS = foliage, traffic, crowd, flutter, screen, foliage, traffic, crowd, flutter, light
 
 
 def film(number: int) -> Iterator[Frame]:

@@ -22,15 +22,12 @@ from kinegrove.trainer.tasks.action.taught import teaches
 from kinegrove.trainer.tasks.action.views import VIEWS, View
 
 CLUTTER_SNIPPETS = 10  # Of a film.
-VIEW, MIRRORED, ACTOR, POINTS, TAGS = range(5)  # The int32 numbers that a sampled row starts with.
+VIEW, MIRRORED, ACTOR, TAGS = range(4)  # The int32 numbers that a sampled row starts with.
 
 
 @dataclass(frozen=True)
 class Examples:
-    """A row for each snippet: its features and label; its clip, view and actor by number; and its count of points.
-
-    View 0 is free of augmentation.
-    """
+    """A row for each snippet: its features and label, and its clip, view and actor by number."""
 
     bost: NDArray[np.uint8]
     hsrm: NDArray[np.uint8]
@@ -39,7 +36,6 @@ class Examples:
     views: NDArray[np.int32]
     mirrored: NDArray[np.bool_]
     actors: NDArray[np.int32]
-    points: NDArray[np.int32]
 
     def only(self, rows: NDArray[Any]) -> "Examples":
         return Examples(*(getattr(self, each.name)[rows] for each in fields(self)))
@@ -59,7 +55,7 @@ def _snippets(
 
 
 def _row(window: Window, *tags: int) -> NDArray[np.uint8]:
-    return np.concatenate([np.array([*tags, window.count()], np.int32).view(np.uint8), *window.describe()])[None]
+    return np.concatenate([np.array(tags, np.int32).view(np.uint8), *window.describe()])[None]
 
 
 def _encode_clip(
@@ -88,7 +84,7 @@ def _examples(encoded: Sequence[NDArray[np.uint8]], labels: NDArray[np.intp], bi
     numbers, rows = np.repeat(np.arange(len(encoded)), [len(own) for own in encoded]), np.concatenate(encoded)
     tags, features = rows[:, : 4 * TAGS].copy().view(np.int32), rows[:, 4 * TAGS :]
     bost, hsrm, mirrored = features[:, :bins], features[:, bins:], tags[:, MIRRORED] == 1
-    return Examples(bost, hsrm, labels[numbers], numbers, tags[:, VIEW], mirrored, tags[:, ACTOR], tags[:, POINTS])
+    return Examples(bost, hsrm, labels[numbers], numbers, tags[:, VIEW], mirrored, tags[:, ACTOR])
 
 
 def encode_clips(

@@ -57,7 +57,7 @@ def _encode(
     examples = encode_clips(extracted, labels, textons, rng, workers)
     refuse(still_classes(set(names), {names[number] for number in examples.clips}))
     background = classes.index(BACKGROUND) if BACKGROUND in classes else None
-    return forest, textons, without_passers_by(examples, background, folds, rng)
+    return forest, textons, without_passers_by(examples, background, rng)
 
 
 def _tested(

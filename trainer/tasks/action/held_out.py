@@ -24,7 +24,7 @@ from kinegrove.trainer.tasks.action.spans import Span, read_span
 
 # A class's usual threshold is a quantile of its held-out snippets' familiarity, augmented ones included, within limits.
 # A model that has been shown no background has only that to keep it silent, so it is stricter.
-USUAL = {True: (0.15, 0.2, 0.42), False: (0.18, 0.2, 0.65)}
+USUAL = {True: (0.15, 0.2, 0.42), False: (0.18, 0.3, 0.65)}
 UNFITTED = 0.35
 LEAST_SNIPPETS = 10
 SHIFTS = np.arange(-4, 9) * 0.05  # From that usual threshold.

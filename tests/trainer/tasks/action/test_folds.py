@@ -50,7 +50,7 @@ def fitted(seed, workers):
         usual, other = (rng.integers(0, 120, (len(clips), len(own))) for rng in (fixed, drawn))
         swapped = (FOLDS[clips, None] == SWAPPED) | (forest.folds[own] == SWAPPED)
         features.append(np.uint8(np.where(swapped, other, usual + 30 * LABELS[clips, None])))
-    examples = Examples(*features, LABELS[clips], clips, 0 * clips, clips < 0, 0 * clips, 0 * clips + 99)
+    examples = Examples(*features, LABELS[clips], clips, 0 * clips, clips < 0, 0 * clips)
     return forest, *fit_heads(examples, None, forest, FOLDS, FOLDS >= 0, 2, RECIPE, fixed, workers)
 
 
