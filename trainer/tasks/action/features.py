@@ -1,15 +1,13 @@
 """The first pass over the clips: caches their interest points, and samples cuboids to grow texton trees on."""
 
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.action.motion import AT_REST
-from kinegrove.edge.action.points import PointStream
 from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.action.vfast import RADIUS
 from kinegrove.edge.errors import InputError
@@ -17,13 +15,12 @@ from kinegrove.firmware_runner.video.losses import Loss
 from kinegrove.trainer.data.perceptual_hash import Fingerprint
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.sampling import Reservoir
+from kinegrove.trainer.tasks.action.cuboids import Cuboids
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.footage import empty_range, missing_frames
 from kinegrove.trainer.tasks.action.point_cache import PointCache
 from kinegrove.trainer.tasks.action.recipe import Recipe
-from kinegrove.trainer.tasks.action.recording import Record, replay
-from kinegrove.trainer.tasks.action.taught import teaches
-from kinegrove.trainer.tasks.action.views import VIEWS, View
+from kinegrove.trainer.tasks.action.views import VIEWS
 
 CUBOIDS = 30_000  # For the whole data set, shared equally between the classes.
 VOXELS_PER_PLANE = 512
@@ -73,62 +70,20 @@ def count_views(snippets: int) -> int:
     return min(max(snippets // SNIPPETS_PER_VIEW, LEAST_VIEWS), VIEWS)
 
 
-class _Sampler:
-    """An `Encoder` that offers the cuboids of an actor's points to a `sample`, while `taught[0]` holds."""
-
-    def __init__(
-        self,
-        settings: FeatureSettings,
-        voxels: NDArray[np.int8],
-        sample: Reservoir,
-        taught: list[bool],
-        size: tuple[int, int],
-    ) -> None:
-        self.points, self.size, self._sample = PointStream(settings, size), size, sample
-        self._offsets = self.points.offsets(voxels).ravel()
-        self._taught, self.active = taught, 0  # The second counts frames.
-
-    def clear(self) -> None:
-        """Nothing is kept of an actor."""
-
-    def rest(self, frames: int) -> None:
-        """There are no points."""
-
-    def encode(self) -> None:
-        if not self._taught[0]:
-            return
-        self.active += self.points.active
-        if (wanted := self._sample.admit(self.points.count)).size:
-            self._sample.add(self.points.voxels[self.points.places[wanted, None] + self._offsets])
-
-
 def _extract_clip(
     clip: Clip, recipe: Recipe, seed: int, voxels: NDArray[np.int8], sharers: int, rng: np.random.Generator
 ) -> ClipFeatures:
     """The clip gets 1 / `sharers` of the budgets of cuboids and snippets. A gap may be empty."""
-    sample, samplers = Reservoir(max(CUBOIDS // sharers, 1), rng), list[_Sampler]()
-    taught = [True]
-
-    def gated(records: Iterable[Record], view: View) -> Iterator[Record]:
-        for record in records:
-            taught[0] = teaches(clip, recipe.features, record[0] * view.tempo)
-            yield record
-
-    def make(view: View, size: tuple[int, int]) -> _Sampler:
-        sampler = _Sampler(view.settings(recipe.features), voxels, sample, taught, size)
-        samplers.extend([sampler] * (view == View()))
-        return sampler
-
+    sampled = Cuboids(clip, recipe.features, voxels, Reservoir(max(CUBOIDS // sharers, 1), rng))
     # The views that encoding will want are cached now, so that the clip is decoded once.
     with PointCache(clip, recipe, seed, count_views(SNIPPETS // sharers)) as points:
         losses, fingerprint, frames = points.facts
         if problem := missing_frames(clip, losses):
             raise InputError(problem)
-        for view, records in points.views[:SAMPLED_VIEWS]:
-            deque(replay(gated(records, view), partial(make, view)), 0)
+        moving_frames, *_ = (sampled.add(*each) for each in points.views[:SAMPLED_VIEWS])
     if not (frames or clip.optional):
         raise empty_range(clip)
-    moving_frames, cuboids = sum(each.active for each in samplers), sample.rows(voxels.size // 4)
+    cuboids = sampled.sample.rows(voxels.size // 4)
     moves, lacks = moving_frames >= recipe.features.least_frames, losses.within(clip.start, clip.end)
     return ClipFeatures(clip, moving_frames, moves, cuboids, frames, points.cached, lacks, fingerprint)
 
