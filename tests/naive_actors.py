@@ -87,7 +87,8 @@ def marked_cells(earlier, later, width):
     brighter = new[:, middle] - np.max([new[:, left], new[:, right], old[:, middle]], axis=0)
     stirred = np.maximum(abs(new - old)[:, left], abs(new - old)[:, right])
     marks = (brighter - stirred >= weather.BRIGHTER).reshape(weather.CELLS, -1, weather.CELLS, run)
-    return marks.any(axis=(1, 3)).sum() if stirred.mean() < weather.BRIGHTER else 0
+    count = marks.any(axis=(1, 3)).sum()
+    return 0 if count >= weather.STILL_FALLING and abs(new - old).mean() >= weather.BRIGHTER else count
 
 
 def without_marks(frame, clear, width):

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import chain, takewhile
 from typing import Generic
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.action.cutout import LONGEST_STEP, Cutout
 from kinegrove.edge.action.recent import RecentFrames
-from kinegrove.edge.action.regions import MovingRegions, size_of, union
+from kinegrove.edge.action.regions import INSIDE, MovingRegions, Part, size_of, union
 from kinegrove.edge.action.resample import SLACK, columns_for
 from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.action.stream import Followed, Hop, W
@@ -26,6 +26,7 @@ MAX_ACTORS, MAX_TRACKS = 12, 24
 PATIENCE = 2.0  # Seconds for which an actor that keeps still keeps its id.
 REACH = 1.0  # The box of what moves jumps about more than a detector's.
 LOOKS = 8  # An actor's size is the largest of so many.
+SMALLER, SMALLER_LOOKS = 0.62, 3  # Unless it has been under this share of that for the last few.
 LEAST_SIZE, LEAST_SHARE = 10, 1 / 50  # Of an actor: in pixels, and of the frame's shorter side.
 TRAIL = 1.2  # Times its size that the way of an actor may be, over the ticks that are cut together.
 SHRUNK = 0.45  # Of a track's area. A region inside it and smaller than this is still that actor.
@@ -121,21 +122,33 @@ class Actors(Generic[W]):
     def _look(self) -> None:
         kept, tracks = self._frames.kept, self._tracker.tracks
         pictures = [each.levels[-1] for each in kept if each.time >= self._looked]
-        self._looked, detections = kept[-1].time, []
-        for box, *_ in self._regions(pictures, self._frames.falling):
-            whole = (x.xyxy for x in tracks if x.shown and shared_area(x.xyxy, box) > 0.8 * area(box))
-            box = next((_widened(box, each) for each in whole if area(box) < SHRUNK * area(each)), box)
-            if size_of(box) >= self._least:
-                detections.append(Detection(box, MOST_MARGIN))
+        self._looked, regions = kept[-1].time, self._claimed(self._regions(pictures, self._frames.falling))
+        detections = [Detection(_widened(box, track.xyxy) if track else box, MOST_MARGIN) for box, track in regions]
         self._tracker.update(detections, self._looked, self._frames.size, shown_from=math.inf)
         self._boxes = {track: self._boxes.get(track) or deque(maxlen=LOOKS) for track in tracks}
         for track in [each for each in self._actors if each not in self._boxes]:
             self._spare.append(self._actors.pop(track))
         for track, boxes in self._boxes.items():
             if track.seen == self._looked:
-                boxes.append(track.detection.xyxy)
+                _remember(boxes, regions[detections.index(track.detection)][0])
                 if track.confirmed and track not in self._actors:
                     self._admit(track)
+
+    def _claimed(self, regions: Sequence[Part]) -> list[tuple[Box, Track | None]]:
+        """Small regions inside a track are what still moves of it, and become one."""
+        free: list[tuple[Box, Track | None]] = []
+        inner: dict[Track, Box] = {}
+        wholes = [(track, track.xyxy) for track in self._tracker.tracks if track.shown]
+        for box, *_ in regions:
+            own = area(box)
+            holders = (
+                x for x, whole in wholes if shared_area(whole, box) > INSIDE * own and own < SHRUNK * area(whole)
+            )
+            if track := next(holders, None):
+                inner[track] = union(inner.get(track, box), box)
+            elif size_of(box) >= self._least:
+                free.append((box, None))
+        return free + [(box, track) for track, box in inner.items()]
 
     def _new(self) -> _Actor[W]:
         window = self._make((self._settings.rows, self._settings.columns))
@@ -181,6 +194,14 @@ class Actors(Generic[W]):
             actor.window.advance(frame, inside)
 
 
+def _remember(boxes: deque[Box], box: Box) -> None:
+    """Someone who walks up, stops and waves must soon be cut out at the size of the wave."""
+    boxes.append(box)
+    sizes = list(map(size_of, boxes))
+    while max(sizes[-SMALLER_LOOKS:]) < SMALLER * max(sizes) and len(boxes) > SMALLER_LOOKS:
+        boxes.popleft()
+
+
 def _widened(box: Box, whole: Box) -> Box:
-    """A third of the way from `whole` to `box`."""
+    """A third of the way from `whole` to `box`, as the tracker lets nothing shrink much at once."""
     return [outer + (inner - outer) / 3 for inner, outer in zip(box, union(box, whole), strict=True)]

@@ -14,7 +14,7 @@ MIN_DURATION = 0.3  # Seconds for which a label must last, where training has no
 MIN_DURATIONS = (0, 3600)
 THRESHOLDS = (-10, 10)
 HOLD = 0.25  # The score that keeps an event open. Opening one takes the label itself.
-RELEASE = 1.0  # Seconds under `HOLD` that end an event.
+RELEASE = 1.0  # Seconds under that score that end an event.
 RESULTS = 3  # The latest of a label, whose mean familiarity must reach the threshold.
 SLACK = 1e-3  # Seconds. Times are sums of rounded numbers.
 SENSITIVITY = 0.5
@@ -22,7 +22,10 @@ THRESHOLD_SWING, DURATION_SWING = 0.25, 2.5  # At either end of the sensitivity:
 
 
 class Answer(NamedTuple):
-    """For one actor in one hop. `familiarity` is with its label. When that is "idle", `scores` is empty."""
+    """For one actor in one hop. `familiarity` is with its label. When that is "idle", `scores` is empty.
+
+    A class's event stays open while its score is `hold` or more. Over 1, not even the label keeps it open.
+    """
 
     tracker_id: int
     xyxy: Xyxy
@@ -30,6 +33,7 @@ class Answer(NamedTuple):
     confidence: float
     scores: dict[str, float]
     familiarity: float
+    hold: float = HOLD
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,7 @@ class Events:
         if actor.open is not None:
             score = answer.scores.get(actor.open, 0)
             actor.confidence = max(actor.confidence, score)
-            if label == actor.open or score >= HOLD:
+            if score >= answer.hold or (label == actor.open and answer.hold <= 1):
                 actor.held = time
             if due or time - actor.held >= RELEASE - SLACK:
                 events += actor.end(time)

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.action.events import Answer, Events, caution_of
+from kinegrove.edge.action.events import HOLD, Answer, Events, caution_of
 from kinegrove.edge.action.model import ActionModel, Classifier
 from kinegrove.edge.action.snippets import Window
 from kinegrove.edge.action.stream import Followed, Hop
 from kinegrove.edge.results import IDLE, UNKNOWN, ActionResult, Actor, Event
 from kinegrove.edge.runner import Lap, SharedFrame
+
+FOREIGN = 0.1  # Motion that is less familiar than this keeps no event open.
 
 
 class Labeller:
@@ -38,7 +40,10 @@ class Labeller:
         familiarity = model.familiarity(features[0], heads[0], best) if model.familiarity else confidence
         label = model.classes[best] if confidence >= self._least else UNKNOWN
         scores = dict(zip(model.classes, fused, strict=True))
-        return Answer(number, xyxy, label, confidence, scores, -math.inf if window.is_faint() else familiarity)
+        hold = HOLD
+        if model.clutter:  # Which gives every class an even share.
+            hold = math.inf if familiarity < FOREIGN else HOLD + (1 - HOLD) / len(fused)
+        return Answer(number, xyxy, label, confidence, scores, -math.inf if window.is_faint() else familiarity, hold)
 
 
 class Recogniser:

@@ -13,7 +13,7 @@ from kinegrove import InputError, Pipeline
 from kinegrove.edge import pipeline as inner
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.results import ActionResult, Event
-from tests.scenes import clip_label, play, scene, wall
+from tests.scenes import clip_label, play, scene, wall, write_scenes
 
 
 @pytest.fixture
@@ -229,3 +229,15 @@ def test_the_runtime_loads_no_workstation_library():
         "print({'av', 'cv2', 'sklearn', 'rich', 'joblib', 'kinegrove.trainer', 'kinegrove.export'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_untaught_motion_ends_an_event_of_a_model_with_two_classes(tmp_path):
+    run = kinegrove.train("action", write_scenes(tmp_path, ("sweep", "bounce")), tmp_path / "run")
+    flicker = [
+        np.where(image < 100, np.uint8(number * 97 % 200), image).astype(np.uint8)
+        for number, image in enumerate(scene("slant", 100, seed=9, rate=9))
+    ]
+    images = scene("sweep", 50, seed=9)
+    events = play(Pipeline(kinegrove.export_bundle(run, tmp_path / "m.kgb")), images + flicker + images, kind=Event)
+    assert [(each.label, each.state) for each in events] == [("sweep", "start"), ("sweep", "end")] * 2
+    assert events[1].time < 4.5

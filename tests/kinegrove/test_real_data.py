@@ -13,6 +13,7 @@ from kinegrove import Pipeline, export_bundle, read_frames, train
 from kinegrove._install import STARTER
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.tasks import ACTION
+from kinegrove.firmware_runner.video.reading import Frame
 from kinegrove.trainer.tasks.action.dataset import load_clips
 from kinegrove.trainer.tasks.action.event_runs import event_starts
 from kinegrove.trainer.tasks.pose.recipe import PRESETS
@@ -144,3 +145,14 @@ def test_pose_learns_from_buffy_alone(cli, real_data, tmp_path, monkeypatch):
     run = train("pose", tmp_path / "few.json", tmp_path / "run", images=real_data / "buffy")
     files = real_data / "buffy/test.json", "--boxes", real_data / "buffy/test_boxes.json"
     assert json.loads(cli("eval", run, *files, "--json")[1])["pcp"]["strict"]["lower_arms"] > 0.6
+
+
+def test_someone_who_walks_up_and_waves_gets_those_two_events(real_data, six_people):
+    model, takes = Bundle.load(six_people).model(ACTION), scenes.plain_takes(real_data, ["daria"])
+    walk, wave = (next(each.frames for each in takes if each.actors[0][0] == name) for name in ("walk", "wave2"))
+    place = np.abs(np.diff(wave.astype(int), axis=0)).sum(axis=(0, 1)).argmax()
+    there = np.abs(np.diff(walk.astype(int), axis=0)).sum(axis=1).argmax(axis=1)
+    arrival = 30 + np.abs(there[30:] - place).argmin()
+    frames = [*walk[:arrival], *[wave[0]] * 15, *wave]
+    starts, _ = event_starts(model, (Frame(image, number / 25) for number, image in enumerate(frames)))
+    assert [each.label for each in starts] == ["walk", "wave2"]

@@ -37,7 +37,11 @@ def train(paths: Sequence[Path], options: Training, workers: Workers) -> dict[st
     checkpoint, summary = fit_action(extracted, classes, workers)
     if summary:
         workers.say(f"\n{format_summary(summary, '`kinegrove crossval --json` lists all of its own')}\n")
-        workers.say("Each recording was scored by a smaller model that never saw it, so the whole one may do better.")
+        workers.say("These scores are of smaller models that never saw those clips, so the whole one may do better.")
+        if untested := len(extracted.clips) - summary["clips"]:
+            workers.say(
+                f"{untested:,} clip(s) are not in them, as no model without their group could be made for them."
+            )
     else:
         workers.say(
             "Warning: no clips could be held out, so accuracy is not known and scores are not calibrated. "
