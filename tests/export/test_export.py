@@ -17,7 +17,7 @@ def test_quantised_weights_are_within_half_a_step(run_folder, bundle):
     exact = load_run(run_folder)["tasks"]["action"]["bost"]["weights"]
     head = read_container(bundle, BUNDLE)["tasks"]["action"]["bost"]
     assert np.abs(exact / head["scales"][:, None] - head["weights"]).max() < 0.501
-    assert np.abs(head["weights"]).max(axis=1).tolist() == [127] * 3
+    assert np.abs(head["weights"]).max(axis=1).tolist() == [127] * 4  # Three classes, and clutter.
 
 
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
