@@ -60,7 +60,7 @@ class Actors(Generic[W]):
         self._boxes: dict[Track, deque[Box]] = {}
         self._actors: dict[Track, _Actor[W]] = {}
         self._spare: list[_Actor[W]] = []
-        self._looked, self._fine = start, False
+        self._looked, self._fine = start, True
         self._first_due = min(settings.snippet, settings.rate) - 1
         self._due = self._first_due % settings.hop or settings.hop  # The tick of the next hop.
         self._told = -1
@@ -77,7 +77,7 @@ class Actors(Generic[W]):
         return fits and 0 <= time - self._last <= LONGEST_GAP
 
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
-        self._frames.push(image, time, self._fine or time - self._start < 1)
+        self._frames.push(image, time, self._fine)
         self._shape, self._last = image.shape, time
         self._lap("resample")
         now = (time - self._start) * self._settings.rate
