@@ -74,8 +74,8 @@ class RecentFrames:
         self.whole, self.size = (rows, columns), (rows, columns >> halvings << halvings)
         self.sizes = [(self.size[0] >> level, self.size[1] >> level) for level in range(halvings + 1)]
         self.kept: deque[Kept] = deque()
-        self._free = [[np.zeros(size, np.uint8) for size in self.sizes] for _ in range(FRAMES + 1)]
-        self._shrinker, self._grey = Shrinker(shape, *self.whole), np.zeros(self.whole, np.uint8)
+        self._free = [[np.empty(size, np.uint8) for size in self.sizes] for _ in range(FRAMES + 1)]
+        self._shrinker, self._grey = Shrinker(shape, *self.whole), np.empty(self.whole, np.uint8)
         self._steadier, self._weather = Steadier(self.size), Weather(self.size)
         self._change, self._shaken = 0, -math.inf
 

@@ -90,7 +90,7 @@ class Weather:
     def __init__(self, size: tuple[int, int]) -> None:
         self._width = max(round(WIDTH_SHARE * min(size)), LEAST_WIDTH)
         self._before = np.full((ROWS, size[1]), 255, np.uint8)
-        self._spare = np.zeros((2, size[0] * size[1]), np.uint8)
+        self._spare = np.empty((2, size[0] * size[1]), np.uint8)
         self._seen = -math.inf
         self.falling = False
 
