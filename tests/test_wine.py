@@ -10,7 +10,8 @@ from contextlib import contextmanager
 import pytest
 
 from kinegrove import read_frames
-from tests.cameras import MjpegCamera, jpegs
+from tests.camera_frames import jpegs
+from tests.cameras import MjpegCamera
 from tests.programs import free_port, program, wait_for
 from tests.scenes import scene, write_scenes
 

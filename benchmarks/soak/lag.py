@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.soak.rig import CAMERAS, RATE, last_record
 from kinegrove._cli import main
 from kinegrove.edge.pipeline import Pipeline
-from tests.cameras import number, numbered
+from tests.camera_frames import number, numbered
 
 SECONDS, CYCLE = 30, 1000
 

@@ -22,7 +22,7 @@ from kinegrove.firmware_runner.video.reading import read_frames
 from kinegrove.trainer.data.folders import SYSTEM_FOLDERS
 from kinegrove.trainer.data.labels import MAX_LABEL_LENGTH
 from kinegrove.trainer.tasks.action.dataset import load_clips
-from tests.cameras import number, numbered
+from tests.camera_frames import number, numbered
 from tests.processes import INTERRUPTIBLE
 from tests.programs import free_port, wait_for
 from tests.videos import write_video

@@ -15,7 +15,8 @@ from kinegrove.firmware_runner.sources.login import Login
 from kinegrove.firmware_runner.sources.tunnel import Tunnel
 from kinegrove.firmware_runner.sources.wire import Wire
 from kinegrove.firmware_runner.video.replay.reel import Reel
-from tests.cameras import Certificate, CheapRtspCamera, MjpegCamera, RtspCamera, jpegs, number, numbered, server
+from tests.camera_frames import jpegs, number, numbered
+from tests.cameras import Certificate, CheapRtspCamera, MjpegCamera, RtspCamera, server
 from tests.programs import wait_for
 
 LOGIN = "me", "Zq:é%41"

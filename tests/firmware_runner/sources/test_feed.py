@@ -13,7 +13,7 @@ from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.sources.links import Arrival, Connection, Link
 from kinegrove.firmware_runner.video.conversion import Converter
 from kinegrove.firmware_runner.video.decoder import open_container, read_packets
-from tests.cameras import number, numbered
+from tests.camera_frames import number, numbered
 from tests.programs import wait_for
 from tests.videos import write_video
 

@@ -6,7 +6,7 @@ from PIL import Image
 
 from kinegrove.firmware_runner.sources import jpegs
 from kinegrove.firmware_runner.sources.jpegs import split_jpegs
-from tests.cameras import with_thumbnail
+from tests.camera_frames import with_thumbnail
 
 
 def photo(rng, **options):

@@ -14,7 +14,8 @@ import pytest
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.sources import reader
 from kinegrove.firmware_runner.sources.links import Link
-from tests.cameras import Certificate, RtspCamera, jpegs, number, numbered
+from tests.camera_frames import jpegs, number, numbered
+from tests.cameras import Certificate, RtspCamera
 from tests.programs import free_port, wait_for
 
 LOGIN = base64.b64encode(b"me:hunter2[")

@@ -14,7 +14,8 @@ import pytest
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.sources import decoding, feed, http_camera, links, network, reader, rtsp_camera
 from kinegrove.firmware_runner.video.address import PASSWORD_VARIABLE
-from tests.cameras import STYLES, MjpegCamera, RtspCamera, jpegs, mjpeg, number, numbered, server
+from tests.camera_frames import STYLES, jpegs, mjpeg, number, numbered
+from tests.cameras import MjpegCamera, RtspCamera, server
 from tests.programs import free_port, wait_for
 from tests.videos import write_video
 

@@ -14,7 +14,7 @@ from kinegrove.firmware_runner.sources import backlog, feed, reader
 from kinegrove.firmware_runner.sources.opening import live_source, shown
 from kinegrove.firmware_runner.sources.playback import Playback
 from kinegrove.firmware_runner.video.reading import read_frames
-from tests.cameras import encoder, jpegs, number, numbered, picture
+from tests.camera_frames import encoder, jpegs, number, numbered, picture
 from tests.programs import wait_for
 from tests.videos import write_video
 

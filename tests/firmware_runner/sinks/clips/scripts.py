@@ -12,7 +12,7 @@ from kinegrove.firmware_runner.sinks.clips.sink import ClipSink
 from kinegrove.firmware_runner.telemetry.status import Status
 from kinegrove.firmware_runner.video.reading import read_and_report
 from kinegrove.firmware_runner.video.replay.reel import Reel
-from tests.cameras import number
+from tests.camera_frames import number
 
 BOX = 10.0, 10.0, 30.0, 40.0
 

@@ -12,7 +12,7 @@ from kinegrove.firmware_runner.sinks.clips import sink, writer
 from kinegrove.firmware_runner.sinks.clips.budget import Budget
 from kinegrove.firmware_runner.sinks.clips.folder import NAME, TOOL, Folder
 from kinegrove.firmware_runner.video.reading import read_and_report
-from tests.cameras import numbered
+from tests.camera_frames import numbered
 from tests.firmware_runner.sinks.clips.scripts import Run, waves
 from tests.firmware_runner.sinks.clips.test_record import EVENT
 from tests.videos import write_video

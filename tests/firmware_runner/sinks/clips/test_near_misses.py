@@ -6,7 +6,7 @@ import pytest
 from kinegrove.edge.results import ActionResult, Actor, Event, Evidence
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.sinks.clips.near_misses import NearMisses
-from tests.cameras import numbered
+from tests.camera_frames import numbered
 from tests.firmware_runner.sinks.clips.scripts import Run
 from tests.videos import write_video
 

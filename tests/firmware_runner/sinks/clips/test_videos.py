@@ -14,7 +14,8 @@ from kinegrove.firmware_runner.sources.links import Arrival, Connection, Link
 from kinegrove.firmware_runner.sources.opening import live_source
 from kinegrove.firmware_runner.video.decoder import open_container, read_packets
 from kinegrove.firmware_runner.video.replay import reel, ring
-from tests.cameras import MjpegCamera, RtspCamera, number, numbered
+from tests.camera_frames import number, numbered
+from tests.cameras import MjpegCamera, RtspCamera
 from tests.firmware_runner.sinks.clips.scripts import Run, waves
 from tests.videos import write_video
 

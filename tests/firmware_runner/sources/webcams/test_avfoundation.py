@@ -9,7 +9,7 @@ import pytest
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.sources import opening
 from kinegrove.firmware_runner.sources.webcams import avfoundation
-from tests.cameras import number, numbered
+from tests.camera_frames import number, numbered
 from tests.programs import wait_for
 from tests.videos import write_video
 

@@ -11,7 +11,7 @@ from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.sources import opening
 from kinegrove.firmware_runner.sources.webcams import dshow
 from kinegrove.firmware_runner.video.decoder import open_container
-from tests.cameras import number, numbered
+from tests.camera_frames import number, numbered
 from tests.programs import wait_for
 from tests.videos import write_video
 
