@@ -38,6 +38,14 @@ def is_model(path: Path) -> bool:
         return False
 
 
+def tasks_in(bundle: Path) -> set[str]:
+    """Empty if it is missing, or cannot be read as a bundle."""
+    try:
+        return set(read_container(bundle, BUNDLE)["tasks"] if bundle.is_file() else ())
+    except (InputError, OSError):
+        return set()
+
+
 def load_model(path: Path) -> Bundle:
     """A bundle, or the one that a run folder would give."""
     return as_shipped(load_run(path), str(path)) if path.is_dir() else Bundle.load(path)

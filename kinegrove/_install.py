@@ -8,7 +8,7 @@ from kinegrove.edge.kernels import processor
 
 PathLike = str | os.PathLike[str]
 
-STARTER = Path(__file__).with_name("starter.kgb")
+STARTER, STARTER_WORD = Path(__file__).with_name("starter.kgb"), "starter"
 
 
 def prepare() -> None:
@@ -23,3 +23,19 @@ def check_workstation() -> None:
             "This is a device kit, which has only run, record, bench and inspect. "
             "Do this on a workstation, with the full kinegrove installed."
         )
+
+
+def model_path(given: PathLike) -> Path:
+    """The word "starter" names the starter bundle. "./starter", "starter/" and any Path name a file or folder."""
+    if given != STARTER_WORD:
+        return Path(given)
+    if processor.IN_KIT:  # It lacks `export`, and will say that it has no starter.
+        return Path(given) if Path(given).is_file() else STARTER
+    from kinegrove.export.bundle import is_model
+
+    if is_model(Path(given)):
+        raise InputError(
+            "The word starter names the starter bundle, but a model in this folder has that name too. "
+            f"Write ./starter for that one, or {STARTER} for the starter bundle."
+        )
+    return STARTER

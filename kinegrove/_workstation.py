@@ -5,26 +5,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from kinegrove._install import STARTER, PathLike, check_workstation
+from kinegrove._install import STARTER, PathLike, check_workstation, model_path
 from kinegrove.edge.errors import InputError
 
 
 def _listed(given: PathLike | Sequence[PathLike]) -> list[PathLike]:
     return [given] if isinstance(given, str | os.PathLike) else list(given)
-
-
-def model_path(given: PathLike) -> Path:
-    """The word "starter" names the starter bundle. "./starter", "starter/" and any Path name a file or folder."""
-    from kinegrove.export.bundle import is_model
-
-    if given != "starter":
-        return Path(given)
-    if is_model(Path(given)):
-        raise InputError(
-            "The word starter names the starter bundle, but a model in this folder has that name too. "
-            f"Write ./starter for that one, or {STARTER} for the starter bundle."
-        )
-    return STARTER
 
 
 def place(path: PathLike, scheduler: str | None) -> Path:

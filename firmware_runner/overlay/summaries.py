@@ -1,6 +1,18 @@
 """The few words about a result, a zone or a line that are worth showing."""
 
-from kinegrove.edge.results import BACKGROUND, IDLE, UNKNOWN, ActionResult, Actor, Detections, ImageResult, Segments
+from collections.abc import Sequence
+
+from kinegrove.edge.results import (
+    BACKGROUND,
+    IDLE,
+    UNKNOWN,
+    ActionResult,
+    Actor,
+    Detections,
+    Event,
+    ImageResult,
+    Segments,
+)
 from kinegrove.edge.tracking.counting import Counts
 
 HOLDS = 0.5  # The score from which one of several labels holds.
@@ -43,15 +55,31 @@ def actor_caption(actor: Actor) -> str:
     return f"#{actor.tracker_id} {actor_guess(actor)} {actor.confidence:.0%}"
 
 
+def events_caption(starts: Sequence[Event]) -> str:
+    """Who does what, and in which zones."""
+    told = (f"#{each.tracker_id} {each.label}{' in ' * bool(each.zones)}{' and '.join(each.zones)}" for each in starts)
+    return f"event{'s' * (len(starts) > 1)}: {', '.join(told)}"
+
+
 def zone_caption(name: str, counts: Counts) -> str:
     if (visits := counts.visits.get(name)) is None:  # Without the detector, nobody counts them.
         return name
-    return f"{name}: {counts.occupancy.get(name, 0)} now, {visits} visit{'s' * (visits != 1)}"
+    return f"{name}: {counts.occupancy.get(name, 0)} now, {_visits(visits)}"
+
+
+def _visits(count: int) -> str:
+    return f"{count} visit{'s' * (count != 1)}"
 
 
 def line_caption(name: str, counts: Counts) -> str:
     totals = counts.crossings.get(name, {})
     return f"{name}: in {totals.get('in', 0)}, out {totals.get('out', 0)}"
+
+
+def totals(counts: Counts) -> list[str]:
+    """A line for the whole picture, and for each zone and line. Without the detector there are none."""
+    zones = [f"{'the picture' if name is None else f'zone {name}'}: {_visits(n)}" for name, n in counts.visits.items()]
+    return zones + [f"line {line_caption(name, counts)}" for name in counts.crossings]
 
 
 def legend(result: Segments) -> list[tuple[int, str]]:

@@ -11,11 +11,21 @@ SCHEMES = ("rtsp", "rtsps", "http", "https")
 
 _SCHEME = re.compile(r"\s*([A-Za-z][\w+.-]+):[/\\]")  # `Path` leaves one slash of the two.
 _PLACE = re.compile(r"(?P<host>[\w.-]+|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?(?=[/?#]|\Z)", re.ASCII)
+# A start that only an address has: an IP address, a host with a port or in .local, or a user and a host with a path.
+_HOST = re.compile(
+    r"\s*(?://)?((?:[\w.-]+@)?(?:(?:(?:\d+\.){3}\d+|\[[\da-f]*:[\w:.%]+\]|[\w.-]+\.local)(?::\d+)?|[a-z][\w.-]+:\d+)"
+    r"|[\w.-]+@[\w.-]+(?=[/\\]))(?=[/\\]|\s*\Z)",
+    re.ASCII | re.IGNORECASE,
+)
 
 
 def is_address(source: str) -> bool:
     """Whether it is meant as an address, even one that has lost its scheme. A file of that name overrules this."""
-    return not os.path.lexists(source) and bool(_SCHEME.match(source) or re.search(r"(?s):.*@|[?&]\w+=", source))
+    if os.path.lexists(source):
+        return False
+    if _SCHEME.match(source) or re.search(r"(?s):.*@|[?&]\w+=", source):
+        return True
+    return (host := _HOST.match(source)) is not None and not os.path.lexists(host[1])  # So does a folder.
 
 
 def shown_address(source: str) -> str:
@@ -36,7 +46,12 @@ def full_address(source: str) -> str:
             f"{shown_address(source)}: this kind of address is not supported. "
             "Give an rtsp, rtsps, http or https address, or pipe the stream to `- --live`."
         )
-    if not scheme or not parts:
+    if not scheme:
+        raise InputError(
+            "no file has that name, and as a camera's address it lacks a scheme. "
+            "Start it with rtsp:// or http://, as in rtsp://USER@HOST:PORT/PATH, in quotes."
+        )
+    if not parts:
         raise InputError(
             f"{shown_address(source)}: it is malformed. Write rtsp://USER@HOST:PORT/PATH, or http://..., in quotes."
         )

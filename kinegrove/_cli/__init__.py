@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
+from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
@@ -54,11 +55,25 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(allow_abbrev=False, **settings)
         self.register("action", None, _Once)  # A flag that may be repeated names its action, such as "append".
 
+    def refuse(self, unknown: Sequence[str]) -> NoReturn:
+        """Names the nearest flag to each unknown one."""
+        given = [word.partition("=")[0].lower() for word in unknown if word.startswith("-")]
+        if any(re.search("pass|token", flag) for flag in given):
+            self.error(PASSWORDS)
+        names = [flag[2:] for action in self._actions for flag in action.option_strings if flag.startswith("--")]
+        near = dict.fromkeys(f"--{name}" for flag in given for name in _nearest(flag.lstrip("-"), names))
+        question = f"\nDid you mean {' and '.join(near)}?" if near else ""
+        self.error(f"unrecognized arguments: {' '.join(unknown)}{question}")
+
     def error(self, message: str) -> NoReturn:
-        if re.match(r"unrecognized arguments:.* -\S*(pass|token)", message):
-            message = PASSWORDS
-        message = re.sub(r"://\S*|\S*@\S*", "...", message)  # A misplaced address may hold a password.
+        message = re.sub(r"://\S*|\S*(@|[?&]\w+=)\S*", "...", message)  # A misplaced address may hold a password.
         self.exit(2, f"{self.prog}: {message}\nSee `{self.prog} --help`.\n")
+
+
+def _nearest(name: str, names: Sequence[str]) -> list[str]:
+    """One that it is a part of, as `out` is of `output`, or a misspelling of. Or none."""
+    longer = [each for each in names if len(name) > 2 and name in each]
+    return get_close_matches(name, longer or names, 1, 0 if longer else 0.7)
 
 
 def build_parser(chosen: str) -> argparse.ArgumentParser:
@@ -83,13 +98,14 @@ def _run(words: Sequence[str]) -> None:
     options = vars(known)
     handler, command, _ = options.pop("handler"), options.pop("parser"), options.pop("given", None)
     if unknown:  # Refused by the command, whose help lists the right ones.
-        command.error(f"unrecognized arguments: {' '.join(unknown)}")
+        command.refuse(unknown)
     handler(**options)
 
 
 def _fail(message: object, code: int) -> int:
-    # An address may have been given for a path, which leaves it one slash.
+    # An address may have been given for a path, which leaves it one slash, or it may have no scheme.
     message = re.sub(r"(\w\w):/+(?!USER:)[^\s/:]*:\S*@", r"\1://...@", str(message))
+    message = re.sub(r"(?<![^\s/\\'\"])(?!USER:)[^\W\d][\w.-]*:(?![/\\])\S+@", "...@", message)
     print(f"kinegrove: {message}", file=sys.stderr)
     return code
 

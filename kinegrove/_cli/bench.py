@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from time import monotonic
 
-from kinegrove._cli.run_options import OPTIONS, add_options
+from kinegrove._cli.run_options import OPTIONS
 from kinegrove._cli.shared import add_flags
-from kinegrove._install import STARTER
+from kinegrove._install import STARTER, PathLike, model_path
 from kinegrove._runtime import load_bundle
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import Options, Pipeline
@@ -30,9 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source", nargs="?", metavar="SOURCE", help="a video or a camera (default: a drawn figure at 640x480)"
     )
-    parser.add_argument("--model", type=Path, default=STARTER, help=OPTIONS["model"].help)
-    add_flags(parser, "tasks", "min_height", "fps", "json")
-    add_options(parser, "size", "fingerprint")
+    parser.add_argument("--model", default=STARTER, metavar="MODEL.kgb", help=OPTIONS["model"].help)
+    add_flags(parser, "tasks", "min_height", "fps", "size", "fingerprint", "json")
 
 
 def _watched(camera: Feed, name: str) -> Iterator[Frame]:
@@ -51,7 +50,7 @@ def _watched(camera: Feed, name: str) -> Iterator[Frame]:
 
 def main(
     source: str | None,
-    model: Path,
+    model: PathLike,
     tasks: list[str] | None,
     min_height: float | None,
     fps: float | None,
@@ -60,7 +59,7 @@ def main(
     fingerprint: str | None,
 ) -> None:
     log = FpsLog(silent=True)
-    pipeline = Pipeline(load_bundle(model), tasks, log.timer.lap, Options(min_height)).bind()
+    pipeline = Pipeline(load_bundle(model_path(model)), tasks, log.timer.lap, Options(min_height)).bind()
     if min_height is not None and not pipeline.uses("min_height"):
         raise InputError("--min-height is for detection. Add --tasks detector or pose, or drop it.")
     if source is None and fps:

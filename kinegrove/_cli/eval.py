@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from kinegrove._cli.shared import DATA_HELP, add_flags, print_scores, say, start_report
-from kinegrove._workstation import model_path
+from kinegrove._install import model_path
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.tasks import DETECTOR, TASKS
 
@@ -49,7 +49,7 @@ def main(
     chosen, trainer = bundle.model(TASKS[task]), trainer_of(task, options)
     if page := start_report(report, task, [data]):
         page.facts, page.provenance = {"Model": model, **page.facts}, bundle.provenance
-        page.model = Path(model_path(model))
+        page.model = model_path(model)
     with start_workers(None) as workers:
         summary = trainer.evaluate(chosen, data, options, workers, page)
     print_scores(summary, None if as_json else format_apart(summary, trainer.format_summary), page)

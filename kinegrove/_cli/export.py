@@ -5,8 +5,7 @@ from pathlib import Path
 
 from kinegrove import _workstation
 from kinegrove._cli.shared import say
-from kinegrove.edge.bundle.container import BUNDLE, read_container
-from kinegrove.edge.errors import InputError
+from kinegrove.export.bundle import tasks_in
 from kinegrove.firmware_runner.files.names import check_name
 
 
@@ -17,18 +16,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--onnx", type=Path, metavar="DIR", help="also write every forest and head there, as ONNX")
 
 
-def _tasks_in(bundle: Path) -> set[str]:
-    try:
-        return set(read_container(bundle, BUNDLE)["tasks"] if bundle.is_file() else ())
-    except InputError:
-        return set()
-
-
 def main(runs: list[str], output: Path, onnx: Path | None) -> None:
     check_name(output, ".kgb", hint=", and use --onnx DIR for graphs")
-    earlier = _tasks_in(output)
+    earlier = tasks_in(output)
     _workstation.export_bundle(runs, output, onnx=onnx)
     graphs = f", and its ONNX graphs in {onnx}" if onnx else ""
     say(f"Saved {output}, {output.stat().st_size / 1024:.0f} KB{graphs}.")
-    if lost := earlier - _tasks_in(output):
+    if lost := earlier - tasks_in(output):
         say(f"It no longer holds {', '.join(sorted(lost))}. To add to a bundle, name it among the inputs too.")

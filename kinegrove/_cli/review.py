@@ -6,8 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from kinegrove._cli.shared import add_flags, say
-from kinegrove._install import STARTER
-from kinegrove._workstation import model_path
+from kinegrove._install import STARTER, model_path
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.messages import pip_command
 

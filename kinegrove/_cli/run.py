@@ -25,6 +25,7 @@ from kinegrove.edge.tasks import DETECTOR, temporal
 from kinegrove.firmware_runner import loop
 from kinegrove.firmware_runner.live.service import Service, ends_on_sigterm, is_supervised
 from kinegrove.firmware_runner.messages import say
+from kinegrove.firmware_runner.overlay.summaries import totals
 from kinegrove.firmware_runner.sinks import Sink
 from kinegrove.firmware_runner.sinks.pictures import Pictures
 from kinegrove.firmware_runner.sources.feed import Feed
@@ -116,6 +117,9 @@ def _run_on_recording(
     frames = loop.paced(recording, Pace(options.max_fps), log.status)
     with ends_on_sigterm():
         loop.run(frames, pipeline, sinks, log, region)
+    if region.layout.zones or region.layout.lines or options.min_stay is not None:
+        for total in totals(log.status.counts):
+            say(f"total for {total}")
 
 
 def _run_live(options: RunOptions, source: Feed, region: Region, sinks: list[Sink], log: FpsLog) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from kinegrove._cli import PASSWORDS
-from kinegrove._install import STARTER
+from kinegrove._install import STARTER, STARTER_WORD, PathLike, model_path
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import MAX_SIDE, Options
 from kinegrove.edge.tasks import TASKS
@@ -19,6 +19,7 @@ from kinegrove.edge.tracking.geometry import Polygon
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.files.settings import SWITCH, Setting, read_settings
 from kinegrove.firmware_runner.sources.webcams import is_webcam
+from kinegrove.firmware_runner.video.address import is_address
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,11 @@ def named(text: str) -> tuple[str, str]:
     if not equals:
         raise argparse.ArgumentTypeError(f"{text[:80]!r} is not a name, = and points, such as door=10,300,200,300...")
     return name, points
+
+
+def bundle(text: str) -> PathLike:
+    """`gather` finds the starter, since argparse would hide the message of `model_path`."""
+    return text if text == STARTER_WORD else Path(text)
 
 
 def names(text: str) -> list[str]:
@@ -119,7 +125,7 @@ class Option:
 
 
 OPTIONS = {
-    "model": Option(Path, "MODEL.kgb", "a bundle (default, outside kits: the starter)"),
+    "model": Option(bundle, "MODEL.kgb", "a bundle (default, outside kits: the starter)"),
     "tasks": Option(names, "TASK,...", f"any of {', '.join(TASKS)} (default: the bundle's first)"),
     "min_height": Option(
         float,
@@ -209,7 +215,7 @@ def _shapes_in_file(path: Path, key: str, given: Any) -> Any:
 def _is_path(source: str, folder: Path) -> bool:
     if re.fullmatch(r"-|\d+|.*://.*", source):
         return False
-    return os.path.lexists(folder / source) or not is_webcam(source, by_name=True)
+    return os.path.lexists(folder / source) or not (is_address(source) or is_webcam(source, by_name=True))
 
 
 def _from_file(path: Path) -> dict[str, Any]:
@@ -225,8 +231,11 @@ def _from_file(path: Path) -> dict[str, Any]:
             text = ",".join(map(str, value)) if isinstance(value, list) else str(value).strip()
             if key == "name":  # Pasted text brings no-break spaces, which would make another MQTT topic.
                 text = re.sub(r"\s", " ", text)
-            if (parse is Path and text != "-") or (key == "source" and _is_path(text, path.parent)):
-                text = str(path.parent / os.path.expanduser(text))  # noqa: PTH111 (Path's raises on an unknown user)
+            is_file = (parse is Path and text != "-") or (parse is bundle and text != STARTER_WORD)
+            if is_file or (key == "source" and _is_path(text, path.parent)):
+                beside = path.parent / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on an unknown user)
+                settings[key] = beside if is_file else str(beside)
+                continue
             try:
                 settings[key] = parse(text)
             except (argparse.ArgumentTypeError, ValueError) as error:
@@ -247,4 +256,5 @@ def gather(config: Path | None, flags: dict[str, Any]) -> RunOptions:
     if "source" not in chosen:
         raise InputError("Name a SOURCE, such as a video file or 0 for a webcam, or set `source` in --config.")
     chosen |= {key: None for key in ("output", "log") if chosen.get(key) == Path("-")}
+    chosen["model"] = model_path(chosen.get("model", STARTER))
     return RunOptions(**chosen)

@@ -7,6 +7,7 @@ import cv2
 import pytest
 
 from kinegrove import Pipeline, export_bundle
+from kinegrove._cli.run_options import gather
 from kinegrove._install import STARTER
 from kinegrove.edge.bundle.container import BUNDLE, read_container
 from kinegrove.export.container import pack_container
@@ -94,8 +95,11 @@ def test_a_damaged_input_is_refused_even_if_nothing_would_come_from_it(cli, mine
 @pytest.mark.parametrize("own", ["default", "default.kgb"])
 def test_a_model_named_starter_is_never_taken_for_the_starter_or_passed_over(cli, mine, own):
     (shutil.copytree if own == "default" else shutil.copy)(FROZEN / own, "starter")
-    for command in (["export", "starter", "-o", "new.kgb"], ["eval", "starter", "."]):
-        code, _, error = cli(*command)
+    for command in (
+        *("export starter -o new.kgb", "eval starter .", "inspect starter", "pack starter --target aarch64 -o kit"),
+        *("run a.mp4 --model starter", "bench --model starter", "predict . --task pose -o - --model starter"),
+    ):
+        code, _, error = cli(*command.split())
         assert (code, "./starter" in error, str(STARTER) in error) == (2, True, True)
     assert cli("export", "./starter", "-o", "new.kgb")[0] == 0
     assert list(parts("new.kgb")) == list(parts(export_bundle(Path("starter"), "other.kgb"))) == ["action"]
@@ -105,3 +109,10 @@ def test_a_model_named_starter_is_never_taken_for_the_starter_or_passed_over(cli
 def test_anything_else_named_starter_is_no_matter(mine, make):
     make(Path("starter"))
     assert parts(export_bundle("starter", "new.kgb")) == parts(STARTER)
+
+
+def test_inspect_and_a_settings_file_take_the_word_starter(cli, mine):
+    assert cli("inspect", "starter", "--size", "32x32")[:2] == (0, cli("inspect", "--size", "32x32")[1])
+    for word, model in ("starter", STARTER), ("./starter", Path("starter")):
+        Path("run.toml").write_text(f'model = "{word}"')
+        assert gather(Path("run.toml"), {"source": "0"}).model == model

@@ -54,7 +54,9 @@ def story(lines):
 
 def test_flags_a_file_and_python_tell_the_same(cli, detector, video, tmp_path):
     shapes = "--zone", f"bay={BAY}", "--line", f"gate={GATE}"
-    code, out, _ = cli("run", video, "--model", detector, *shapes, "--events-only")
+    code, out, error = cli("run", video, "--model", detector, *shapes, "--events-only")
+    totals = [line.removeprefix("kinegrove: total for ") for line in error.splitlines()[-3:]]
+    assert totals == ["the picture: 1 visit", "zone bay: 1 visit", "line gate: in 1, out 0"]
     lines = list(map(json.loads, out.splitlines()))
     assert (code, story(lines), len(lines)) == (0, STORY, 5)
     (tmp_path / "run.toml").write_text(f'zones.bay = [{BAY}]\nevents_only = true\n[lines]\ngate = "{GATE}"')

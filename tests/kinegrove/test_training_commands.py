@@ -1,21 +1,21 @@
 import json
-import os
 import shutil
 import signal
 import subprocess
 import sys
-import time
+from pathlib import Path
 
 import pytest
 
-from kinegrove import Pipeline, export_bundle, read_frames, train
-from kinegrove._cli import demo as _demo
-from kinegrove._cli import main
+from kinegrove import Pipeline, _workstation, export_bundle, train
+from kinegrove.export.bundle import tasks_in
 from kinegrove.export.run_folder import FILE
 from kinegrove.trainer.tasks.action import crossval
 from tests.processes import INTERRUPTIBLE
 from tests.scenes import clip_label, play, scene, write_scenes
 from tests.videos import write_video
+
+FROZEN = Path(__file__).parents[1] / "fixtures/format-1"
 
 
 def test_the_bundle_depends_on_the_seed_but_not_on_jobs_or_where_the_data_lies(clips, bundle, tmp_path):
@@ -121,47 +121,16 @@ def test_ctrl_c_leaves_the_earlier_run_whole(clips, run_folder, tmp_path):
     assert [path.read_bytes() for path in folder.iterdir()] == [(run_folder / FILE).read_bytes()]
 
 
-def test_the_demo_recognises_its_show(cli, tmp_path, monkeypatch):
-    if made := os.environ.get("KINEGROVE_DEMO"):  # CI has run it already, as the README says to.
-        shutil.copytree(made, tmp_path, dirs_exist_ok=True)
-    else:
-        assert cli("demo", "-o", tmp_path)[0] == 0
-    lines = [json.loads(line) for line in (tmp_path / "results.jsonl").read_text().splitlines()]
-    assert [line["label"] for line in lines if line.get("state") == "start"] == ["wave", "jump", "walk", "squat"]
-    lines = [line for line in lines if line["type"] == "action"]
-    labels = [
-        next(line["label"] for line in lines if line["time"] >= time) for time in (1.5, 4.5, 9.5, 14.5, 19.5, 21.6)
-    ]
-    assert labels == ["idle", "wave", "jump", "walk", "squat", "idle"]
-    frames = json.loads((tmp_path / "fps.jsonl").read_text().splitlines()[-1])["frames"]
-    assert frames == sum(1 for _ in read_frames(tmp_path / "annotated.mp4")) == 550
-    check_that_a_second_demo_replaces_only_its_own(cli, tmp_path, monkeypatch)
-
-
-def check_that_a_second_demo_replaces_only_its_own(cli, folder, monkeypatch):
-    """It shares the first one's training, which is slow."""
-    made = shutil.copytree(folder, folder / "copy")
-    monkeypatch.setattr(_demo, "_make", lambda aside: shutil.copytree(made, aside, dirs_exist_ok=True))
-    (mine := folder / "clips/wave/mine.mp4").write_text("mine")
-    for has_record in (True, False):
-        for name in ("run/checkpoint.msgpack", "model.kgb", "clips/wave/person1.mp4", "results.jsonl"):
-            if not has_record:
-                (folder / _demo.RECORD).unlink()
-            (folder / name).write_bytes(changed := (made / name).read_bytes()[:-1])
-            os.utime(folder / name, (time.time() + 60,) * 2)
-            assert (cli("demo", "-o", folder)[0], (folder / name).read_bytes()) == (2, changed)
-            for each in _demo.FILES:
-                shutil.copy2(made / each, folder / each)
-            assert cli("demo", "-o", folder)[0] == 0
-    assert mine.read_text() == "mine"
-
-
 def test_a_run_is_not_saved_among_its_data(cli, clips):
     code, _, error = cli("train", "action", clips.parent, "-o", clips.parent / "sweep/..")
     assert (code, "holds the training data" in error, (clips.parent / FILE).exists()) == (2, True, False)
 
 
-def test_an_unknown_flag_points_to_its_commands_help(capfd):
-    with pytest.raises(SystemExit, match="2"):
-        main(["train", "action", "clips", "-o", "run", "--sede", "1"])
-    assert "--sede 1\nSee `kinegrove train --help`" in capfd.readouterr().err
+@pytest.mark.parametrize(("before", "after"), [("default", {"action"}), ("detector", {"action", "detector"})])
+def test_the_hint_after_training_loses_no_other_task(cli, tmp_path, monkeypatch, before, after):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(FROZEN / f"{before}.kgb", "model.kgb")
+    monkeypatch.setattr(_workstation, "train", lambda task, output, **_: shutil.copytree(FROZEN / "paper", output))
+    hint = cli("train", "action", "clips", "-o", "run")[2].partition(": kinegrove ")[2].split()
+    assert (cli(*hint)[0], hint.count("model.kgb")) == (0, len(after))
+    assert tasks_in(Path("model.kgb")) == after

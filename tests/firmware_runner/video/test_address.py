@@ -74,13 +74,30 @@ def test_the_host_is_shown_and_the_password_of_the_environment_needs_a_user(monk
     assert full_address("http://camera/video") == "http://camera/video"
 
 
-@pytest.mark.parametrize("address", ["rtsp://", "rtsp:/camera", "http://camera:port/", "http://camera:70000/", "a:b@c"])
+@pytest.mark.parametrize("address", ["rtsp://", "rtsp:/camera", "http://camera:port/", "http://camera:70000/"])
 def test_malformed_addresses_are_refused(address):
     with pytest.raises(InputError, match="malformed"):
         full_address(address)
 
 
-def test_a_file_is_no_address(tmp_path):
+@pytest.mark.parametrize(
+    "address",
+    [
+        *("127.0.0.1:554/stream", "127.0.0.1", "//127.0.0.1/live", "[::1]:554/live", "camera:8554", "camera.local/1"),
+        *("admin@127.0.0.1:554", "admin@camera/live", "a:b@c"),
+    ],
+)
+def test_an_address_without_a_scheme_is_told_so(address):
+    assert is_address(address)
+    with pytest.raises(InputError, match="lacks a scheme"):
+        full_address(address)
+
+
+def test_a_file_is_no_address(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("127.0.0.1").mkdir()
+    for missing in ("127.0.0.1/a.mp4", "127.0.0.2.mp4", "12:30/a.mp4", "clip@2x.mp4", "C:1", "clips/a.mp4"):
+        assert not is_address(missing)
     (tmp_path / "12:30@door.mp4").touch()
     assert not is_address(str(tmp_path / "12:30@door.mp4"))
     assert not is_address("missing.mp4")
