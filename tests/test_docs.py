@@ -65,7 +65,7 @@ def test_the_first_page_runs_as_written(clips, tmp_path, monkeypatch, cli):
     """`.ci/run` itself runs the demo."""
     shutil.copy(clips.parent / "sweep/0.mp4", tmp_path / "video.mp4")
     monkeypatch.chdir(tmp_path)
-    command = blocks(ROOT / "docs/first-run.md", "sh")[1].splitlines()[-1]
+    command = blocks(ROOT / "docs/first-run.md", "sh")[-1]
     assert cli(*shlex.split(command)[1:])[0] == 0
     types = {json.loads(line)["type"] for line in Path("results.jsonl").read_text().splitlines()}
     assert {"action", "detections"} <= types

@@ -1,7 +1,7 @@
 """Draws results, zones and lines on frames."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.results import UNLABELLED, ActionResult, Detections, ImageResult, Poses, Result, Segments
+from kinegrove.edge.results import UNLABELLED, ActionResult, Detections, Event, ImageResult, Poses, Result, Segments
 from kinegrove.edge.tracking.counting import Counts
 from kinegrove.edge.tracking.geometry import Polygon
 from kinegrove.edge.tracking.layout import Layout
@@ -18,6 +18,7 @@ from kinegrove.firmware_runner.overlay.sticks import visible_sticks
 from kinegrove.firmware_runner.overlay.summaries import (
     action_caption,
     actor_caption,
+    events_caption,
     image_caption,
     legend,
     line_caption,
@@ -26,7 +27,7 @@ from kinegrove.firmware_runner.overlay.summaries import (
 )
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
-BOX_COLOUR, ACTOR = (80, 220, 80), (255, 140, 180)
+BOX_COLOUR, ACTOR, EVENT = (80, 220, 80), (255, 140, 180), (40, 200, 255)
 ZONE, LINE, IGNORED, REGION = (220, 220, 60), (26, 159, 255), (240, 120, 240), (255, 255, 255)  # As in the preview.
 TRUNK, LEFT, RIGHT = (60, 230, 250), (250, 170, 40), (90, 70, 250)
 SIDES = {"trunk": TRUNK, "left": LEFT, "right": RIGHT}
@@ -34,7 +35,7 @@ COLOURS = np.ascontiguousarray(PALETTE[:, ::-1])
 SMALL = 0.6  # The size of all captions but those of the whole picture.
 # A followed box narrower than FAR of the picture gets a TINY caption, or in a crowd ids would stray from their boxes.
 FAR, TINY = 0.1, 0.32
-FEW, MEDIUM = 3, 0.42  # More actors than a FEW get MEDIUM captions.
+FEW, MEDIUM = 4, 0.42  # More actors than a FEW get MEDIUM captions. A FEW events share a row.
 
 Colour = tuple[int, ...]  # Blue, green and red.
 Place = Callable[[float, float], tuple[int, int]]  # From a point of the frame to a pixel of the canvas.
@@ -57,23 +58,31 @@ def draw_results(
     place: Place,
     layout: Layout | None = None,
     counts: Counts | None = None,
+    events: Sequence[Event] = (),
 ) -> None:
-    """Draw `layout` and the last result of each kind on `canvas`, which is BGR: tints, then lines, then captions."""
+    """Draw `layout` and the last result of each kind on `canvas`, which is BGR: tints, then lines, then captions.
+
+    `events` are the starts of those that are open. They are listed, and their actors and zones stand out.
+    """
     layout, counts = layout or Layout(), counts or Counts()
     latest: dict[type, Any] = {type(result): result for result in results}
     if segments := latest.get(Segments):
         _tint(canvas, segments.mask, (0, 0), place)
-    _draw_layout(canvas, layout, place)
+    _draw_layout(canvas, layout, place, {zone for event in events for zone in event.zones})
     if objects := latest.get(Detections):
         _draw_objects(canvas, objects, place, object_colours(objects, segments))
     if people := latest.get(Poses):
         _draw_people(canvas, people, place)
     action = latest.get(ActionResult)
     actors = action.actors if action else ()
+    colours = {actor.tracker_id: ACTOR for actor in actors} | {event.tracker_id: EVENT for event in events}
     for actor in actors:
-        cv2.rectangle(canvas, place(*actor.xyxy[:2]), place(*actor.xyxy[2:]), ACTOR, max(1, len(canvas) // 240))
+        corners = place(*actor.xyxy[:2]), place(*actor.xyxy[2:])
+        cv2.rectangle(canvas, *corners, colours[actor.tracker_id], _thickness(canvas))
     captions = Captions(canvas)
-    if action:
+    for first in range(0, len(events), FEW):
+        captions.write(events_caption(events[first : first + FEW]), size=SMALL, swatch=EVENT)
+    if action and not actors:
         captions.write(action_caption(action))
     if image := latest.get(ImageResult):
         captions.write(image_caption(image))
@@ -84,9 +93,10 @@ def draw_results(
         captions.write(zone_caption(name, counts), _lowest(points, place), SMALL, swatch=ZONE)
     for name, points in layout.lines.items():
         captions.write(line_caption(name, counts), _lowest(points, place), SMALL, swatch=LINE)
-    for actor in actors:  # Below, since the captions of detections are above.
-        corner, size = place(actor.xyxy[0], actor.xyxy[3]), SMALL if len(actors) <= FEW else MEDIUM
-        captions.write(actor_caption(actor), corner, size, paper=ACTOR)
+    above = not (objects or people)  # Or their captions are there.
+    for actor in actors:
+        corner, size = place(actor.xyxy[0], actor.xyxy[1 if above else 3]), SMALL if len(actors) <= FEW else MEDIUM
+        captions.write(actor_caption(actor), corner, size, above, paper=colours[actor.tracker_id])
     if people:
         named = objects.tracker_id if objects and objects.tracker_id is not None else ()
         for number, box in zip(people.tracker_id, people.xyxy, strict=True):
@@ -97,6 +107,15 @@ def draw_results(
             corner = place(*box[:2])
             far = objects.tracker_id is not None and place(*box[2:])[0] - corner[0] < FAR * canvas.shape[1]
             captions.write(who if far else f"{who} {sure}", corner, TINY if far else SMALL, above=True)
+
+
+def _side(canvas: NDArray[np.uint8]) -> float:
+    """The height of a 4:3 picture of the same area, by which lines and captions are sized."""
+    return math.sqrt(0.75 * canvas.shape[0] * canvas.shape[1])
+
+
+def _thickness(canvas: NDArray[np.uint8]) -> int:
+    return max(1, round(_side(canvas) / 240))
 
 
 def _colour(index: int) -> Colour:
@@ -120,15 +139,16 @@ def _lowest(points: Polygon, place: Place) -> tuple[int, int]:
     return place(*max(points, key=lambda point: (point[1], -point[0])))
 
 
-def _draw_layout(canvas: NDArray[np.uint8], layout: Layout, place: Place) -> None:
-    """Outlines, with what is ignored darkened. Each line has an arrow that points in."""
-    thickness = max(1, len(canvas) // 240)
-    for colour, polygons in ((IGNORED, layout.ignore), (ZONE, layout.zones.values())):
-        for polygon in polygons:
-            corners = np.array([place(*point) for point in polygon], np.int32)
-            if colour == IGNORED:
-                _darken(canvas, corners)
-            cv2.polylines(canvas, [corners], True, colour, thickness, cv2.LINE_AA)
+def _draw_layout(canvas: NDArray[np.uint8], layout: Layout, place: Place, busy: set[str]) -> None:
+    """Outlines, with what is ignored darkened and the `busy` zones tinted. Each line has an arrow that points in."""
+    thickness = _thickness(canvas)
+    shapes: list[tuple[Polygon, Colour, Colour, float]] = [(each, IGNORED, (0, 0, 0), 2 / 3) for each in layout.ignore]
+    shapes += [(each, ZONE, ZONE, 0.15 * (name in busy)) for name, each in layout.zones.items()]
+    for polygon, outline, fill, opacity in shapes:
+        corners = np.array([place(*point) for point in polygon], np.int32)
+        if opacity:
+            _shade(canvas, corners, fill, opacity)
+        cv2.polylines(canvas, [corners], True, outline, thickness, cv2.LINE_AA)
     if layout.roi:
         cv2.rectangle(canvas, place(*layout.roi[:2]), place(*layout.roi[2:]), REGION, thickness)
     for start, end in layout.lines.values():
@@ -140,12 +160,13 @@ def _draw_layout(canvas: NDArray[np.uint8], layout: Layout, place: Place) -> Non
         cv2.arrowedLine(canvas, tail, head, LINE, thickness + 1, cv2.LINE_AA, tipLength=0.35)
 
 
-def _darken(canvas: NDArray[np.uint8], corners: NDArray[np.int32]) -> None:
+def _shade(canvas: NDArray[np.uint8], corners: NDArray[np.int32], colour: Colour, opacity: float) -> None:
     (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
     part = canvas[top:bottom, left:right]
     if part.size:
         inside = cv2.fillPoly(np.zeros(part.shape[:2], np.uint8), [corners - (left, top)], (1,))
-        np.copyto(part, part // 3, where=inside[..., None] > 0)
+        mixed = cv2.transform(part, np.column_stack([(1 - opacity) * np.eye(3), opacity * np.array(colour)]))
+        np.copyto(part, mixed, where=inside[..., None] > 0)
 
 
 def _draw_objects(canvas: NDArray[np.uint8], found: Detections, place: Place, colours: list[int]) -> None:
@@ -157,7 +178,7 @@ def _draw_objects(canvas: NDArray[np.uint8], found: Detections, place: Place, co
             mask = np.where(found._masks.patches[number], np.uint8(index), np.uint8(UNLABELLED))
             _tint(canvas, mask, (int(box[0]), int(box[1])), place)
             colour = _colour(index)
-        cv2.rectangle(canvas, place(*box[:2]), place(*box[2:]), colour, max(1, len(canvas) // 240))
+        cv2.rectangle(canvas, place(*box[:2]), place(*box[2:]), colour, _thickness(canvas))
 
 
 def _draw_people(canvas: NDArray[np.uint8], found: Poses, place: Place) -> None:
@@ -189,10 +210,10 @@ class Captions:
         It is white on black, or black on `paper`.
         """
         text = "".join(map(_drawable, text.encode(errors="backslashreplace").decode()))
-        canvas, (height, width) = self._canvas, self._canvas.shape[:2]
+        canvas, width = self._canvas, self._canvas.shape[1]
         (unit_width, unit_height), _ = cv2.getTextSize(text, FONT, 1.0, 1)
         unit_width += 2 * unit_height if swatch else 0
-        scale = min(size * max(0.5, height / 500), 0.9 * width / max(unit_width, 1))
+        scale = min(size * max(0.5, _side(canvas) / 500), 0.9 * width / max(unit_width, 1))
         thickness, margin = max(1, round(1.5 * scale)), math.ceil(6 * scale)
         (text_width, _), _ = cv2.getTextSize(text, FONT, scale, thickness)
         (_, ascent), descent = cv2.getTextSize("Ag", FONT, scale, thickness)  # So that all are equally tall.

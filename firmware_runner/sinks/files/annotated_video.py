@@ -1,4 +1,4 @@
-"""A copy of the video with the latest results, and the zones and lines, drawn on each frame."""
+"""A copy of the video with the latest results, the open events, and the zones and lines, drawn on each frame."""
 
 import math
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import av
 
-from kinegrove.edge.results import ActionResult, Result
+from kinegrove.edge.results import ActionResult, Event, Result
 from kinegrove.edge.runner import LONGEST_GAP
 from kinegrove.firmware_runner.files.json_lines import create
 from kinegrove.firmware_runner.files.outputs import is_stream
@@ -17,6 +17,7 @@ from kinegrove.firmware_runner.files.rotation import open_locked
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.overlay.drawing import draw_results, letterbox
 from kinegrove.firmware_runner.sinks.files.video_parts import make_room
+from kinegrove.firmware_runner.sinks.steady.events import OpenEvents
 from kinegrove.firmware_runner.telemetry.status import Status
 from kinegrove.firmware_runner.video.mp4 import ANNOTATED, Mp4Writer
 from kinegrove.firmware_runner.video.reading import Frame
@@ -45,15 +46,21 @@ class AnnotatedVideoSink:
         self._size: tuple[int, int] | None = None
         self._held: Frame | None = None
         self._latest: dict[type, Result] = {}
-        self._layout, self._counts = self._status.layout, self._status.counts  # Those of the held frame.
+        self._open = OpenEvents()
+        # Those of the held frame.
+        self._layout, self._counts, self._events = self._status.layout, self._status.counts, self._open.starts
         self._time, self._retry_at, self._failing = 0.0, -math.inf, False
 
     def write(self, frame: Frame | None, results: Sequence[Result]) -> None:
         # Each frame waits for the next, so that the last can show a result that ends the stream.
+        for result in results:
+            if isinstance(result, Event):
+                self._open.push(result)
         if frame is not None:
             with self._disk_faults():
                 self._encode_held()
             self._held, self._layout, self._counts = frame, self._status.layout, self._status.counts
+            self._events = self._open.starts
         else:  # The end of a stream settles the last crossings. It also ends the visits of those still in view.
             self._counts = replace(self._counts, crossings={**self._counts.crossings, **self._status.counts.crossings})
         self._latest |= {type(result): result for result in results}
@@ -95,7 +102,7 @@ class AnnotatedVideoSink:
         if (action := self._latest.get(ActionResult)) and frame.time - action.time > LONGEST_GAP:
             del self._latest[ActionResult]  # Its actors are from before a gap.
         canvas, place = letterbox(frame.image, *self._size)
-        draw_results(canvas, self._latest.values(), place, self._layout, self._counts)
+        draw_results(canvas, self._latest.values(), place, self._layout, self._counts, self._events)
         self._video.add(canvas, frame.time)
 
     def _start(self) -> Mp4Writer:

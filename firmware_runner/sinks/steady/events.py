@@ -4,15 +4,15 @@ from kinegrove.edge.results import Event
 
 
 class OpenEvents:
-    """`labels` has one for each open event, oldest first. It is replaced whole, so other threads may read it."""
+    """`starts` has that of each open event, oldest first. It is replaced whole, so other threads may read it."""
 
     def __init__(self) -> None:
-        self._open: dict[tuple[int, str], None] = {}
-        self.labels: tuple[str, ...] = ()
+        self.starts: tuple[Event, ...] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        return [start.label for start in self.starts]
 
     def push(self, event: Event) -> None:
-        key = event.tracker_id, event.label
-        self._open.pop(key, None)
-        if event.state == "start":
-            self._open[key] = None
-        self.labels = tuple(label for _, label in self._open)
+        others = (each for each in self.starts if (each.tracker_id, each.label) != (event.tracker_id, event.label))
+        self.starts = (*others, event) if event.state == "start" else tuple(others)

@@ -4,13 +4,14 @@ import cv2
 import numpy as np
 import pytest
 
-from kinegrove.edge.results import UNLABELLED, ActionResult, Actor, BoxMasks, Detections, ImageResult, Segments
+from kinegrove.edge.results import UNLABELLED, ActionResult, Actor, BoxMasks, Detections, Event, ImageResult, Segments
 from kinegrove.edge.tracking.counting import Counts
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.overlay import summaries
 from kinegrove.firmware_runner.overlay.drawing import (
     ACTOR,
     COLOURS,
+    EVENT,
     IGNORED,
     LINE,
     REGION,
@@ -24,9 +25,9 @@ from kinegrove.firmware_runner.overlay.summaries import MOST_CLASSES, image_capt
 GREY = 100
 
 
-def drawn(results, frame=(120, 160), canvas=(640, 480), layout=None, counts=None):
+def drawn(results, frame=(120, 160), canvas=(640, 480), layout=None, counts=None, events=()):
     picture, place = letterbox(np.full(frame, GREY, np.uint8), *canvas)
-    draw_results(picture, results, place, layout, counts)
+    draw_results(picture, results, place, layout, counts, events)
     return picture
 
 
@@ -133,3 +134,12 @@ def test_each_of_eight_actors_in_a_row_has_its_box_and_caption(monkeypatch):
     picture = drawn([ActionResult(0, "wave", 0.9, {}, actors)], layout=Layout(zones={"door": "0,0,9,0,9,9"}))
     assert {tuple(picture[240, 72 * n]) for n in range(1, 9)} == {ACTOR}
     assert {"door", *(f"#{n} wave 90%" for n in range(1, 9))} <= set(written)
+
+
+def test_an_open_event_marks_its_actor_and_its_zone():
+    actors = Actor(1, (20, 40, 50, 90), "wave", 0.9), Actor(2, (100, 40, 130, 90), "wave", 0.9)
+    layout = Layout(zones={"bay": "10,30,60,30,60,100,10,100", "door": "90,30,140,30,140,100,90,100"})
+    event = Event(0, "wave", "start", 2, zones=("door",))
+    picture = drawn([ActionResult(0, "wave", 0.9, {}, actors)], layout=layout, events=[event])
+    assert [tuple(picture[280, 4 * x]) for x in (20, 100)] == [ACTOR, EVENT]
+    assert [(picture[280, 4 * x] == GREY).all() for x in (35, 115)] == [True, False]

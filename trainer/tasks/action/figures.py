@@ -1,11 +1,9 @@
-"""Drawn people who wave, jump, walk and squat: the demo's clips, which need no download."""
+"""Drawn people who wave, jump, walk and squat, alone or together."""
 
-import csv
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import av
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +13,8 @@ from kinegrove.edge.results import IDLE
 ACTIONS = ("wave", "jump", "walk", "squat")
 SIZE = (320, 240)
 RATE = 25
-PEOPLE = 5
-SHOW_FRAMES = 22 * RATE
 
 _CYCLES_A_SECOND = {"wave": 1.3, "jump": 1.25, "walk": 0.85, "squat": 0.7, IDLE: 0.0}
-_GUEST = 1000  # The person in the show; a data set numbers its people from 0.
 _EASE_SECONDS = 0.3
 _WALKING_TURN = 1.35  # Radians from facing the camera.
 
@@ -38,6 +33,21 @@ Floats = NDArray[np.float64]
 Image = NDArray[np.uint8]
 
 
+class Part(NamedTuple):
+    """What a person does, as (action, seconds) steps. Between steps, they ease to standing and back.
+
+    They start at column `x`, and walk to the right if `heading` is 1, or to the left if it is -1.
+    """
+
+    figure: "Figure"
+    script: Sequence[tuple[str, float]]
+    x: float
+    heading: int = 1
+    tempo: float = 1.0
+    vigour: float = 1.0
+    phase: float = 0.0
+
+
 def draw_clip(
     action: str, person: int, seconds: float, size: tuple[int, int] = SIZE, rate: float = RATE
 ) -> Iterator[Image]:
@@ -45,61 +55,32 @@ def draw_clip(
 
     `person` seeds the build, clothes, tempo, position and room. The same arguments give the same frames.
     """
-    return _film([(action, seconds)], person, size, rate)
-
-
-def data_set_rows(people: int = PEOPLE) -> list[tuple[str, str, str]]:
-    """Those of clips.csv, with its header."""
-    groups = [f"person{person + 1}" for person in range(people)]
-    return [("path", "label", "group"), *((f"{each}/{group}.mp4", each, group) for each in ACTIONS for group in groups)]
-
-
-def write_data_set(folder: Path, people: int = PEOPLE, seconds: float = 2.4) -> Path:
-    """Write a folder of MP4 clips per action, and return the clips.csv that groups them by person."""
-    rows = data_set_rows(people)
-    for number, (path, action, _) in enumerate(rows[1:]):
-        _encode(folder / path, draw_clip(action, number % people, seconds))
-    manifest = folder / "clips.csv"
-    with manifest.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)
-    return manifest
-
-
-def write_show(path: Path) -> None:
-    """Write 22 s of a person from no data set: 2 s still, then each action for 3 s and 2 s still."""
-    script = [(IDLE, 2.0)]
-    for action in ACTIONS:
-        script += [(action, 3.0), (IDLE, 2.0)]
-    _encode(path, _film(script, _GUEST, SIZE, RATE))
-
-
-def _encode(path: Path, images: Iterable[Image]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(path.absolute()), "w") as container:
-        # One thread, so that the file does not depend on the number of cores.
-        stream = container.add_stream("libx264", RATE, {"preset": "veryfast", "crf": "20", "threads": "1"})
-        stream.codec_context.width, stream.codec_context.height = SIZE
-        for image in images:
-            planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420).astype(np.uint8, copy=False)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
-        container.mux(stream.encode())
-
-
-def _film(script: Sequence[tuple[str, float]], person: int, size: tuple[int, int], rate: float) -> Iterator[Image]:
-    """One take of (action, seconds) steps. Between steps, the person eases to standing and back."""
     width, height = size
     rng = np.random.default_rng(person)
-    figure = _Figure(rng, person, height)
-    tempo, vigour, phase = rng.uniform((0.88, 0.88, 0), (1.12, 1.1, math.tau))
+    figure = Figure(rng, person, height * rng.uniform(0.51, 0.59), height * rng.uniform(0.86, 0.92))
+    manner = rng.uniform((0.88, 0.88, 0), (1.12, 1.1, math.tau))
     # Odd people walk left and even ones right, so that any two show both ways.
     heading = -1 if person % 2 else 1
-    x = width * (0.5 - heading * rng.uniform(0.2, 0.27))
-    turn = heading * _WALKING_TURN
-    room = _draw_room(rng, width, height)
+    part = Part(figure, [(action, seconds)], width * (0.5 - heading * rng.uniform(0.2, 0.27)), heading, *manner)
+    return film(draw_room(rng, width, height), [part], rng, rate)
+
+
+def film(room: Image, parts: Sequence[Part], rng: np.random.Generator, rate: float = RATE) -> Iterator[Image]:
+    """One take of all `parts`, which are equally long, with a camera's noise. Later ones are drawn in front."""
     # Frames take windows of one strip of noise, which is far quicker than fresh noise for each.
     noise = rng.normal(0, 1.5, 2 * room.size).round().astype(np.int8)
-    standing = _pose(IDLE, 0)[0]
+    for stances in zip(*(_stances(part, room.shape[1], rate) for part in parts), strict=True):
+        image = room.copy()
+        for part, stance in zip(parts, stances, strict=True):
+            part.figure.draw(image, *stance)
+        grain = noise[rng.integers(room.size) :][: room.size].reshape(room.shape)
+        yield cv2.add(image, grain, dtype=cv2.CV_8U).astype(np.uint8, copy=False)
 
+
+def _stances(part: Part, width: int, rate: float) -> Iterator[tuple[float, Floats, float, float]]:
+    """The arguments of `Figure.draw` for each frame. A walker turns round near the picture's edge."""
+    figure, script, x, heading, tempo, vigour, phase = part
+    turn, standing = heading * _WALKING_TURN, _pose(IDLE, 0)[0]
     for step, (action, seconds) in enumerate(script):
         cycles = _CYCLES_A_SECOND[action] * tempo
         for index in range(round(seconds * rate)):
@@ -114,10 +95,7 @@ def _film(script: Sequence[tuple[str, float]], person: int, size: tuple[int, int
                 turn += float(np.clip(heading * _WALKING_TURN - turn, -6 / rate, 6 / rate))
                 yaw = weight * turn
                 x += 0.58 * figure.height * vigour * cycles * math.sin(yaw) / rate
-            image = room.copy()
-            figure.draw(image, x, standing + weight * vigour * (angles - standing), weight * lift, yaw)
-            grain = noise[rng.integers(room.size) :][: room.size].reshape(room.shape)
-            yield cv2.add(image, grain, dtype=cv2.CV_8U).astype(np.uint8, copy=False)
+            yield x, standing + weight * vigour * (angles - standing), weight * lift, yaw
 
 
 def _pose(action: str, phase: float) -> tuple[Floats, float]:
@@ -144,7 +122,7 @@ def _pose(action: str, phase: float) -> tuple[Floats, float]:
     return angles, lift
 
 
-def _draw_room(rng: np.random.Generator, width: int, height: int) -> Image:
+def draw_room(rng: np.random.Generator, width: int, height: int) -> Image:
     """A pale, mottled wall above a floor."""
     room = np.empty((height, width, 3))
     skirting = round(height * rng.uniform(0.7, 0.76))
@@ -157,12 +135,11 @@ def _draw_room(rng: np.random.Generator, width: int, height: int) -> Image:
     return room.clip(0, 255).astype(np.uint8)
 
 
-class _Figure:
-    """One person's build and colours. Their skeleton is posed in 3-D, and seen without perspective."""
+class Figure:
+    """One person, `height` pixels tall, on the row `ground`. They are posed in 3-D, and seen without perspective."""
 
-    def __init__(self, rng: np.random.Generator, person: int, frame_height: int) -> None:
-        self.height = frame_height * rng.uniform(0.51, 0.59)
-        self.ground = frame_height * rng.uniform(0.86, 0.92)
+    def __init__(self, rng: np.random.Generator, person: int, height: float, ground: float) -> None:
+        self.height, self.ground = height, ground
         self.girth = rng.uniform(0.9, 1.15)
         self.shirt = _SHIRTS[person % len(_SHIRTS)]
         self.trousers, self.skin, self.hair = (

@@ -1,10 +1,11 @@
 import sys
+from dataclasses import replace
 
 import av
 import numpy as np
 import pytest
 
-from kinegrove.edge.results import ActionResult, ImageResult, Segments
+from kinegrove.edge.results import ActionResult, Event, ImageResult, Segments
 from kinegrove.edge.tracking.counting import Counts
 from kinegrove.edge.tracking.layout import Layout
 from kinegrove.firmware_runner.overlay import drawing
@@ -61,6 +62,15 @@ def test_each_frame_has_its_own_shapes_and_counts_and_the_last_has_the_final_tot
     assert captions == ["z: 0 now, 0 visits", "l: in 0, out 0", "z: 1 now, 1 visit", "l: in 1, out 1"]
     shades = [frame.image[at, at, 0] for frame in read_frames(path) for at in (50, 70)]
     assert shades == pytest.approx([50, 150, 50, 150], abs=8)
+
+
+def test_events_are_listed_from_their_start_to_their_end(tmp_path, monkeypatch):
+    captions, frames = [], [Frame(np.zeros((64, 160), np.uint8), index / 25) for index in range(5)]
+    monkeypatch.setattr(drawing.Captions, "write", lambda _, text, *more, **options: captions.append(text))
+    wave, walk = Event(0, "wave", "start", 1, zones=("door",)), Event(0, "walk", "start", 2)
+    results = {1: [wave], 2: [walk], 3: [replace(wave, state="end")]}
+    annotate(tmp_path / "out.mp4", frames, results, last=[replace(walk, state="end")])
+    assert captions == ["event: #1 wave in door", "events: #1 wave in door, #2 walk", *["event: #2 walk"] * 2]
 
 
 def test_an_image_label_and_segments_stay_until_the_next(tmp_path):

@@ -1,20 +1,13 @@
-import av
 import numpy as np
 import pytest
 
-from kinegrove.trainer.tasks.action.dataset import load_clips
-from kinegrove.trainer.tasks.action.figures import ACTIONS, draw_clip, write_data_set, write_show
+from kinegrove.trainer.tasks.action.figures import ACTIONS, draw_clip
 
 
 def boxes(frames):
     """Left, top, right and bottom of the figure, which is darker than the room, in each frame."""
     points = (np.nonzero(frame.min(axis=2) < 100)[::-1] for frame in frames)
     return np.array([(x.min(), y.min(), x.max(), y.max()) for x, y in points])
-
-
-def decode(path):
-    with av.open(str(path)) as container:
-        yield from (frame.to_ndarray(format="bgr24") for frame in container.decode(video=0))
 
 
 def test_frames_depend_only_on_the_arguments():
@@ -44,24 +37,3 @@ def test_each_action_moves_in_its_own_way(person):
 def test_a_long_walk_stays_in_view():
     found = boxes(draw_clip("walk", 1, 12, (160, 120), 10))
     assert 0 < found[:, 0].min() < 25 and 135 < found[:, 2].max() < 159
-
-
-def test_data_set(tmp_path):
-    clips = load_clips([write_data_set(tmp_path / "new", people=2, seconds=0.2)])
-    assert [(clip.label, clip.group) for clip in clips] == [
-        (action, group) for action in sorted(ACTIONS) for group in ("person1", "person2")
-    ]
-    assert [clip.path for clip in load_clips([tmp_path / "new"])] == [clip.path for clip in clips]
-    difference = np.subtract(list(decode(clips[0].path)), list(draw_clip("jump", 0, 0.2)), dtype=int)
-    assert abs(difference).mean() < 4
-
-
-def test_the_show_is_one_take_with_still_pauses(tmp_path):
-    write_show(tmp_path / "show.mp4")
-    found = boxes(frame[::2, ::2] for frame in decode(tmp_path / "show.mp4"))
-    assert len(found) == 22 * 25
-    assert abs(np.diff(found[:, 0] + found[:, 2])).max() / 2 <= 4
-    for start in range(0, 550, 125):
-        assert np.ptp(found[start : start + 50], axis=0).max() <= 2
-    for start in range(50, 550, 125):
-        assert np.ptp(found[start : start + 75], axis=0).max() >= 10
