@@ -1,1 +1,1 @@
-"""Makes the starter bundle."""
+"""For maintainers: makes the starter bundle, and checks that each platform has wheels."""

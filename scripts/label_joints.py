@@ -9,7 +9,6 @@ many of which have strayed.
 import json
 import shutil
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +19,11 @@ from numpy.typing import NDArray
 from benchmarks.peers import MoveNet
 from benchmarks.pose_sets import training_files
 from benchmarks.yolox import Yolox
-from kinegrove import read_frames
 from kinegrove.edge.pose.body import ELBOWS, HEAD_TOP, HIPS, NECK, Floats
 from kinegrove.edge.skeleton import WHOLE_BODY
 from kinegrove.trainer.data.coco.dataset import read_coco
 from kinegrove.trainer.tasks.pose.people import Person, box_width, find_people
-from scripts.label_people import things
+from scripts.sources import things, video_frames
 
 # The frames from one taken to the next, and the most from a video. KTH is left out, as pose in video is scored on it.
 VIDEOS = {"weizmann": (11, 4), "ut-interaction": (23, 3), "ur-fall": (25, 4)}
@@ -100,14 +98,6 @@ class Labeller:
         return joints
 
 
-def _frames(folder: Path, step: int, most: int, scratch: Path) -> Iterator[Path]:
-    for video in sorted(each for each in folder.rglob("*") if each.suffix in (".avi", ".mp4")):
-        for number, frame in enumerate(islice(read_frames(video), step // 2, step * most, step)):
-            path = scratch / f"{folder.name}-{video.parent.name}-{video.stem}-{number}.png"
-            cv2.imwrite(str(path), frame.image)
-            yield path
-
-
 def _save(path: Path, labelled: Labelled) -> Path:
     """Someone who has no joints keeps their box, so that they are never taken for background."""
     kept = {photo: own for photo, own in labelled.items() if any(joints is not None for _, joints in own)}
@@ -140,7 +130,7 @@ def joint_files(root: Path, movenet: Path, yolox: Path, scratch: Path) -> list[P
     files = training_files(root)
     buffy, athletes = (find_people(read_coco([each], None, "keypoints").pictures) for each in files)
     label = Labeller(movenet, yolox, buffy)
-    frames = [path for name, own in VIDEOS.items() for path in _frames(root / name, *own, scratch)]
+    frames = list(video_frames(root, VIDEOS, scratch))
     streets = [each.path for each in read_coco([root / "pennfudan/train.json"], None, None).pictures]
     labelled = {path: list(label(np.asarray(cv2.imread(str(path))))) for path in (*frames, *streets)}
     people = [joints for own in labelled.values() for _, joints in own if joints is not None]

@@ -5,8 +5,7 @@ neither way.
 """
 
 import json
-from collections.abc import Iterator
-from itertools import islice, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,8 @@ import cv2
 import numpy as np
 
 from benchmarks.yolox import Yolox
-from kinegrove import read_frames
 from scripts.paste_people import paste_groups
+from scripts.sources import things, video_frames
 
 SURE = 0.7
 LSP_UNUSED = 300  # The last photos of lsp-upright, which the starter's detector has never seen.
@@ -39,15 +38,6 @@ def _people(network: Yolox, path: Path, whole: bool = True) -> list[dict[str, An
     return [_annotation(box, not own) for box, own in zip(boxes, upright & (scores >= SURE), strict=True)]
 
 
-def _frames(root: Path, scratch: Path) -> Iterator[Path]:
-    for name, (step, most) in VIDEOS.items():
-        for video in sorted(each for each in (root / name).rglob("*") if each.suffix in (".avi", ".mp4")):
-            for number, frame in enumerate(islice(read_frames(video), step // 2, step * most, step)):
-                path = scratch / f"{name}-{video.parent.name}-{video.stem}-{number}.png"
-                cv2.imwrite(str(path), frame.image)
-                yield path
-
-
 def _photos(file: Path) -> list[Path]:
     return [file.parent / each["file_name"] for each in json.loads(file.read_bytes())["images"]]
 
@@ -59,13 +49,6 @@ def _save(path: Path, labelled: dict[Path, list[dict[str, Any]]]) -> Path:
     categories = [{"id": 1, "name": "person"}]
     path.write_text(json.dumps({"images": images, "annotations": annotations, "categories": categories}))
     return path
-
-
-def things(root: Path) -> list[Path]:
-    """MSRC's training photos of cars, signs, chairs, animals and trees. One of a face or a body is left out."""
-    rows = [line.split(",", 1) for line in (root / "msrc/train_tags.csv").read_text().splitlines()[1:]]
-    names = {name for name, _ in rows} - {name for name, tags in rows if "face" in tags or "body" in tags}
-    return [root / "msrc" / name for name in sorted(names)]
 
 
 def people_files(root: Path, yolox: Path, scratch: Path) -> list[Path]:
@@ -81,7 +64,7 @@ def people_files(root: Path, yolox: Path, scratch: Path) -> list[Path]:
     sources = {
         "athletes": sorted({*_photos(root / "lsp-upright/train.json")[:-LSP_UNUSED]} - {*held_out}),
         "buffy": _photos(root / "buffy/train.json"),
-        "frames": list(_frames(root, scratch)),
+        "frames": list(video_frames(root, VIDEOS, scratch)),
     }
     for name, paths in sources.items():
         labelled = {path: _people(network, path, name != "buffy") for path in paths}  # Furniture hides its legs.
