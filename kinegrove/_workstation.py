@@ -13,7 +13,7 @@ def _listed(given: PathLike | Sequence[PathLike]) -> list[PathLike]:
     return [given] if isinstance(given, str | os.PathLike) else list(given)
 
 
-def place(path: PathLike, scheduler: str | None) -> Path:
+def _place(path: PathLike, scheduler: str | None) -> Path:
     """A cluster's workers start in other folders."""
     return Path(path) if scheduler is None else Path(path).absolute()
 
@@ -40,14 +40,16 @@ def train(
     from kinegrove.trainer.jobs.workers import start_workers
     from kinegrove.trainer.tasks.trainer import Training, trainer_of
 
-    settings, empty, folder = (None if each is None else place(each, scheduler) for each in (config, negatives, images))
+    settings, empty, folder = (
+        None if each is None else _place(each, scheduler) for each in (config, negatives, images)
+    )
     options = Training(preset, settings, empty, gaps, folder, seed, fps)
     trainer = trainer_of(task, options)
     check_run_folder(Path(output), [task])
     if os.path.realpath(output) in map(os.path.realpath, _listed(data)):
         raise InputError(f"{output} holds the training data. Give the run a folder of its own, such as runs/{task}.")
     with start_workers(jobs, scheduler) as workers:
-        sources = [place(each, scheduler) for each in _listed(data)]
+        sources = [_place(each, scheduler) for each in _listed(data)]
         if trainer.reads[0] != "boxes":  # Their formats have splits of their own.
             sources = [training_split(each, workers.say) for each in sources]
         save_run(Path(output), trainer.train(sources, options, workers))

@@ -186,7 +186,7 @@ def _draw_people(canvas: NDArray[np.uint8], found: Poses, place: Place) -> None:
     for box in found.xyxy:
         cv2.rectangle(canvas, place(*box[:2]), place(*box[2:]), TRUNK, 1)
     for side, start, end in visible_sticks(found):
-        cv2.line(canvas, place(*start), place(*end), SIDES[side], max(2, len(canvas) // 160), cv2.LINE_AA)
+        cv2.line(canvas, place(*start), place(*end), SIDES[side], max(2, round(_side(canvas) / 160)), cv2.LINE_AA)
 
 
 class Captions:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from kinegrove import _workstation
 from kinegrove._cli.run import run_with
-from kinegrove._cli.run_options import gather
+from kinegrove._cli.run_settings import gather
 from kinegrove._cli.shared import say
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import Event

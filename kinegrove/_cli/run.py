@@ -5,16 +5,9 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from kinegrove._cli.run_options import (
-    OPTIONS,
-    SOURCE_HELP,
-    RunOptions,
-    add_options,
-    gather,
-    layout_of,
-    pipeline_options,
-)
+from kinegrove._cli.run_options import OPTIONS, SOURCE_HELP, RunOptions, add_options, layout_of, pipeline_options
 from kinegrove._cli.run_outputs import plan_outputs
+from kinegrove._cli.run_settings import gather
 from kinegrove._runtime import chosen_tasks, load_bundle
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.errors import InputError

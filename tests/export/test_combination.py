@@ -7,7 +7,7 @@ import cv2
 import pytest
 
 from kinegrove import Pipeline, export_bundle
-from kinegrove._cli.run_options import gather
+from kinegrove._cli.run_settings import gather
 from kinegrove._install import STARTER
 from kinegrove.edge.bundle.container import BUNDLE, read_container
 from kinegrove.export.container import pack_container

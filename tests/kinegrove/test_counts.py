@@ -12,7 +12,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kinegrove import InputError, Pipeline, read_frames
-from kinegrove._cli.run_options import gather, layout_of
+from kinegrove._cli.run_options import layout_of
+from kinegrove._cli.run_settings import gather
 from kinegrove.edge import pipeline
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.pace import Pace

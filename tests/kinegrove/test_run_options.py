@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinegrove import InputError, Pipeline
-from kinegrove._cli.run_options import OPTIONS, RunOptions, gather
+from kinegrove._cli.run_options import OPTIONS, RunOptions
+from kinegrove._cli.run_settings import gather
 from kinegrove.edge.tasks import ACTION, TASKS
 from tests.scenes import scene
 from tests.videos import write_video

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import EVENTS, Result
 from kinegrove.firmware_runner.files.json_lines import JsonLinesFile
 from kinegrove.firmware_runner.files.rotation import OPENING, rotated
@@ -25,8 +24,6 @@ class JsonLinesSink:
         rotate_bytes: int | None = None,
         events_only: bool = False,
     ) -> None:
-        if rotate_bytes is not None and rotate_bytes < 1:
-            raise InputError("--rotate-mb must be above 0. Give the size at which a new file starts, such as 16.")
         self._path, self._status = path, status or Status()
         self._rotate_bytes, self._events_only = rotate_bytes, events_only
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from kinegrove._cli.run_options import gather
+from kinegrove._cli.run_settings import gather
 from tests.programs import program
 
 TEMPLATES = Path(__file__).parents[3] / "export/kit"

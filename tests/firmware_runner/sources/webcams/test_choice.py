@@ -1,6 +1,6 @@
 import pytest
 
-from kinegrove._cli.run_options import gather
+from kinegrove._cli.run_settings import gather
 from kinegrove.firmware_runner.sources.links import Trouble
 from kinegrove.firmware_runner.sources.webcams import is_webcam
 from kinegrove.firmware_runner.sources.webcams.choice import Device, Mode, Webcam, nearest
