@@ -41,6 +41,10 @@ class FeatureSettings:
     near: int = _between(1, 1000)
     far: int = _between(1, 1000)
 
+    @property
+    def snippet_seconds(self) -> float:
+        return self.snippet / self.rate
+
     @classmethod
     def read(cls, section: Fields) -> "FeatureSettings":
         settings = cls(**{each.name: section.integer(each.name, *each.metadata["range"]) for each in fields(cls)})

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 from kinegrove.edge.action.model import ActionModel
 from kinegrove.edge.errors import InputError
@@ -33,18 +34,24 @@ def count_folds(clips: Sequence[Clip], asked: int | None) -> int:
     return asked
 
 
-def fold_models(extracted: Extracted, folds: int, workers: Workers) -> Iterator[tuple[ActionModel, list[Clip]]]:
-    """For each fold, its clips and the exported model that was trained without them.
+def split_folds(extracted: Extracted, folds: int) -> Iterator[tuple[Extracted, list[Clip]]]:
+    """For each fold, the features of the other clips, and its own clips.
 
     Extraction learns nothing, and treats each clip alone, so the folds can share it.
     """
     clips = [each.clip for each in extracted.clips]
-    classes = sorted({clip.label for clip in clips})
-    workers.journal.begin(list(zip(clips, digests(clips), strict=True)), folds, extracted.recipe, extracted.seed)
     assigned = assign_folds([clip.label for clip in clips], [clip.group for clip in clips], folds)
     for fold in range(folds):
-        name = f"Fold {fold + 1} of {folds}"
-        known = [each for each, own in zip(extracted.clips, assigned, strict=True) if own != fold]
-        held_out = [clip for clip, own in zip(clips, assigned, strict=True) if own == fold]
-        fit = partial(fit_action, replace(extracted, clips=known), classes, workers.within(f"{name}: "), held_out)
+        known = list(compress(extracted.clips, assigned != fold))
+        yield replace(extracted, clips=known), list(compress(clips, assigned == fold))
+
+
+def fold_models(extracted: Extracted, folds: int, workers: Workers) -> Iterator[tuple[ActionModel, list[Clip]]]:
+    """For each fold, its clips and the exported model that was trained without them."""
+    clips = [each.clip for each in extracted.clips]
+    classes = sorted({clip.label for clip in clips})
+    workers.journal.begin(list(zip(clips, digests(clips), strict=True)), folds, extracted.recipe, extracted.seed)
+    for number, (known, held_out) in enumerate(split_folds(extracted, folds), 1):
+        name = f"Fold {number} of {folds}"
+        fit = partial(fit_action, known, classes, workers.within(f"{name}: "), held_out)
         yield as_shipped(workers.once(name, None, fit)[0], name).model(ACTION), held_out

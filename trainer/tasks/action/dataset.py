@@ -58,6 +58,10 @@ class Clip:
     xyxy: Xyxy | None = None
     spot_check: bool = False
 
+    @property
+    def is_whole(self) -> bool:
+        return self.start == 0 and self.end == math.inf
+
     def is_about(self, actor: Xyxy) -> bool:
         if self.xyxy is None:
             return True
@@ -65,7 +69,7 @@ class Clip:
         return left <= (actor[0] + actor[2]) / 2 <= right and top <= (actor[1] + actor[3]) / 2 <= bottom
 
     def __str__(self) -> str:
-        if self.start == 0 and self.end == math.inf:
+        if self.is_whole:
             return str(self.path)
         end = "the end" if self.end == math.inf else f"{self.end:.10g} s"
         return f"{self.path} ({self.start:.10g} s to {end})"
@@ -138,7 +142,7 @@ def find_clips(
         clips += _with_gaps(merged) if gaps else merged
     if not (clips or problems):
         problems.append("No clips in the data. Give a folder with a folder per class, or a CSV file.")
-    if gaps and not problems and all((clip.start, clip.end) == (0, math.inf) for clip in clips):
+    if gaps and not problems and all(clip.is_whole for clip in clips):
         problems.append("--gaps needs time ranges, and the data has none. Give a CSV with start,end, or leave it out.")
     return _with_fps(clips, search), problems
 

@@ -174,7 +174,7 @@ class EventScores:
         return any(map(during, span.apart)) and not any(during(own) for own in span.clips if own.label == event.label)
 
     def counts(self) -> dict[str, Any]:
-        """The record without its mistakes. It names no file, so a checkpoint may hold it."""
+        """The record without its mistakes."""
         least = {name: float(self._least[name]) for name in self._tallies}
         return {
             "recordings": len(self._recordings),

@@ -24,14 +24,9 @@ from kinegrove.trainer.tasks.action.spans import Span, read_span, spans_by_fold
 Run = tuple[Span, list[Event], float, Losses, dict[Clip, dict[str, Any]]]  # As `EventScores.add` takes it.
 
 
-def least_durations(model: ActionModel, min_duration: float | None, sensitivity: float | None) -> dict[str, float]:
-    """The seconds for which each class must last to start an event."""
-    return dict(model.rule.moved(min_duration, sensitivity).durations)
-
-
 def graces(model: ActionModel, least: Mapping[str, float]) -> dict[str, float]:
     """How late each class's event may come: a result looks a snippet back, and then the least duration must pass."""
-    return {name: model.settings.snippet / model.settings.rate + own for name, own in least.items()}
+    return {name: model.settings.snippet_seconds + own for name, own in least.items()}
 
 
 def event_starts(
@@ -58,19 +53,19 @@ def event_starts(
     return events, time
 
 
-def _run_span(model: ActionModel, span: Span, options: Options, grace: float) -> Run:
-    losses, least = Losses(), least_durations(model, options.min_duration, options.sensitivity)
-    witness = Witness(span.clips, graces(model, least))
-    found = event_starts(model, read_span(span, losses, grace), options.min_duration, options.sensitivity, witness)
+def _run_span(model: ActionModel, span: Span, options: Options, grace: Mapping[str, float]) -> Run:
+    losses, witness = Losses(), Witness(span.clips, grace)
+    frames = read_span(span, losses, max(grace.values()))
+    found = event_starts(model, frames, options.min_duration, options.sensitivity, witness)
     return span, *found, losses, witness.records()
 
 
 def _run_spans(
     model: ActionModel, spans: Sequence[Span], options: Options, workers: Workers
 ) -> tuple[EventScores, list[Run]]:
-    least = least_durations(model, options.min_duration, options.sensitivity)
+    least = model.rule.moved(options.min_duration, options.sensitivity).durations
     grace = graces(model, least)
-    runs = workers.map("Finding events", _run_span, [(model, span, options, max(grace.values())) for span in spans])
+    runs = workers.map("Finding events", _run_span, [(model, span, options, grace) for span in spans])
     scores = EventScores(model.classes, grace, least)
     for run in runs:
         scores.add(*run)

@@ -29,7 +29,7 @@ def empty_range(clip: Clip) -> InputError:
 
 def missing_frames(clip: Clip, losses: Losses) -> str | None:
     """Why a labelled range is refused, if it is. A whole file or a gap claims no more than is there."""
-    if clip.optional or (clip.start, clip.end) == (0, math.inf):
+    if clip.optional or clip.is_whole:
         return None
     found = losses.within(clip.start, clip.end)
     end = losses.ends if clip.end == math.inf else clip.end

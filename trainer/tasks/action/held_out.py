@@ -47,7 +47,7 @@ class Trace:
 def trace_span(model: ActionModel, span: Span) -> Trace:
     label, losses, hops, last = Labeller(model), Losses(), list[tuple[float, list[Answer]]](), span.start
     tallies = [ClipTally(clip, model.classes) for clip in span.clips]
-    seconds = model.settings.snippet / model.settings.rate
+    seconds = model.settings.snippet_seconds
     coming, current = tallies[::-1], list[ClipTally]()
     for last, actors in hops_of(model, read_span(span, losses, seconds + DURATIONS[-1])):
         while coming and coming[-1].clip.start <= last:

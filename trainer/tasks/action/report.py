@@ -66,7 +66,7 @@ def describe(report: Report, summary: dict[str, Any], model: ActionModel, tallie
         end = "the end" if clip.end == math.inf else clock(clip.end)
         span = f" From {clock(clip.start)} to {end}." if clip.start or clip.end < math.inf else ""
         worst = tallies[number].worst
-        frames = strip(clip, max(clip.start, worst - model.settings.snippet / model.settings.rate), worst)
+        frames = strip(clip, max(clip.start, worst - model.settings.snippet_seconds), worst)
         return clip.path, f"Labelled {findings.quoted(clip.label)}, taken for {answer}.{span}", frames
 
     def curve(name: str) -> tuple[str, list[float]]:
