@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from kinegrove.trainer.learn.trees import forest_table, from_sklearn
 
 TREES, DEPTH, BOOTSTRAP = 15, 8, 0.7
+LEAST_IN_LEAF = 8  # Snippets, or a hundredth of them if that is fewer. Neighbouring snippets are nearly the same.
 
 
 def fit_forest_head(
@@ -18,6 +19,7 @@ def fit_forest_head(
         TREES,
         criterion="entropy",
         max_depth=DEPTH,
+        min_samples_leaf=min(LEAST_IN_LEAF, len(labels) // 100 + 1),
         max_samples=int(np.ceil(BOOTSTRAP * len(labels))),
         class_weight="balanced",
         random_state=int(rng.integers(1 << 31)),

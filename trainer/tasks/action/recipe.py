@@ -7,6 +7,9 @@ for each third of the second, and blurring noisy frames. Many shallow HSRM trees
 Against untaught motion, teaching clutter as an even share of every class did far worse than an output of its own, and
 clips turned on their side added little. Distance from a class's mean did worse than its subspace, and distance from its
 nearest snippet no better. For finding passers-by, rounds of ridge regression often settled on the wrong actor.
+
+No choice that the chapter leaves open took `paper` much past 50% on UT-Interaction's set 1: 40 to 240 rows, raw counts
+in BOST, 2 to 32 codewords in HSRM, other relations, or more features at a node of the forest head.
 """
 
 from dataclasses import dataclass, replace
@@ -23,6 +26,7 @@ class Recipe:
     features: FeatureSettings
     trees: int
     depth: int  # Tests on the way to a leaf.
+    bootstrap: float  # The cuboids that a tree draws, as a share of those that it has.
     linear_heads: bool
     clutter: int  # The drawn films that are learned as none of the classes.
     mirror: bool | None  # None leaves it to the data.
@@ -64,6 +68,7 @@ DEFAULT = Recipe(
     ),
     trees=15,
     depth=7,
+    bootstrap=1.0,
     linear_heads=True,
     clutter=90,
     mirror=None,
@@ -74,32 +79,41 @@ DEFAULT = Recipe(
 
 PAPER = Recipe(
     preset="paper",
-    features=replace(
-        DEFAULT.features,
-        rows=120,
-        columns=0,
-        actor_size=0,
-        over_noise=25,
+    features=FeatureSettings(
+        # As the chapter states them.
+        rate=30,
+        snippet=30,
+        hop=5,
         space_threshold=35,
         time_threshold=50,
-        points=128,
         motion_planes=0,
         reach=4,
         history=2,
-        snippet=25,
-        hop=5,
+        pair_trees=15,
+        # It has no actors, bands or prior, and no limit on points: these are as near to none as a bundle allows.
+        columns=0,
+        actor_size=0,
+        band_depth=0,
+        prior_points=0,
+        over_noise=10,
+        points=256,
+        pair_points=16,
+        # Only a snippet that is all but empty is idle.
         least_points=3,
         least_frames=3,
         least_contrast=16,
         least_travel=0,
-        prior_points=0,
-        band_depth=0,
-        pair_points=16,
-        pair_trees=15,
+        # Chosen on UT-Interaction's set 1.
+        rows=64,
         pair_depth=4,
+        overlap=4,
+        before=30,
+        near=12,
+        far=64,
     ),
     trees=15,
-    depth=7,
+    depth=7,  # The chapter's depth of 8 counts the leaves, as its 127 codewords a tree show.
+    bootstrap=0.7,
     linear_heads=False,
     clutter=0,
     mirror=False,
@@ -130,7 +144,7 @@ def load_recipe(preset: str, config: Path | None) -> Recipe:
     recipe = PRESETS[preset]
     settings = read_settings(config, SETTINGS)
     features, trees = recipe.features, settings.get("trees", recipe.trees)
-    snippet = round(settings.get("snippet_seconds", features.snippet / features.rate) * features.rate)
+    snippet = round(settings.get("snippet_seconds", features.snippet_seconds) * features.rate)
     low, high = settings.get("zoom", recipe.zoom)
     return replace(
         recipe,

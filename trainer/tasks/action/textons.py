@@ -1,5 +1,6 @@
 """Grows the semantic texton forest: random voxel tests, chosen by information gain."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -15,16 +16,32 @@ from kinegrove.trainer.learn.trees import forest_table
 from kinegrove.trainer.tasks.action.features import Extracted
 from kinegrove.trainer.tasks.action.recipe import Recipe
 
-CANDIDATES = 24
+MOTION_CANDIDATES, GREY_CANDIDATES = 24, 100
 SPLIT_SAMPLE = 400  # The cuboids of a node on which its candidates are compared.
 LEAST_TO_SPLIT = 16
 
 
-def _draw_weights(recipe: Recipe, rng: np.random.Generator) -> NDArray[np.int16]:
-    """(2, candidates): the paper's w1 and -w2. Motion planes have a true zero, so a voxel may stand alone."""
-    if recipe.features.motion_planes:
-        return np.array([np.ones(CANDIDATES), -1 * (rng.random(CANDIDATES) > 0.3)], np.int16)
-    return (rng.integers(1, 9, (2, CANDIDATES)) * [[1], [-1]]).astype(np.int16)
+Tests = tuple[NDArray[np.int64], NDArray[np.int16]]  # Voxels by number, and the paper's w1 and -w2: (2, candidates).
+
+
+def _motion_tests(voxels: NDArray[np.int8], rng: np.random.Generator) -> Tests:
+    """Two voxels of one plane. These planes have a true zero, so a voxel may stand alone."""
+    (planes, per_plane, _), count = voxels.shape, MOTION_CANDIDATES
+    pairs = rng.integers(planes, size=count) * per_plane + rng.integers(per_plane, size=(2, count))
+    return pairs, np.array([np.ones(count), -1 * (rng.random(count) > 0.3)], np.int16)
+
+
+def _grey_tests(voxels: NDArray[np.int8], rng: np.random.Generator) -> Tests:
+    """Most tests of a grey cuboid read brightness and texture, and so learn clothes. Half are therefore given equal
+    weights, and half read one pixel in two frames. `voxels` are in the order of `choose_voxels`, with time last.
+    """
+    frames, count = len(np.unique(voxels[..., 3])), GREY_CANDIDATES
+    pairs, weights = rng.integers(voxels.shape[1], size=(2, count)), rng.integers(1, 9, (2, count))
+    equal, in_place = rng.random((2, count)) < 0.5
+    pixels, times = np.divmod(pairs[0], frames)
+    pairs[1, in_place] = (pixels * frames + (times + rng.integers(1, frames, count)) % frames)[in_place]
+    weights[1, equal] = weights[0, equal]
+    return pairs, (weights * [[1], [-1]]).astype(np.int16)
 
 
 def _entropy_mass(counts: NDArray[np.float32]) -> Any:
@@ -44,7 +61,7 @@ def _grow_tree(
     nodes: list[list[int]] = []
     probes: list[NDArray[Any]] = []
     one_hot = np.eye(labels.max() + 1, dtype=np.float32)
-    planes, per_plane, _ = voxels.shape
+    draw_tests = _motion_tests if recipe.features.motion_planes else _grey_tests
     leaves = 0
 
     def split(members: NDArray[np.intp], depth: int) -> int:
@@ -53,12 +70,11 @@ def _grow_tree(
             leaves += 1
             return -leaves
         sample = members[:SPLIT_SAMPLE]  # Members stay in their random order.
-        pairs = rng.integers(planes, size=CANDIDATES) * per_plane + rng.integers(per_plane, size=(2, CANDIDATES))
-        weights = _draw_weights(recipe, rng)
+        pairs, weights = draw_tests(voxels, rng)
         values = (weights[..., None] * cuboids[pairs[..., None], sample]).sum(axis=0, dtype=np.int16)
         # A threshold is one of the values themselves, short of the extremes.
-        ranks = (rng.uniform(0.05, 0.95, CANDIDATES) * len(sample)).astype(int)
-        thresholds = np.sort(values, axis=1)[np.arange(CANDIDATES), ranks]
+        ranks = (rng.uniform(0.05, 0.95, len(values)) * len(sample)).astype(int)
+        thresholds = np.sort(values, axis=1)[np.arange(len(values)), ranks]
         classes = one_hot[labels[sample]]
         right = (values > thresholds[:, None]).astype(np.float32) @ classes
         best = np.argmin(_entropy_mass(right) + _entropy_mass(classes.sum(axis=0) - right))
@@ -71,7 +87,7 @@ def _grow_tree(
         node += split(members[~goes_right], depth + 1), split(members[goes_right], depth + 1)
         return number
 
-    split(rng.choice(len(labels), len(labels), p=balancing_weights(labels)), 0)
+    split(rng.choice(len(labels), math.ceil(recipe.bootstrap * len(labels)), p=balancing_weights(labels)), 0)
     return nodes, probes
 
 

@@ -1,14 +1,21 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from benchmarks import ablation
 from kinegrove.edge.action.settings import FeatureSettings
+from kinegrove.edge.action.vfast import RADIUS
 from kinegrove.edge.bundle.fields import Fields
 from kinegrove.edge.errors import InputError
+from kinegrove.trainer.jobs.workers import start_workers
+from kinegrove.trainer.tasks.action import forest_head, kmeans_head
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.degradation import DEGRADATIONS
+from kinegrove.trainer.tasks.action.features import Extracted, choose_voxels
 from kinegrove.trainer.tasks.action.recipe import DEFAULT, PAPER, load_recipe
+from kinegrove.trainer.tasks.action.textons import grow_textons
 from kinegrove.trainer.tasks.action.views import View, draw_views, play, read_clip
 from tests.scenes import scene
 from tests.videos import write_video
@@ -21,6 +28,36 @@ def load(tmp_path):
         return load_recipe(preset, tmp_path / "settings.toml")
 
     return from_text
+
+
+def test_paper_has_the_values_that_the_chapter_states():
+    features = PAPER.features
+    assert (RADIUS, features.space_threshold, features.time_threshold) == (3, 35, 50)
+    assert (features.rate, features.snippet, features.hop, features.actor_size) == (30, 30, 5, 0)
+    (cuboid,) = choose_voxels(features, np.random.default_rng(0)).tolist()
+    assert cuboid == [[0, x, y, t] for x in range(-4, 5) for y in range(-4, 5) for t in range(-2, 3)]
+    assert (PAPER.trees, features.pair_trees, 2**PAPER.depth, PAPER.bootstrap) == (15, 15, 128, 0.7)
+    assert (PAPER.linear_heads, PAPER.clutter, features.band_depth) == (False, 0, 0)
+    assert (forest_head.TREES, forest_head.DEPTH, forest_head.BOOTSTRAP) == (15, 8, 0.7)
+    assert (kmeans_head.BRANCHES, kmeans_head.DEPTH) == (10, 3)
+
+
+def test_paper_can_read_a_faint_change_through_any_texture():
+    rng, labels = np.random.default_rng(0), np.arange(400) % 2
+    cuboids = rng.integers(20, 230, (400, 81, 1)) + labels[:, None, None] * np.arange(5)
+    clips = [SimpleNamespace(cuboids=own.reshape(1, -1).astype(np.uint8)) for own in cuboids]
+    extracted = Extracted(choose_voxels(PAPER.features, rng), clips, replace(PAPER, depth=1), 0)
+    with start_workers(1) as workers:
+        first, second = grow_textons(extracted, labels, 0 * labels, rng, workers).section()["probes"].swapaxes(0, 1)
+    assert np.array_equal(first[:, :3], second[:, :3])
+    assert np.array_equal(first[:, 4], -second[:, 4])
+    assert (first[:, 3] != second[:, 3]).all()
+
+
+def test_the_ablation_ends_with_only_augmentation_and_clutter_to_add():
+    first, *_, last_but_one, last = (recipe for _, recipe in ablation.steps())
+    added = {name: getattr(DEFAULT, name) for name in ("preset", "clutter", "mirror", "zoom", "tempo", "contrast")}
+    assert (first, replace(last_but_one, **added)) == (PAPER, last)
 
 
 def test_settings_as_notepad_saves_them(load):
