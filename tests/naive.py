@@ -5,7 +5,10 @@ import itertools
 import numpy as np
 from scipy import ndimage
 
-from kinegrove.edge.action.vfast import CIRCLE
+CIRCLE = (
+    (0, -3), (1, -3), (2, -2), (3, -1), (3, 0), (3, 1), (2, 2), (1, 3),
+    (0, 3), (-1, 3), (-2, 2), (-3, 1), (-3, 0), (-3, -1), (-2, -2), (-1, -3),
+)  # fmt: skip
 
 
 def shrink(image, rows, columns):

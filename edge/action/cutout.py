@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.action.recent import Kept
 from kinegrove.edge.action.settings import FeatureSettings
-from kinegrove.edge.kernels.kernel import I32_2D, U8_2D, U16, U16_2D, Kernel, at, weighed
+from kinegrove.edge.kernels.kernel import I32_2D, LANES, U8_2D, U16, U16_2D, Kernel, at, weighed
 from kinegrove.edge.tracking.boxes import Box
 
 MOST_ZOOM = 3.0
@@ -26,32 +26,47 @@ SLACK = 0.005  # Seconds. A frame this near a tick stands for it.
 
 @Kernel
 def cut(
-    old: U8_2D, new: U8_2D, share: U16, rows: I32_2D, columns: I32_2D, gain: U16, lines: U16_2D, out: U8_2D
+    old: U8_2D,
+    new: U8_2D,
+    share: U16,
+    rows: I32_2D,
+    columns: I32_2D,
+    gain: U16,
+    lines: U16_2D,
+    corners: I32_2D,
+    out: U8_2D,
 ) -> None:
     """Bilinear samples of a mix of two frames, `share` sixteenths of the way from `old` to `new`, times `gain` / 16.
 
-    `rows` and `columns` hold each sample's first pixel, and then how many sixteenths it lies beyond that.
+    `rows` and `columns` hold each sample's first pixel, and then how many sixteenths it lies beyond that. Picking
+    pixels cannot vectorise, so each pick takes a pixel and its neighbour in two rows, packed into `corners`.
     """
     first, rest, width = columns[0, 0], np.uint16(16 - share), out.shape[1]
-    span, starts, beyond = columns[0, width - 1] + 2 - first, columns[0], columns[1]
-    mixed, pairs, picked = lines[0], lines[1], lines[2]
-    for y in range(len(out)):
-        lower = np.uint16(rows[1, y])
-        upper, top, target = np.uint16(16 - lower), rows[0, y], out[y]
-        a, b, c, d = old[top, first:], old[top + 1, first:], new[top, first:], new[top + 1, first:]
-        p, q = np.uint16(rest * upper), np.uint16(rest * lower)
-        r, s = np.uint16(share * upper), np.uint16(share * lower)
-        for x in range(min((span + 31) & -32, len(a))):  # Whole vectors, where the row is long enough.
-            total = np.add(weighed(a[x], p, b[x], q), weighed(c[x], r, d[x], s))
-            mixed[x] = np.add(total, np.uint16(128)) >> np.uint16(8)
-        for x in range((span + 31) & -32):
-            pairs[x] = mixed[x] | mixed[at(x + 1)] << 8
+    span, starts, beyond = (columns[0, width - 1] + 1 - first + LANES) & -LANES, columns[0], columns[1]
+    packed, picked, last = corners[0], corners[1], len(out) - 1
+    for pair in range(last // 2 + 1):
+        for k in range(2):
+            y = min(2 * pair + k, last)
+            lower = np.uint16(rows[1, y])
+            upper, top, mixed = np.uint16(16 - lower), rows[0, y], lines[k]
+            a, b, c, d = old[top, first:], old[top + 1, first:], new[top, first:], new[top + 1, first:]
+            p, q = np.uint16(rest * upper), np.uint16(rest * lower)
+            r, s = np.uint16(share * upper), np.uint16(share * lower)
+            for x in range(min(span, len(a))):
+                total = np.add(weighed(a[x], p, b[x], q), weighed(c[x], r, d[x], s))
+                mixed[x] = np.add(total, np.uint16(128)) >> np.uint16(8)
+        for x in range(span):
+            above, below = lines[0, x] | lines[0, at(x + 1)] << 8, lines[1, x] | lines[1, at(x + 1)] << 8
+            packed[x] = np.uint16(above) | np.int32(np.uint16(below)) << 16
         for x in range(width):
-            picked[x] = pairs[at(starts[x] - first)]
-        for x in range(width):
-            right, pair = np.uint16(beyond[x]), picked[x]
-            level = weighed(np.uint16(pair & 255), np.uint16(16 - right), np.uint16(pair >> 8), right) >> np.uint16(2)
-            target[x] = min(np.add(np.multiply(level, gain), np.uint16(32)) >> np.uint16(6), np.uint16(255))
+            picked[x] = packed[at(starts[x] - first)]
+        for k in range(2):
+            target = out[min(2 * pair + k, last)]
+            for x in range(width):
+                right, both = np.uint16(beyond[x]), np.uint16(picked[x] >> 16) if k else np.uint16(picked[x])
+                level = weighed(np.uint16(both & 255), np.uint16(16 - right), np.uint16(both >> 8), right)
+                level = np.add(np.multiply(np.uint16(level >> 2), gain), np.uint16(32))
+                target[x] = min(np.uint16(level >> 6), np.uint16(255))
 
 
 def _taps(start: float, step: float, length: int, out: NDArray[np.int32]) -> None:
@@ -67,7 +82,8 @@ class Cutout:
         self._size = settings.actor_size
         self._frame = np.zeros((settings.rows, settings.columns), np.uint8)
         self._rows, self._columns = np.zeros((2, settings.rows), np.int32), np.zeros((2, settings.columns), np.int32)
-        self._lines = np.zeros((3, max(width, settings.columns) + 33), np.uint16)
+        self._lines = np.zeros((2, max(width, settings.columns) + LANES + 1), np.uint16)
+        self._corners = np.zeros(self._lines.shape, np.int32)
         self._left = self._top = self.zoom = 0.0
         self.level, self._gain = 0, GAIN_UNIT
 
@@ -110,7 +126,7 @@ class Cutout:
         if time - old.time > SLACK and new is not old:
             share = round(16 * (time - old.time) / (new.time - old.time))
         pictures = old.levels[self.level], new.levels[self.level]
-        cut(*pictures, share, self._rows, self._columns, self._gain, self._lines, self._frame)
+        cut(*pictures, share, self._rows, self._columns, self._gain, self._lines, self._corners, self._frame)
         return self._frame
 
     def _zoom_for(self, size: float) -> float:

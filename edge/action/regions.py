@@ -110,7 +110,8 @@ class Part(NamedTuple):
 
 
 def size_of(box: Box) -> float:
-    return max(box[3] - box[1], WIDTH_COUNTS * (box[2] - box[0]))
+    height, width = box[3] - box[1], WIDTH_COUNTS * (box[2] - box[0])
+    return height if height >= width else width
 
 
 def union(first: Box, second: Box) -> Box:
@@ -120,9 +121,10 @@ def union(first: Box, second: Box) -> Box:
 def _near(first: Box, second: Box) -> bool:
     """Two squat parts side by side may be the arms of a body that keeps still, and may lie further apart."""
     across, down = max(first[0] - second[2], second[0] - first[2]), max(first[1] - second[3], second[1] - first[3])
-    size = max(size_of(first), size_of(second))
-    arms = down < 0 and all(box[3] - box[1] < SQUAT * (box[2] - box[0]) for box in (first, second))
-    return max(across, down) < NEAR * size + arms * min(ARMS_NEAR * size, ARMS_CELLS)
+    size, gap = max(size_of(first), size_of(second)), max(across, down)
+    if gap < NEAR * size or gap >= NEAR * size + min(ARMS_NEAR * size, ARMS_CELLS):
+        return gap < NEAR * size
+    return down < 0 and all(box[3] - box[1] < SQUAT * (box[2] - box[0]) for box in (first, second))
 
 
 def joined(parts: Sequence[Part]) -> list[Part]:

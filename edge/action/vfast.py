@@ -5,14 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
+from kinegrove.edge.action.motion import extent
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, LANES, U8_1D, U8_2D, Kernel, at, helper
 
 RADIUS = 3  # So a frame's points are known three frames later.
 FRAMES = 2 * RADIUS + 1
-CIRCLE = (
-    (0, -3), (1, -3), (2, -2), (3, -1), (3, 0), (3, 1), (2, 2), (1, 3),
-    (0, 3), (-1, 3), (-2, 2), (-3, 1), (-3, 0), (-3, -1), (-2, -2), (-1, -3),
-)  # fmt: skip
 
 
 @helper
@@ -60,34 +57,24 @@ def _circle(v: U8_1D, o: Any, i: int, flip: int) -> Any:
 
 
 @helper
-def _score_plane(volume: U8_1D, c: I32_1D, start: int, threshold: int, scores: U8_1D) -> None:
-    """By how much an arc is all brighter, or all darker, than its centre; 0 unless over `threshold`."""
-    # A tuple stays in registers. The table might be overwritten through `scores`, for all LLVM knows.
+def _score_plane(volume: U8_1D, centre: int, across: int, along: int, threshold: int, scores: U8_1D) -> None:
+    """By how much an arc is all brighter, or all darker, than its centre; 0 unless over `threshold`.
+
+    `centre` is the first one's place, and `across` and `along` are the steps of the plane's two axes.
+    """
+    a, b, c = across, along, centre
     offsets = (
-        c[0],
-        c[1],
-        c[2],
-        c[3],
-        c[4],
-        c[5],
-        c[6],
-        c[7],
-        c[8],
-        c[9],
-        c[10],
-        c[11],
-        c[12],
-        c[13],
-        c[14],
-        c[15],
-    )
-    centres, least = volume[c[16] + start :], np.uint8(threshold)
-    shifted = volume[start:]
+        c - 3 * b, c + a - 3 * b, c + 2 * a - 2 * b, c + 3 * a - b,
+        c + 3 * a, c + 3 * a + b, c + 2 * a + 2 * b, c + a + 3 * b,
+        c + 3 * b, c - a + 3 * b, c - 2 * a + 2 * b, c - 3 * a + b,
+        c - 3 * a, c - 3 * a - b, c - 2 * a - 2 * b, c - a - 3 * b,
+    )  # fmt: skip
+    least = np.uint8(threshold)
     for i in range(scores.size):
-        centre = centres[i]
-        bright = _brightest_arc(_circle(shifted, offsets, i, 0))
-        dark = np.uint8(_brightest_arc(_circle(shifted, offsets, i, 255)) ^ 255)
-        score = _high(np.uint8(_high(bright, centre) - centre), np.uint8(centre - _low(dark, centre)))
+        own = volume[at(centre + i)]
+        bright = _brightest_arc(_circle(volume, offsets, i, 0))
+        dark = np.uint8(_brightest_arc(_circle(volume, offsets, i, 255)) ^ 255)
+        score = _high(np.uint8(_high(bright, own) - own), np.uint8(own - _low(dark, own)))
         scores[i] = score if score > least else np.uint8(0)
 
 
@@ -107,89 +94,73 @@ def _keep_best(points: I32_2D, count: int, x: int, y: int, saliency: int) -> int
 
 @Kernel
 def find_points(
-    volume: U8_1D,
-    circles: I32_2D,
+    frames: U8_2D,
+    oldest: int,
     moving: U8_2D,
     box: I32_1D,
     space_threshold: int,
     time_threshold: int,
+    volume: U8_1D,
     scores: U8_2D,
     saliency: I32_1D,
     points: I32_2D,
     contrast: I32_1D,
 ) -> int:
-    """Fill `points` with (x, y, saliency) of the strongest corners, and return how many.
+    """Fill `points` with (x, y, saliency) of the strongest corners of the middle frame, and return how many.
 
-    `volume` is a flat ring of frames; `circles` (3, 17) holds, for each plane, the offsets of the circle
-    and then of its centre. A corner responds in at least two planes, lies in a cell of the half-size mask
+    `frames` is a ring of flat frames. A corner responds in at least two planes, lies in a cell of the half-size mask
     `moving` and in `box` (left, top, right, bottom), and is the highest of its 3x3 pixels. Its saliency is the
     squared norm of the three scores. `contrast[0]` gets the highest XT or YT score of any corner.
     """
     rows, columns = 2 * moving.shape[0], 2 * moving.shape[1]
-    top, bottom, contrast[0] = rows, 0, 0
-    for y in range(moving.shape[0]):
-        found = np.uint8(0)
-        for x in range(moving.shape[1]):
-            found = np.uint8(found | moving[y, x])
-        if found:
-            top, bottom = min(top, 2 * y), 2 * y + 2
-    top, bottom = max(top, RADIUS, box[1]), min(bottom, rows - RADIUS, box[3])
-    if top >= bottom:
+    left, top, right, bottom = extent(moving, scores[0])
+    left, right = max(2 * left, RADIUS, box[0]), min(2 * right, columns - RADIUS, box[2])
+    top, bottom, contrast[0] = max(2 * top, RADIUS, box[1]), min(2 * bottom, rows - RADIUS, box[3]), 0
+    if top >= bottom or left >= right:
         return 0
 
-    # The rows that move are scored as one run, with a pixel to spare all round for the 3x3 test. Circles
-    # that leave the frame wrap round and score nonsense, which is cleared.
-    start, stop = top * columns, bottom * columns
+    # What moves is copied into a narrow `volume`, with room for the circles and the 3x3 test, and scored as one run.
+    # Circles that leave a row wrap round and score nonsense, which is cleared.
+    first = max(left - 1 - RADIUS, 0)
+    width, height = min(right + 1 + RADIUS, columns) - first, bottom - top
+    size, run = (height + 2 * RADIUS) * width, height * width
+    for time in range(FRAMES):
+        source, target = frames[(oldest + time) % FRAMES, (top - RADIUS) * columns + first :], volume[time * size :]
+        for y in range(height + 2 * RADIUS):
+            for x in range((width + LANES - 1) & -LANES):
+                target[at(y * width + x)] = source[at(y * columns + x)]
     for plane in range(3):
+        across, along = width if plane == 2 else 1, size if plane else width
         threshold = time_threshold if plane else space_threshold
-        _score_plane(volume, circles[plane], start, threshold, scores[plane, start:stop])
-    xy, xt, yt, run = (
-        scores[0, start:stop],
-        scores[1, start:stop],
-        scores[2, start:stop],
-        saliency[start:stop],
-    )
-    for i in range(run.size):
+        _score_plane(volume, RADIUS * (size + width), across, along, threshold, scores[plane, : (run + 31) & -32])
+    xy, xt, yt, inner = scores[0], scores[1], scores[2], saliency[width + 1 :]
+    for i in range(run):
         a, b, c = xy[i], xt[i], yt[i]
-        run[i] = a * a + b * b + c * c if _high(_low(a, b), _low(_high(a, b), c)) else 0
-    saliency[start - columns : start] = 0
-    saliency[stop : stop + columns] = 0
-    for y in range(top, bottom):
+        inner[i] = a * a + b * b + c * c if _high(_low(a, b), _low(_high(a, b), c)) else 0
+    for x in range(width + 1):
+        saliency[x] = inner[at(run + x)] = 0
+    for y in range(height):
         for x in range(RADIUS):
-            saliency[y * columns + x] = saliency[(y + 1) * columns - 1 - x] = 0
+            inner[at(y * width + x)] = inner[at((y + 1) * width - 1 - x)] = 0
 
     peaks = scores[0]
-    for i in range(stop - start - 2):
-        here = start + 1 + i
-        above, below = here - columns, here + columns
-        earlier = _high(
-            _high(saliency[at(above - 1)], saliency[at(above)]),
-            _high(saliency[at(above + 1)], saliency[at(here - 1)]),
-        )
+    for i in range(run):
+        earlier = _high(_high(saliency[i], saliency[at(i + 1)]), _high(saliency[at(i + 2)], saliency[at(i + width)]))
+        below = i + 2 * width
         later = _high(
-            _high(saliency[at(here + 1)], saliency[at(below - 1)]),
-            _high(saliency[at(below)], saliency[at(below + 1)]),
+            _high(saliency[at(i + width + 2)], saliency[at(below)]),
+            _high(saliency[at(below + 1)], saliency[at(below + 2)]),
         )
-        peaks[at(here)] = (saliency[at(here)] > earlier) & (saliency[at(here)] >= later)
+        peaks[i] = (inner[i] > earlier) & (inner[i] >= later)
 
     count = 0
     for y in range(top, bottom):
-        for x in range(max(RADIUS, box[0]), min(columns - RADIUS, box[2])):
-            if peaks[at(y * columns + x)] and moving[y >> 1, x >> 1]:
-                count = _keep_best(points, count, x, y, saliency[at(y * columns + x)])
-                contrast[0] = max(contrast[0], _high(scores[1, y * columns + x], scores[2, y * columns + x]))
+        start = (y - top) * width - first
+        for x in range(left, right):
+            if peaks[at(start + x)] and moving[at(y >> 1), at(x >> 1)]:
+                count = _keep_best(points, count, x, y, inner[at(start + x)])
+                contrast[0] = max(contrast[0], _high(xt[at(start + x)], yt[at(start + x)]))
     return count
-
-
-def circle_offsets(rows: int, columns: int) -> I32_3D:
-    """`circles` for `find_points`, for each place of the newest frame in the ring."""
-    across, along = np.array([*CIRCLE, (0, 0)]).T
-    still = np.zeros_like(across)
-    dx, dy, dt = np.array([[across, across, still], [along, still, across], [still, along, along]])
-    slot = (np.arange(FRAMES)[:, None, None] - RADIUS + dt) % FRAMES
-    # The ring has a spare frame at each end, so no offset is negative and no circle leaves the buffer.
-    offsets: I32_3D = (((slot + 1) * rows + dy) * columns + dx).astype(np.int32)
-    return offsets
 
 
 class Vfast:
@@ -199,28 +170,31 @@ class Vfast:
         self.points = np.zeros((max_points, 3), np.int32)
         self.contrast = np.zeros(1, np.int32)
         self._thresholds = thresholds
-        self._volume = np.zeros((FRAMES + 2) * rows * columns, np.uint8)
-        self._frames = self._volume.reshape(-1, rows, columns)[1:-1]
-        self._circles = circle_offsets(rows, columns)
-        self._scores = np.zeros((3, rows * columns), np.uint8)
-        self._saliency = np.zeros(rows * columns, np.int32)
+        self._ring = np.zeros((FRAMES, rows * columns + LANES), np.uint8)
+        self._frames = [each[:-LANES].reshape(rows, columns) for each in self._ring]
+        size = (rows + 1) * columns + 2 * LANES
+        self._scratch: tuple[Any, Any, Any] = (
+            np.zeros(FRAMES * size, np.uint8),
+            np.zeros((3, size), np.uint8),
+            np.zeros(size, np.int32),
+        )
         self.box = np.array([0, 0, columns, rows], np.int32)
         self._seen = 0
 
     def share(self, other: "Vfast") -> None:
-        self._scores, self._saliency = other._scores, other._saliency
+        self._scratch = other._scratch
 
     def restart(self) -> None:
         self._seen = 0
 
     def take(self, frame: NDArray[np.uint8]) -> None:
-        self._frames[self._seen % FRAMES if self._seen else ...] = frame
+        self._frames[self._seen % FRAMES][...] = frame
+        if not self._seen:
+            self._ring[1:] = self._ring[0]
         self._seen += 1
 
     def advance(self, frame: NDArray[np.uint8], moving: NDArray[np.uint8]) -> int:
         """Take a frame, and find the points in `box` of the one `RADIUS` before it, whose mask is `moving`."""
-        circles, scratch = self._circles[self._seen % FRAMES], (self._scores, self._saliency)
         self.take(frame)
-        return find_points(
-            self._volume, circles, moving, self.box, *self._thresholds, *scratch, self.points, self.contrast
-        )
+        given = self._ring, self._seen, moving, self.box, *self._thresholds
+        return find_points(*given, *self._scratch, self.points, self.contrast)

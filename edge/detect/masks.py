@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -255,16 +256,20 @@ class Patches(Sequence[NDArray[np.bool_]]):
     """Those of `edge.results.BoxMasks`, made at their first use. Most users of a stream want only its boxes."""
 
     def __init__(self, make: Callable[[], list[NDArray[np.bool_]]]) -> None:
-        self._made = cache(make)
+        self._make = make
+
+    @cached_property
+    def _made(self) -> list[NDArray[np.bool_]]:
+        return self._make()
 
     def __len__(self) -> int:
-        return len(self._made())
+        return len(self._made)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._made()[index]
+        return self._made[index]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return list, (self._made(),)
+        return list, (self._made,)
 
 
 class Masker:
@@ -276,18 +281,20 @@ class Masker:
 
     def __call__(self, pyramid: Pyramid, names: Sequence[str], xyxy: NDArray[np.float32]) -> Patches:
         """For boxes that have an area and lie inside the frame. They may be used later, and in any thread."""
-        boxes = np.hstack([np.floor(xyxy[:, :2] * UNIT), np.ceil(xyxy[:, 2:] * UNIT)]).astype(np.int32, order="C")
-        channels = [
-            self._readers[name](pyramid, box[None])[0].copy() if name in self._readers else None
-            for name, box in zip(names, boxes, strict=True)
-        ]
+        boxes = [(floor(a * UNIT), floor(b * UNIT), ceil(c * UNIT), ceil(d * UNIT)) for a, b, c, d in xyxy.tolist()]
+        channels: dict[int, NDArray[np.uint8]] = {}
+        for name, reader in self._readers.items():
+            if rows := [row for row, own in enumerate(names) if own == name]:
+                own_boxes = np.array([boxes[row] for row in rows], np.int32)
+                channels.update(zip(rows, reader.anew(pyramid, own_boxes), strict=True))
         return Patches(partial(self._paint, list(names), boxes, channels))
 
-    def _paint(self, names: list[str], boxes: NDArray[np.int32], channels: list[Any]) -> list[NDArray[np.bool_]]:
+    def _paint(self, names: list[str], boxes: list[Any], channels: dict[int, Any]) -> list[NDArray[np.bool_]]:
         scorers, patches = {name: MaskScorer(self._models[name]) for name in self._models.keys() & names}, []
-        for name, box, (left, top, right, bottom), own in zip(names, boxes, boxes.tolist(), channels, strict=True):
+        for row, (name, (left, top, right, bottom)) in enumerate(zip(names, boxes, strict=True)):
             patch = np.ones((-(-bottom // UNIT) - top // UNIT, -(-right // UNIT) - left // UNIT), np.bool_)
             if name in scorers:
-                paint_mask(scorers[name](own), box, np.zeros((3, patch.shape[1]), np.int32), patch.view(np.uint8))
+                box, lines = np.array(boxes[row], np.int32), np.zeros((3, patch.shape[1]), np.int32)
+                paint_mask(scorers[name](channels[row]), box, lines, patch.view(np.uint8))
             patches.append(patch)
         return patches

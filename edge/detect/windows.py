@@ -65,13 +65,13 @@ def _any_alive(alive: U8_1D, start: int, length: int) -> bool:
 
 @helper
 def _next_run(alive: U8_1D, first: int, length: int) -> tuple[int, int]:
-    """The start and end of the next blocks in a row that each have a live window."""
+    """The start and end of the next blocks in a row that each have a live window, in whole vectors."""
     while first < length and not _any_alive(alive, first, length):
         first += BLOCK
     after = first
     while after < length and _any_alive(alive, after, length):
         after += BLOCK
-    return first, min(after, length)
+    return first, min(after, (length + 31) & -32)
 
 
 @helper
@@ -127,6 +127,8 @@ def search_region(
                 first, after = _next_run(alive, after, length)
             for i in range(length):
                 alive[at(i)] &= scores[at(i)] >= least
+            if _next_run(alive, 0, length)[0] >= length:
+                break
         for i in range(length):
             if alive[i] and (start + i) % columns < across:
                 if count == len(found):
@@ -193,7 +195,8 @@ class WindowSearch:
         everywhere = [[0, top, size[1] + 1, size[0] + 1, top / 5, 4 * size[0] + 2 * min_height]]
         self._everywhere = (np.array(everywhere) * UNIT).astype(np.int32)
         self._regions = np.zeros((len(self._levels) * MAX_REGIONS, REGION_FIELDS), np.int32)
-        self._read = ChannelReader(Grid(int(rows[0]) + 2 * PADDING, int(columns[0]) + 2 * PADDING, PADDING))
+        # A row more, since the last vector of a run may reach beyond its region.
+        self._read = ChannelReader(Grid(int(rows[0]) + 2 * PADDING + 1, int(columns[0]) + 2 * PADDING, PADDING))
         work, scores = np.zeros((2, STRETCH), np.uint8), np.zeros(STRETCH, np.int16)
         tests = np.zeros((3 * MAX_DENSE, 4), np.int32)
         self._scratch: tuple[Any, Any, Any, Any] = tests, work, scores, np.zeros(STRETCH, np.uint8)
@@ -207,12 +210,12 @@ class WindowSearch:
         """
         looks = self._everywhere if looks is None else looks
         regions = self._regions[: plan_regions(looks, self._levels, self._widths, self._regions)]
-        counts = [0] * len(self._tables)
-        for number, (left, top, right, bottom) in enumerate(regions[:, CELLS : CELLS + 4].tolist()):
+        counts, last = [0] * len(self._tables), len(regions) - 1
+        for number, (left, top, right, bottom, _, at_bottom) in enumerate(regions[:, CELLS:].tolist()):
             grid = Grid(bottom - top + 2 * PADDING, right - left + 2 * PADDING, PADDING)
             given = regions[number], self._read(pyramid, regions[number : number + 1], grid)[0], *self._scratch
-            counts = [
-                search_region(*tables, *given, found, ranks, count, number == len(regions) - 1)
-                for tables, found, ranks, count in zip(self._tables, self._found, self._ranks, counts, strict=True)
-            ]
+            for own, tables in enumerate(self._tables):
+                if at_bottom or number == last or not tables[-1]:
+                    lists = self._found[own], self._ranks[own]
+                    counts[own] = search_region(*tables, *given, *lists, counts[own], number == last)
         return [found[:count] for found, count in zip(self._found, counts, strict=True)]

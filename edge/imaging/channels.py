@@ -8,17 +8,16 @@ from numpy.typing import NDArray
 from kinegrove.edge.imaging.pyramid import Pyramid, sample
 from kinegrove.edge.kernels.kernel import (
     F32_1D,
-    I16_1D,
     I16_2D,
     I32_1D,
     I32_2D,
+    I64_1D,
     U8_1D,
     U8_2D,
     U16_1D,
     Kernel,
     at,
     helper,
-    weighed,
 )
 
 UNIT = 16  # Boxes are integers, in this many parts of a pixel.
@@ -37,14 +36,25 @@ def directions(count: int) -> NDArray[np.int16]:
 
 
 @helper
-def _size(value: np.int16) -> np.int16:
-    return max(value, np.int16(-value))
+def _size(value: Any) -> Any:
+    return np.uint16(max(np.int16(value), np.int16(-value)))
 
 
 @helper
-def _pool_orientation(samples: U8_1D, cells: int, columns: int, cell: int, weights: I16_1D, sums: U16_1D) -> None:
-    a, b, c, d = weights[0], weights[1], weights[2], weights[3]
-    for i in range(cells):
+def _vote(along: Any, across: Any) -> Any:
+    return np.uint16(np.uint16(max(_size(along), _size(across)) - _size(across)) >> np.uint16(2))
+
+
+@helper
+def _slope(later: U8_1D, earlier: U8_1D, i: int) -> Any:
+    return np.int16(np.int16(later[at(i)]) - np.int16(earlier[at(i)]))
+
+
+@helper
+def _pool_orientations(samples: U8_1D, cells: int, columns: int, cell: int, weights: I16_2D, sums: U16_1D) -> None:
+    """Their number is even. Each shares its products with its mirror image, and the two axes go together."""
+    count = len(weights)
+    for i in range(count * cells):
         sums[at(i)] = 0
     for y in range(cell):
         for x in range(cell):
@@ -53,11 +63,19 @@ def _pool_orientation(samples: U8_1D, cells: int, columns: int, cell: int, weigh
             right = samples[here + cells if x < cell - 1 else here - last + 1 :]
             up = samples[here - cell * cells if y else here + cell * last - columns :]
             down = samples[here + cell * cells if y < cell - 1 else here - cell * last + columns :]
+            a, d, upright = weights[0, 0], weights[0, 3], sums[count // 2 * cells :]
             for i in range(cells):
-                dx = np.int16(np.int16(right[at(i)]) - np.int16(left[at(i)]))
-                dy = np.int16(np.int16(down[at(i)]) - np.int16(up[at(i)]))
-                vote = np.int16(_size(weighed(a, dx, b, dy)) - _size(weighed(c, dx, d, dy)))
-                sums[at(i)] += np.uint16(max(vote, np.int16(0)) >> 2)
+                dx, dy = _slope(right, left, i), _slope(down, up, i)
+                sums[at(i)] += _vote(np.multiply(a, dx), np.multiply(d, dy))
+                upright[at(i)] += _vote(np.multiply(a, dy), np.multiply(d, dx))
+            for k in range(1, count // 2):
+                a, b, c, d = weights[k, 0], weights[k, 1], weights[k, 2], weights[k, 3]
+                own, mirrored = sums[k * cells :], sums[(count - k) * cells :]
+                for i in range(cells):
+                    dx, dy = _slope(right, left, i), _slope(down, up, i)
+                    p, q, r, s = np.multiply(a, dx), np.multiply(b, dy), np.multiply(c, dx), np.multiply(d, dy)
+                    own[at(i)] += _vote(np.add(p, q), np.add(r, s))
+                    mirrored[at(i)] += _vote(np.subtract(p, q), np.subtract(r, s))
 
 
 @helper
@@ -103,6 +121,7 @@ def read_channels(
     planes: U8_2D,
     levels: I32_2D,
     line: U16_1D,
+    fours: I64_1D,
     boxes: I32_2D,
     rows: int,
     columns: int,
@@ -126,10 +145,9 @@ def read_channels(
         left, top = (np.int64(boxes[i, 0]) << 12) - margin * width, (np.int64(boxes[i, 1]) << 12) - margin * height
         for plane in range(3):
             target, across = (out[i, plane * cells :], 1) if plane else (samples[:], cell)
-            sample(planes[plane], levels, (left, top, width, height), rows, columns, across, taps, line, target)
+            sample(planes[plane], levels, (left, top, width, height), rows, columns, across, taps, line, fours, target)
         _pool_luma(samples, cells, cell, sums, out[i])
-        for k in range(len(weights)):
-            _pool_orientation(samples, cells, columns, cell, weights[k], sums[k * cells :])
+        _pool_orientations(samples, cells, columns, cell, weights, sums)
         _normalise(sums, len(weights), cells, columns, 9 * 6 * FLAT * cell * cell, work, out[i, GRADIENT * cells :])
 
 
@@ -168,8 +186,24 @@ class ChannelReader:
 
     def __call__(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid | None = None) -> NDArray[np.uint8]:
         """Cells for each row of `boxes`, which starts with left, top, right and bottom. Valid until the next call."""
-        out = self._out[: len(boxes)]
-        rows, columns, margin, cell, _ = grid or self._grid
-        given = pyramid.planes, pyramid.levels, pyramid.line, boxes[: len(out)], rows, columns, margin, cell
+        return self._read(pyramid, boxes, grid or self._grid, self._out[: len(boxes)])
+
+    def anew(self, pyramid: Pyramid, boxes: NDArray[np.int32]) -> NDArray[np.uint8]:
+        """For any number of boxes, in an array that is the caller's."""
+        return self._read(pyramid, boxes, self._grid, np.empty((len(boxes), self._grid.size), np.uint8))
+
+    def _read(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid, out: U8_2D) -> NDArray[np.uint8]:
+        rows, columns, margin, cell, _ = grid
+        given = (
+            pyramid.planes,
+            pyramid.levels,
+            pyramid.line,
+            pyramid.fours,
+            boxes[: len(out)],
+            rows,
+            columns,
+            margin,
+            cell,
+        )
         read_channels(*given, self._weights, *self._scratch, out)
         return out

@@ -5,7 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import I32, I32_1D, I32_2D, U8_1D, U8_2D, U16_1D, Kernel, Pixels, at, helper, weighed
+from kinegrove.edge.kernels.kernel import (
+    I32,
+    I32_1D,
+    I32_2D,
+    I64_1D,
+    LANES,
+    U8_1D,
+    U8_2D,
+    U16_1D,
+    Kernel,
+    Pixels,
+    at,
+    helper,
+    weighed,
+)
 
 START, WIDTH, HEIGHT = range(3)
 NEUTRAL = 128  # The colour differences of grey.
@@ -26,18 +40,17 @@ def split_colour(bgr: Pixels, luma: U8_1D, blue: U8_1D, red: U8_1D) -> None:
 
 
 @Kernel
-def halve_levels(planes: U8_2D, count: int, levels: I32_2D, line: U16_1D) -> None:
-    """Fill each level of the first `count` planes with the 2x2 means of the level before."""
+def halve_levels(planes: U8_2D, count: int, levels: I32_2D, out: U8_2D) -> None:
+    """Fill each level of the first `count` planes with the 2x2 means of the level before. `out` is `planes` again."""
     for plane in range(count):
         for level in range(1, len(levels)):
             wide, width = levels[level - 1, WIDTH], levels[level, WIDTH]
             for y in range(levels[level, HEIGHT]):
-                pair = planes[plane, levels[level - 1, START] + 2 * y * wide :]
-                out = planes[plane, levels[level, START] + y * width :]
-                for x in range(wide):
-                    line[at(x)] = pair[at(x)] + pair[at(x + wide)]
+                upper = planes[plane, levels[level - 1, START] + 2 * y * wide :]
+                lower, target = upper[wide:], out[plane, levels[level, START] + y * width :]
                 for x in range(width):
-                    out[at(x)] = np.uint16(line[at(2 * x)] + line[at(2 * x + 1)] + 2) >> 2
+                    left, right = at(2 * x), at(2 * x + 1)
+                    target[x] = np.uint16(upper[left] + upper[right] + lower[left] + lower[right] + 2) >> 2
 
 
 @Kernel
@@ -60,6 +73,19 @@ def _source(start: int, step: int, index: int, level: int, length: int) -> int:
 
 
 @helper
+def _mixed_row(plane: U8_1D, level: I32_1D, first: int, y: int) -> Any:
+    """The two rows round `y`, which is in 256ths, from column `first` on; and their weights."""
+    upper = plane[level[START] + (y >> 8) * level[WIDTH] + first :]
+    lower = plane[level[START] + ((y + 255) >> 8) * level[WIDTH] + first :]
+    return upper, np.uint16(256 - (y & 255)), lower, np.uint16(y & 255)
+
+
+@helper
+def _mixed(row: Any, x: int) -> Any:
+    return weighed(np.uint16(row[0][at(x)]), row[1], np.uint16(row[2][at(x)]), row[3]) >> np.uint16(8)
+
+
+@helper
 def sample(
     plane: U8_1D,
     levels: I32_2D,
@@ -69,6 +95,7 @@ def sample(
     cell: int,
     taps: I32_1D,
     line: U16_1D,
+    fours: I64_1D,
     out: U8_1D,
 ) -> None:
     """Bilinear samples of a plane, `cell` x `cell` for each of `rows` x `columns` cells. Borders repeat outwards.
@@ -76,32 +103,45 @@ def sample(
     `view` is the left, top, width and height of the first cell, in 65536ths of a pixel. Samples come from the
     smallest level whose pixels are no wider than their spacing. `out` is laid out as (cell, cell, rows, columns),
     so that later passes run along all cells at once, however narrow the view is. Each of the two passes rounds down.
+
+    The pass across cannot vectorise, so it takes four rows at a time: `line` interleaves them, and `fours` is its view.
     """
     left, top, across, down = view[0], view[1], view[2] // cell, view[3] // cell
-    level = 0
-    while level + 1 < len(levels) and across + down >= 4 << (16 + level):
-        level += 1
-    start, width, height = levels[level, START], levels[level, WIDTH], levels[level, HEIGHT]
-    first = _source(left, across, 0, level, width) >> 8
-    span = min((_source(left, across, columns * cell - 1, level, width) >> 8) + 2, width) - first
+    number = 0
+    while number + 1 < len(levels) and across + down >= 4 << (16 + number):
+        number += 1
+    level, cells, last, shift = levels[number], rows * columns, rows * cell - 1, cell >> 1
+    width, height = level[WIDTH], level[HEIGHT]
+    first = _source(left, across, 0, number, width) >> 8
+    span = min((_source(left, across, columns * cell - 1, number, width) >> 8) + 2, width) - first
     for phase in range(cell):
         for x in range(columns):
-            place, tap = _source(left, across, x * cell + phase, level, width), 2 * (phase * columns + x)
-            taps[at(tap)], taps[at(tap + 1)] = (place >> 8) - first, (place & 255) | (256 - (place & 255)) << 16
-    for row in range(rows):
-        for part in range(cell):
-            y = _source(top, down, row * cell + part, level, height)
-            upper = plane[start + (y >> 8) * width + first :]
-            lower = plane[start + ((y + 255) >> 8) * width + first :]
-            above, below = np.uint16(256 - (y & 255)), np.uint16(y & 255)
-            for x in range(span):
-                line[at(x)] = weighed(above, np.uint16(upper[at(x)]), below, np.uint16(lower[at(x)])) >> 8
-            for phase in range(cell):
-                own, target = taps[2 * phase * columns :], out[((part * cell + phase) * rows + row) * columns :]
-                for x in range(columns):  # One load takes both neighbours, and one product weighs and adds them.
-                    pixel = np.int64(own[at(2 * x)])
-                    both = np.int64(line[at(pixel)]) | np.int64(line[at(pixel + 1)]) << 16
-                    target[at(x)] = both * own[at(2 * x + 1)] >> 24
+            place, tap = _source(left, across, x * cell + phase, number, width), 2 * (phase * columns + x)
+            taps[at(tap)], taps[at(tap + 1)] = (place >> 8) - first, place & 255
+    for group in range(last // 4 + 1):
+        i, j, k, m = 4 * group, min(4 * group + 1, last), min(4 * group + 2, last), min(4 * group + 3, last)
+        a = _mixed_row(plane, level, first, _source(top, down, i, number, height))
+        b = _mixed_row(plane, level, first, _source(top, down, j, number, height))
+        c = _mixed_row(plane, level, first, _source(top, down, k, number, height))
+        d = _mixed_row(plane, level, first, _source(top, down, m, number, height))
+        for x in range((span + LANES - 1) & -LANES):
+            line[at(4 * x)], line[at(4 * x + 1)] = _mixed(a, x), _mixed(b, x)
+            line[at(4 * x + 2)], line[at(4 * x + 3)] = _mixed(c, x), _mixed(d, x)
+        i, j = (
+            (i & cell - 1) * cell * cells + (i >> shift) * columns,
+            (j & cell - 1) * cell * cells + (j >> shift) * columns,
+        )
+        k, m = (
+            (k & cell - 1) * cell * cells + (k >> shift) * columns,
+            (m & cell - 1) * cell * cells + (m >> shift) * columns,
+        )
+        for phase in range(cell):
+            own, target = taps[2 * phase * columns :], out[phase * cells :]
+            for x in range(columns):
+                near = fours[at(own[at(2 * x)])]
+                four = (near << 8) + (fours[at(own[at(2 * x)] + 1)] - near) * own[at(2 * x + 1)]
+                target[at(i + x)], target[at(j + x)] = four >> 8, four >> 24
+                target[at(k + x)], target[at(m + x)] = four >> 40, four >> 56
 
 
 class Pyramid:
@@ -112,8 +152,9 @@ class Pyramid:
         sides = np.array([(width >> level, height >> level) for level in range(min(self.size).bit_length())])
         ends = np.cumsum(sides.prod(axis=1))
         self.levels = np.column_stack([np.r_[0, ends[:-1]], sides]).astype(np.int32)
-        self.planes = np.full((3, ends[-1]), NEUTRAL, np.uint8)
-        self.line = np.zeros(width + 1, np.uint16)
+        self.planes = np.full((3, ends[-1] + LANES), NEUTRAL, np.uint8)
+        self.fours = np.zeros(width + LANES, np.int64)
+        self.line = self.fours.view(np.uint16)
         self.coloured = False
 
     def level(self, number: int) -> NDArray[np.uint8]:
@@ -129,7 +170,7 @@ class Pyramid:
             return self
         count, tail = 3 if self.coloured or spare.coloured else 1, (255 - KNEE) / (255 - KNEE / gain)
         amplify(self.planes, count, self.size[0] * self.size[1], round(256 * gain), round(256 * tail), spare.planes)
-        halve_levels(spare.planes, count, spare.levels, spare.line)
+        halve_levels(spare.planes, count, spare.levels, spare.planes)
         spare.coloured = self.coloured
         return spare
 
@@ -142,5 +183,5 @@ class Pyramid:
             if self.coloured:
                 self.planes[1:] = NEUTRAL
         self.coloured = image.ndim == 3
-        halve_levels(self.planes, 3 if self.coloured else 1, self.levels, self.line)
+        halve_levels(self.planes, 3 if self.coloured else 1, self.levels, self.planes)
         return self

@@ -11,8 +11,9 @@ gather.
 
 import sys
 from collections.abc import Callable
+from operator import attrgetter
 from types import ModuleType
-from typing import Annotated, Any, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,10 +44,14 @@ I16_2D = Annotated[NDArray[np.int16], Layout("int16", 2)]
 I32_1D = Annotated[NDArray[np.int32], Layout("int32", 1)]
 I32_2D = Annotated[NDArray[np.int32], Layout("int32", 2)]
 I32_3D = Annotated[NDArray[np.int32], Layout("int32", 3)]
+I64_1D = Annotated[NDArray[np.int64], Layout("int64", 1)]
 I64_2D = Annotated[NDArray[np.int64], Layout("int64", 2)]
 F32_1D = Annotated[NDArray[np.float32], Layout("float32", 1)]
 F32_2D = Annotated[NDArray[np.float32], Layout("float32", 2)]
 F64_1D = Annotated[NDArray[np.float64], Layout("float64", 1)]
+
+# A short row is worked on in whole vectors of so many, and so a little beyond its end. That spares a scalar tail.
+LANES = 16
 
 KERNELS: list["Kernel[..., Any]"] = []
 
@@ -56,21 +61,26 @@ class Kernel(Generic[P, R]):
 
     def __init__(self, source: Callable[P, R]) -> None:
         self.source = source
-        self._code: Callable[P, R] | None = None
+        self.bound = False
+        self._call: Callable[..., R] = lambda *values: self.bind()(*values)
         KERNELS.append(self)
 
-    def bind(self) -> Callable[P, R]:
+    def bind(self) -> Callable[..., R]:
         """The machine code, compiled or loaded now if it was not yet."""
-        if self._code is None:
+        if not self.bound:
             if IN_KIT:
                 from kinegrove.edge.kernels.native import load_kernel
             else:
                 from kinegrove.edge.kernels.jit import load_kernel
-            self._code = load_kernel(self.source)
-        return self._code
+            self._call, self.bound = load_kernel(self.source), True
+        return self._call
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        return (self._code or self.bind())(*args, **kwargs)
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+    else:  # A frame makes hundreds of calls, and this way none of them runs any Python.
+        __call__ = property(attrgetter("_call"))
 
 
 def bind_kernels(user: type) -> None:

@@ -1,5 +1,7 @@
 """A linear classifier with int8 weights."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,5 +39,6 @@ class LinearHead:
     def __call__(self, features: NDArray[np.uint8], out: NDArray[np.float64]) -> None:
         """Fill `out` with a probability per class: the softmax of the logits."""
         linear_logits(self._weights, self._scales, self._biases, features, 1, out)
-        np.exp(out, out=out)
-        out /= out.sum()
+        raised = list(map(math.exp, out.tolist()))  # For so few, numpy takes several times as long.
+        total = sum(raised)
+        out[:] = [each / total for each in raised]

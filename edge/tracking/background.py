@@ -90,7 +90,7 @@ def learn(
     for plane in range(3):
         pixels, mean, middle = planes[plane, start:], model[plane], np.float32(NEUTRAL if plane else 0)
         for i in range(len(covered)):
-            rate = zero if covered[at(i)] else one if unseen[at(i)] else slow
+            rate = (one if unseen[at(i)] else slow) * np.float32(covered[at(i)] == 0)
             mean[at(i)] += rate * ((np.float32(pixels[at(i)]) - middle) * inverse - mean[at(i)])
     for i in range(len(covered)):
         unseen[at(i)] &= covered[at(i)]

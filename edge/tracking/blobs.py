@@ -19,7 +19,10 @@ def find_blobs(changed: U8_2D, covered: U8_2D, least: int, left: U8_2D, stack: I
             left[y, at(x)] = changed[y, at(x)] > covered[y, at(x)]
     count = 0
     for row in range(rows):
-        for column in range(columns):
+        some = np.uint8(0)
+        for x in range(columns):
+            some |= left[row, at(x)]
+        for column in range(columns if some else 0):
             if not left[row, at(column)]:
                 continue
             left[row, column], stack[0], waiting = 0, row << 16 | column, 1

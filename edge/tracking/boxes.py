@@ -6,8 +6,10 @@ Box = Sequence[float]  # Left, top, right and bottom.
 
 
 def shared_area(first: Box, second: Box) -> float:
-    across = min(first[2], second[2]) - max(first[0], second[0])
-    return across * max(min(first[3], second[3]) - max(first[1], second[1]), 0) if across > 0 else 0.0
+    """It is called hundreds of times a frame, and `min` and `max` would take most of its time."""
+    (a, b, c, d), (e, f, g, h) = first, second
+    across, down = (c if c < g else g) - (a if a > e else e), (d if d < h else h) - (b if b > f else f)
+    return across * down if across > 0 and down > 0 else 0.0
 
 
 def area(box: Box) -> float:

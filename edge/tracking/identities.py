@@ -42,7 +42,7 @@ class _Link:
 
 def _fit(first: tuple[int, Box], second: tuple[int, Box]) -> float:
     """How well the boxes of two ranks suit one person: 0 if they do not."""
-    (_, body), (rank, part) = sorted([first, second])
+    (_, body), (rank, part) = (first, second) if first[0] < second[0] else (second, first)
     left, top, right, bottom = body
     if rank == POSE:  # Its box is round the head and shoulders.
         upper = overlap((left, top, right, min(bottom, top + right - left)), part)

@@ -17,11 +17,15 @@ class Motion(NamedTuple):
     velocity_variance: float = FIRST_SPEED**2
 
     def predicted(self, time: float) -> "Motion":
+        (place, variance), t, vv = self.expected(time), time - self.time, self.velocity_variance
+        q = ACCELERATION**2 * t
+        return Motion(time, place, self.velocity, variance, self.covariance + t * (vv + q / 2), vv + q)
+
+    def expected(self, time: float) -> tuple[complex, float]:
+        """The place at `time`, and its variance."""
         then, place, velocity, pp, pv, vv = self
         t = time - then
-        q = ACCELERATION**2 * t
-        pp, pv = pp + t * (2 * pv + t * (vv + q / 3)), pv + t * (vv + q / 2)
-        return Motion(time, place + velocity * t, velocity, pp, pv, vv + q)
+        return place + velocity * t, pp + t * (2 * pv + t * (vv + ACCELERATION**2 * t / 3))
 
     def corrected(self, seen: complex, noise: float) -> "Motion":
         """By a measurement with a standard deviation of `noise`."""

@@ -41,7 +41,8 @@ COVER = 0.12  # Of a box's sides, added on each side for what sticks out of it.
 
 
 def _ramp(value: float, low: float, high: float) -> float:
-    return min(max((value - low) / (high - low), 0.0), 1.0)
+    share = (value - low) / (high - low)
+    return 0.0 if share < 0 else 1.0 if share > 1 else share
 
 
 def _novelty(measured: Sequence[float]) -> float:
@@ -53,6 +54,10 @@ def _novelty(measured: Sequence[float]) -> float:
 def _surrounded(measured: Sequence[float]) -> float:
     """From 0 for a box that holds a whole changed region to 1 for one deep inside a larger, such as a car's door."""
     return min(2 * measured[ABOVE] + measured[LEFT] + measured[RIGHT], 1)
+
+
+def _span(low: float, high: float) -> slice:
+    return slice(int(low) if low > 0 else 0, int(high) + 1 if high > -1 else 0)
 
 
 class Scene:
@@ -165,10 +170,10 @@ class Scene:
         return box[1] > slack and box[3] < self.size[0] - slack
 
     def _pixels(self, box: Box) -> tuple[slice, slice]:
-        scale, across, down = self._background.scale, COVER * (box[2] - box[0]), COVER / 2 * (box[3] - box[1])
-        return (
-            slice(max(int((box[1] - down) / scale), 0), max(int((box[3] + down) / scale) + 1, 0)),
-            slice(max(int((box[0] - across) / scale), 0), max(int((box[2] + across) / scale) + 1, 0)),
+        (left, top, right, bottom), scale = box, self._background.scale
+        across, down = COVER * (right - left), COVER / 2 * (bottom - top)
+        return _span((top - down) / scale, (bottom + down) / scale), _span(
+            (left - across) / scale, (right + across) / scale
         )
 
     def _cover(self, boxes: Sequence[Box]) -> None:

@@ -44,6 +44,10 @@ class Detection(NamedTuple):
     features: Sequence[float] = ()
     doubt: float = 0.0
 
+    @property
+    def evidence(self) -> float:
+        return min(self.margin - self.doubt, MOST_MARGIN)
+
 
 def logit(probability: float) -> float:
     share = min(max(probability, 1e-9), 1 - 1e-9)
@@ -91,8 +95,8 @@ class Track:
 
     def expected(self, time: float) -> tuple[complex, float]:
         """A place and its standard deviation. `move` has no say, as it may follow the wrong one of two that overlap."""
-        ahead = self.motion.predicted(time)
-        return ahead.place, math.sqrt(ahead.place_variance + NOISE**2)
+        place, variance = self.motion.expected(time)
+        return place, math.sqrt(variance + NOISE**2)
 
     def steady(self) -> bool:
         return (
@@ -106,10 +110,12 @@ class Track:
     ) -> list[tuple[float, int]]:
         """For each that could be this object, about minus the logarithm of the likelihood, and its number."""
         (expected, spread), side, costs = self.expected(time), self.side, []
-        weak_gate, gate = (min(max(each * spread, nearest), FARTHEST) for each in (WEAK_GATE, GATE))
+        weak_gate, gate = min(max(WEAK_GATE * spread, nearest), FARTHEST), min(max(GATE * spread, nearest), FARTHEST)
         prior = 2 * math.log(spread) + UNCONFIRMED_COST * (not self.confirmed) + HIDDEN_COST * self.hidden
         for number, (detection, place, size) in enumerate(detections):
-            away, growth = abs(place - expected) / side, abs(math.log(abs(size) / abs(self.size)))
+            if (away := abs(place - expected) / side) > gate + MOST_GROWTH / 2:
+                continue
+            growth = abs(math.log(abs(size) / abs(self.size)))
             reach = (gate if detection.margin >= 0 else weak_gate) + growth / 2  # Growth at one end moves a box.
             if away <= reach and growth <= MOST_GROWTH and detection.label == self.detection.label:
                 unlike = math.dist(self.features, detection.features)
@@ -138,8 +144,8 @@ class Track:
         self.size += (size - self.size) * min(step / (step + SIZE_SECONDS), 0.7)
         rate = min(step / (step + FEATURE_SECONDS), 0.5)
         self.features = [a + rate * (b - a) for a, b in zip(self.features, detection.features, strict=True)]
-        margins = (min(each.margin - each.doubt, MOST_MARGIN) for each in (self.detection, detection))
-        self._evidence = max(self._evidence + sum(margins) / 2 * min(step, LONGEST_STEP), CONFIRMED_AT * self.confirmed)
+        margin = (self.detection.evidence + detection.evidence) / 2
+        self._evidence = max(self._evidence + margin * min(step, LONGEST_STEP), CONFIRMED_AT * self.confirmed)
         self.confirmed |= self._evidence >= CONFIRMED_AT and time - self.born >= CONFIRMED_AFTER
         self.detection, self.seen, self.hits = detection, time, self.hits + 1
         self._sure = time if detection.margin >= 0 else self._sure

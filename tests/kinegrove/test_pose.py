@@ -182,11 +182,11 @@ def test_the_smallest_height_and_the_threshold_are_options(pose_bundle):
 
 def test_no_frame_waits_for_a_kernel(pose_bundle, monkeypatch):
     for kernel in KERNELS:
-        monkeypatch.setattr(kernel, "_code", None)
+        monkeypatch.setattr(kernel, "bound", False)
     pipeline = Pipeline(pose_bundle)
-    bound = [kernel for kernel in KERNELS if kernel._code]
+    bound = [kernel for kernel in KERNELS if kernel.bound]
     play(pipeline, waving(3)[0])
-    assert [kernel for kernel in KERNELS if kernel._code] == bound
+    assert [kernel for kernel in KERNELS if kernel.bound] == bound
 
 
 def test_run_gives_poses_beside_actions_and_draws_them(cli, all_tasks, tmp_path):

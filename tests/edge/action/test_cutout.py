@@ -28,8 +28,8 @@ def test_a_cut_is_a_bilinear_sample_of_a_mix_of_two_frames(rng):
     out = np.zeros(rng.integers(1, 70, 2), np.uint8)
     ys, xs = (np.sort(rng.integers(16 * (side - 1), size=own)) for side, own in zip(old.shape, out.shape, strict=True))
     share, gain = rng.integers(17), rng.choice([1, 1, 1.5, cutout.MOST_GAIN])
-    taps, lines = (np.int32(np.divmod(own, 16)) for own in (ys, xs)), np.full((3, 133), 999, np.uint16)
-    cut(old, new, share, *taps, int(gain * cutout.GAIN_UNIT), lines, out)
+    taps, lines = (np.int32(np.divmod(own, 16)) for own in (ys, xs)), np.full((2, 117), 999, np.uint16)
+    cut(old, new, share, *taps, int(gain * cutout.GAIN_UNIT), lines, lines.astype(np.int32), out)
     expected = gain * naive_actors.bilinear(old + share / 16 * (new - old.astype(float)), ys / 16, xs / 16)
     assert np.abs(out - expected.clip(0, 255)).max() <= 0.5 + 0.75 * gain
 
