@@ -128,6 +128,11 @@ class Pipeline:
         identities = Identities(task.result for task in chosen)
         self._identities = identities if identities.joins and not own_ids else None
 
+    @property
+    def grain(self) -> int:
+        """As `Runner.grain`."""
+        return 1 if self._per_frame else min(runner.grain for runner in self._temporal)
+
     def uses(self, option: str) -> bool:
         """Whether a chosen task has a use for this one of `Options`."""
         return any(option in TASKS[name].options for name in self.tasks)

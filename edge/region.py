@@ -31,6 +31,10 @@ class Region:
     def counts(self) -> Counts:
         return self._counter.counts
 
+    def grain(self, of_crop: int) -> int:
+        """That of the whole frame. Merged pixels would not line up with the edges of a crop."""
+        return 1 if self.layout.roi else of_crop
+
     def crop(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """What the tasks may see. `image` is left as it is."""
         size = image.shape[0], image.shape[1]
@@ -46,9 +50,9 @@ class Region:
         part = image[top:bottom, left:right].copy()
         if self._ignored is not None:
             # With a mask of the image's own shape, nothing is broadcast.
-            if self._paint is None or self._paint.shape != part.shape:
-                self._paint = np.repeat(self._ignored, part.size // self._ignored.size).reshape(part.shape)
-            np.copyto(part, GREY, where=self._paint)
+            if part.ndim == 3 and self._paint is None:
+                self._paint = np.repeat(self._ignored, 3).reshape(part.shape)
+            np.copyto(part, GREY, where=self._paint if part.ndim == 3 else self._ignored)
         return part
 
     def restore(self, results: list[Result]) -> list[Result]:

@@ -34,6 +34,10 @@ class Runner(Protocol):
 
     event_labels: tuple[str, ...]  # The classes that can make an event.
 
+    @property
+    def grain(self) -> int:
+        """How many pixels each way could be merged into one in the next frame, with no loss to it."""
+
     def reserve(self, shape: tuple[int, ...]) -> object:
         """The buffers that frames of this shape need."""
 
@@ -48,6 +52,7 @@ class PictureRunner(ABC, Generic[R]):
     """A `Runner` that gives one result for each frame, and so can also take stills."""
 
     event_labels: tuple[str, ...] = ()
+    grain = 1
 
     @abstractmethod
     def __call__(self, pyramid: Pyramid, time: float) -> R: ...

@@ -28,9 +28,10 @@ REACH = 1.0  # The box of what moves jumps about more than a detector's.
 LOOKS = 8  # An actor's size is the largest of so many.
 SMALLER, SMALLER_LOOKS = 0.62, 3  # Unless it has been under this share of that for the last few.
 LEAST_SIZE, LEAST_SHARE = 10, 1 / 50  # Of an actor: in pixels, and of the frame's shorter side.
+SLIVER_CELLS, SLIVER_SHAPE = 2, 6  # The most height of a region that is no actor, if it is so many times as wide.
 TRAIL = 1.2  # Times its size that the way of an actor may be, over the ticks that are cut together.
 SHRUNK = 0.45  # Of a track's area. A region inside it and smaller than this is still that actor.
-FINE = 1.15 * LONGEST_STEP  # Times the learned size. While a track is smaller, it may need the frames in full.
+FINE = 1.15 * LONGEST_STEP  # Times the learned size. While a track is smaller in a level, it may need that level.
 REST = 0.3  # Seconds without motion, after which an actor is no longer cut out.
 
 
@@ -60,10 +61,18 @@ class Actors(Generic[W]):
         self._boxes: dict[Track, deque[Box]] = {}
         self._actors: dict[Track, _Actor[W]] = {}
         self._spare: list[_Actor[W]] = []
-        self._looked, self._fine = start, True
+        self._looked, self._finest = start, frames.base
         self._first_due = min(settings.snippet, settings.rate) - 1
         self._due = self._first_due % settings.hop or settings.hop  # The tick of the next hop.
         self._told = -1
+
+    def grain(self, acts: Callable[[W], bool]) -> int:
+        """Many a small track is a flicker. So detail waits until it is an actor, or if it is larger, until it acts."""
+        base = self._frames.base
+        lacks = ((base - each.cutout.level, each.window) for each in self._actors.values() if each.placed)
+        if not base or any(levels > 1 or (levels == 1 and acts(window)) for levels, window in lacks):
+            return 1
+        return self._shape[0] // self._frames.whole[0] << base
 
     def reserve(self) -> None:
         """Make the windows of as many actors as there can be."""
@@ -77,7 +86,7 @@ class Actors(Generic[W]):
         return fits and 0 <= time - self._last <= LONGEST_GAP
 
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
-        self._frames.push(image, time, self._fine)
+        self._frames.push(image, time, self._finest)
         self._shape, self._last = image.shape, time
         self._lap("resample")
         now = (time - self._start) * self._settings.rate
@@ -115,8 +124,11 @@ class Actors(Generic[W]):
         for track, actor in self._actors.items():
             self._feed(track, actor, min(tick, self._tick(kept[-1].time)))
         small = FINE * self._settings.actor_size
-        self._fine = any(size_of(boxes[-1]) < small for boxes in self._boxes.values()) or any(
-            actor.placed and not actor.cutout.level for actor in self._actors.values()
+        likely = (boxes[-1] for track, boxes in self._boxes.items() if track.confirmed or track.seen == self._looked)
+        self._finest = min(
+            [max(self._frames.base, 1)]
+            + [int(size_of(box) / small).bit_length() for box in likely]
+            + [actor.cutout.level for actor in self._actors.values() if actor.placed]
         )
 
     def _look(self) -> None:
@@ -146,7 +158,7 @@ class Actors(Generic[W]):
             )
             if track := next(holders, None):
                 inner[track] = union(inner.get(track, box), box)
-            elif size_of(box) >= self._least:
+            elif size_of(box) >= self._least and not _is_sliver(box, self._regions.cell):
                 free.append((box, None))
         return free + [(box, track) for track, box in inner.items()]
 
@@ -192,6 +204,11 @@ class Actors(Generic[W]):
             frame = cutout.at(kept, self._start + tick / settings.rate)
             self._lap("cut")
             actor.window.advance(frame, inside)
+
+
+def _is_sliver(box: Box, cell: int) -> bool:
+    """A long level edge, such as a roof's, flickers when the camera trembles."""
+    return box[3] - box[1] <= SLIVER_CELLS * cell and box[2] - box[0] >= SLIVER_SHAPE * (box[3] - box[1])
 
 
 def _remember(boxes: deque[Box], box: Box) -> None:

@@ -12,17 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.imaging.shrink import Shrinker
-from kinegrove.edge.imaging.steady import Steadier
+from kinegrove.edge.imaging.steady import Steadier, undo_shift
 from kinegrove.edge.imaging.weather import Weather
 from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, PixelPairs
 
 FRAMES = 15
 MOST_PIXELS = 1280 * 720  # A larger frame is halved until it fits.
+LARGE, BASE_PIXELS = 500_000, 130_000  # A first level with more than the one has a base with no more than the other.
 OVERVIEW_PIXELS = 60_000  # Of the last level, in which motion is looked for.
 LEAST_SIDE = 8
 SHORTEST_STEP = 1 / 36  # Seconds between two frames that are kept.
 LONGEST_REPEAT = 0.27  # Seconds. After that, a picture that stays the same is of a still scene.
 CALM_SECONDS = 2.0  # After a shake, for which first levels are kept, to fill the borders of the next.
+CALM_STEP, JUMP = 0.15, 2  # Later, shake is looked for after so many seconds, or when change grows so many times.
 REPEAT_SHARE = 0.08  # Of the change that the last frame brought. Compression alters a repeated frame a little.
 NOISE, LEAST_CHANGE = 5, 40  # Grey levels: of a pixel, and summed over the overview.
 
@@ -53,6 +55,10 @@ def _build(first: NDArray[np.uint8], levels: list[NDArray[np.uint8]]) -> None:
         halve(pairs if pairs.flags.aligned else pairs.copy(), first := level)
 
 
+def _change(old: list[NDArray[np.uint8]], new: list[NDArray[np.uint8]]) -> int:
+    return change_between(old[-1].ravel(), new[-1].ravel())
+
+
 class Kept(NamedTuple):
     """A frame, as `levels` that are each half as large as the one before. Those before `finest` are stale."""
 
@@ -62,7 +68,10 @@ class Kept(NamedTuple):
 
 
 class RecentFrames:
-    """One unbroken stream, whose first frame has `shape`. `kept` is oldest first, and its first level is of `size`."""
+    """One unbroken stream, whose first frame has `shape`. `kept` is oldest first, and its first level is of `size`.
+
+    Shake and weather are measured in the level `base`. In a large frame, finer ones are made only on request.
+    """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         rows, columns = shape[:2]
@@ -73,54 +82,97 @@ class RecentFrames:
             halvings += 1
         self.whole, self.size = (rows, columns), (rows, columns >> halvings << halvings)
         self.sizes = [(self.size[0] >> level, self.size[1] >> level) for level in range(halvings + 1)]
+        self.base = 0
+        while rows * columns > LARGE and rows * columns >> 2 * self.base > BASE_PIXELS and self.base < halvings:
+            self.base += 1
         self.kept: deque[Kept] = deque()
         self._free = [[np.empty(size, np.uint8) for size in self.sizes] for _ in range(FRAMES + 1)]
-        self._shrinker, self._grey = Shrinker(shape, *self.whole), np.empty(self.whole, np.uint8)
-        self._steadier, self._weather = Steadier(self.size), Weather(self.size)
-        self._change, self._shaken = 0, -math.inf
+        self._greys = [np.empty((rows >> level, columns >> level), np.uint8) for level in range(self.base + 1)]
+        self._shrinkers = [Shrinker(shape, *each.shape, sparse=True) for each in self._greys]
+        self._steadier, self._weather = Steadier(self.sizes[self.base]), Weather(self.size)
+        self._change, self._shaken, self._checked, self._calm_from = 0, -math.inf, -math.inf, math.inf
 
     @property
     def shift(self) -> tuple[float, float]:
-        """How far right and down the latest frame showed what is kept."""
-        return self._steadier.shift
+        """How far right and down the latest frame showed what is kept, in pixels of the first level."""
+        x, y = self._steadier.shift
+        return x * (1 << self.base), y * (1 << self.base)
 
     @property
     def falling(self) -> bool:
         """Whether rain or snow is."""
         return self._weather.falling
 
-    def push(self, image: NDArray[np.uint8], time: float, fine: bool = True) -> None:
-        """Unless it is wanted `fine`, a frame's first level is not kept, as that copy is slow and large."""
+    def push(self, image: NDArray[np.uint8], time: float, finest: int = 0) -> None:
+        """Levels before the `finest` need not be kept. They are slow to make or to copy, and large."""
         levels, last = self._free[-1], self.kept[-1] if self.kept else None
         if last and time - last.time < SHORTEST_STEP:
             return
-        grey, was_falling = self._as_grey(image), self._weather.falling
-        fine |= len(levels) == 1 or was_falling or time - self._shaken <= CALM_SECONDS
-        before = last.levels[0] if last and not last.finest else grey
-        steadied = self._steadier(grey, time, before, levels[0], fine)
-        self._shaken = time if any(self.shift) else self._shaken
-        self._weather.look(steadied, time)
-        if last and self._weather.falling and steadied is levels[0]:
-            self._weather.clear(steadied, steadied if last.finest else before)
-            later = steadied
-            for each in () if was_falling else takewhile(lambda each: not each.finest, reversed(self.kept)):
-                self._weather.clear(each.levels[0], later)
-                _build(later := each.levels[0], each.levels)
-        _build(steadied, levels)
-        if last:
-            change = change_between(last.levels[-1].reshape(-1), levels[-1].reshape(-1))
-            moved = self._change >= LEAST_CHANGE and time - last.time < LONGEST_REPEAT
-            if moved and change < REPEAT_SHARE * self._change:
-                return
-            self._change = change
-        self.kept.append(Kept(time, self._free.pop(), int(steadied is not levels[0])))
+        grey, change = self._as_grey(image, self.base), None
+        copy = finest <= self.base or len(levels) == 1 or self.falling or time - self._shaken <= CALM_SECONDS
+        if last and time >= self._calm_from and time - self._checked < CALM_STEP:
+            # A fixed camera is seldom shaken, and when it is, the picture changes far more than it did.
+            if copy:
+                levels[self.base][...] = grey
+            steadied = levels[self.base] if copy else grey
+            _build(steadied, levels[self.base :])
+            if (change := _change(last.levels, levels)) > JUMP * self._change + LEAST_CHANGE:
+                change = None
+        if change is None:
+            steadied = self._steadied(grey, time, last, levels[self.base], copy)
+        if self._cleared(steadied, time, last, levels[self.base]) or change is None:
+            _build(steadied, levels[self.base :])
+            change = _change(last.levels, levels) if last else 0
+        moved = last and self._change >= LEAST_CHANGE and time - last.time < LONGEST_REPEAT
+        if moved and change < REPEAT_SHARE * self._change:
+            return
+        self._change = change
+        if finest < self.base:
+            self._add_detail(image, finest, levels, last)
+        else:
+            finest = self.base + (steadied is not levels[self.base])
+        self.kept.append(Kept(time, self._free.pop(), finest))
         if not self._free:
             self._free.append(self.kept.popleft().levels)
 
-    def _as_grey(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        if image.shape != self.whole:
-            if image.shape != self._shrinker.shape:
-                self._shrinker = Shrinker(image.shape, *self.whole)
-            self._shrinker(image, self._grey)
-            image = self._grey
-        return np.ascontiguousarray(image[:, : self.size[1]])
+    def _as_grey(self, image: NDArray[np.uint8], level: int) -> NDArray[np.uint8]:
+        if image.shape != (grey := self._greys[level]).shape:
+            if image.shape != self._shrinkers[level].shape:
+                self._shrinkers[level] = Shrinker(image.shape, *grey.shape, sparse=True)
+            self._shrinkers[level](image, grey)
+            image = grey
+        return np.ascontiguousarray(image[:, : self.sizes[level][1]])
+
+    def _steadied(self, grey: U8_2D, time: float, last: Kept | None, out: U8_2D, copy: bool) -> NDArray[np.uint8]:
+        before = last.levels[self.base] if last and last.finest <= self.base else grey
+        steadied, self._checked = self._steadier(grey, time, before, out, copy), time
+        if any(self._steadier.shift):
+            self._shaken = time
+        if not last or self._shaken == time:
+            self._calm_from = time + CALM_SECONDS
+        return steadied
+
+    def _cleared(self, steadied: U8_2D, time: float, last: Kept | None, own: U8_2D) -> bool:
+        """Whether rain or snow was taken out of it. When that starts, it is also taken out of the frames before."""
+        base, weather, was_falling = self.base, self._weather, self.falling
+        weather.look(steadied, time)
+        if not (last and weather.falling and steadied is own):
+            return False
+        weather.clear(steadied, last.levels[base] if last.finest <= base else steadied)
+        later = steadied
+        for each in () if was_falling else takewhile(lambda each: each.finest <= base, reversed(self.kept)):
+            weather.clear(each.levels[base], later)
+            _build(later := each.levels[base], each.levels[base:])
+        return True
+
+    def _add_detail(self, image: U8_2D, finest: int, levels: list[NDArray[np.uint8]], last: Kept | None) -> None:
+        """Makes the levels from `finest` up to the base, by what was found there."""
+        grey, out = self._as_grey(image, finest), levels[finest]
+        before = last.levels[finest] if last and last.finest <= finest else grey
+        if any(shift := self.shift):
+            undo_shift(grey, shift[0] / (1 << finest), shift[1] / (1 << finest), before, out)
+        else:
+            out[...] = grey
+        if self.falling and before is not grey:
+            self._weather.clear(out, before)
+        _build(out, levels[finest : self.base])

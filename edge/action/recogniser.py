@@ -59,11 +59,15 @@ class Recogniser:
         self._model, self._events = model, Events(model.rule.moved(min_duration, sensitivity))
         self.event_labels = tuple(model.rule.thresholds)
 
+    @property
+    def grain(self) -> int:
+        return self._snippets.grain(Window.moves)
+
     def reserve(self, shape: tuple[int, ...]) -> object:
         return self._snippets.reserve(shape)
 
     def push(self, frame: SharedFrame) -> list[ActionResult | Event]:
-        return self.read(frame.image, frame.time)
+        return self.read(frame.pyramid.level(0)[0] if frame.pyramid else frame.image, frame.time)
 
     def read(self, image: NDArray[np.uint8], time: float) -> list[ActionResult | Event]:
         ended = self._end() if self._snippets.breaks(image.shape, time) else []

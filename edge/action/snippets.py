@@ -69,7 +69,10 @@ class Window:
     def rest(self, frames: int) -> None:
         self.points.count, self.points.active = 0, False
         for _ in range(frames):
-            self.encode()
+            if self._bag.counts.item(self._seen % self._settings.snippet):
+                self.encode()
+            else:  # There is nothing to take out either.
+                self._seen += 1
 
     def encode(self) -> None:
         """Count the latest `points`."""
@@ -110,7 +113,8 @@ class Window:
 
     def is_faint(self) -> bool:
         """Whether a shadow could have made the snippet's active frames."""
-        contrast = int(self._active.sum()) / np.count_nonzero(self._active)
+        active = self._active.tolist()
+        contrast = sum(active) / (len(active) - active.count(0))
         return bool(contrast < SHADOW_MOST and contrast < SHADOW_SHARE * self._frame.mean())
 
 
@@ -124,6 +128,9 @@ class Snippets(Generic[W]):
         self._settings, self._make, self._lap = settings, make, lap
         self._stream: Stream[W] | None = None
         self._ids = self._highest = 0  # Those of earlier streams, and of this one too.
+
+    def grain(self, acts: Callable[[W], bool]) -> int:
+        return self._stream.grain(acts) if self._stream else 1
 
     def reserve(self, shape: tuple[int, ...]) -> Stream[W]:
         """Every buffer for a stream of frames of this shape. No kernel runs."""

@@ -1,6 +1,6 @@
 """What the two ways of watching a stream have in common: by actors, and as a whole picture."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -52,6 +52,9 @@ class Hop(NamedTuple, Generic[W]):
 
 
 class Stream(Protocol[W]):
+    def grain(self, acts: Callable[[W], bool]) -> int:
+        """As `Runner.grain`. `acts` tells whether there is enough motion in a window to be classified."""
+
     def reserve(self) -> None:
         """Make every buffer that it could need."""
 

@@ -30,6 +30,9 @@ class WholePicture(Generic[W]):
         self._pending: float | None = None
         self.continues = self._resampler.continues
 
+    def grain(self, acts: Callable[[W], bool]) -> int:
+        return 1
+
     def reserve(self) -> None:
         """It has all that it needs."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import I32_2D, U8_2D, U16_1D, Kernel, Pixels, at, helper
+from kinegrove.edge.kernels.kernel import I32_2D, U8_2D, U16_1D, Kernel, Pixels, at, helper, weighed
 
 
 def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
@@ -20,6 +20,14 @@ def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
     return np.column_stack([first, np.diff(covered)]).astype(np.int32)
 
 
+def sparse_taps(length: int, count: int) -> NDArray[np.int32]:
+    """As `area_taps`, but each output is the mean of two inputs: a quarter and three quarters of the way along it."""
+    first, second = ((np.arange(count) + np.array([[0.25], [0.75]])) * length / count - 1e-9).astype(np.int32)
+    taps = np.zeros((count, 2 + (second - first).max()), np.int32)
+    taps[:, 0], taps[:, 1], taps[np.arange(count), 1 + second - first] = first, 128, 128
+    return taps
+
+
 @helper
 def _to_grey(row: U16_1D, out: U16_1D) -> None:
     for x in range(out.size):
@@ -29,7 +37,8 @@ def _to_grey(row: U16_1D, out: U16_1D) -> None:
 @helper
 def _halve(row: U16_1D, out: U16_1D) -> None:
     for x in range(out.size):
-        out[x] = (row[at(2 * x)] + row[at(2 * x + 1)] + 1) >> 1
+        a, b = row[at(2 * x)], row[at(2 * x + 1)]
+        out[x] = np.subtract(a | b, np.uint16((a ^ b) >> 1))  # Their mean, rounded up, with no wider sum.
 
 
 @Kernel
@@ -51,10 +60,13 @@ def shrink(
     columns = out.shape[1]
     for y in range(out.shape[0]):
         length, in_spare = image.shape[1], False
-        weight, source = np.uint16(row_taps[y, 1]), image[row_taps[y, 0]]
-        for x in range(length):
-            row[x] = weight * source[x]
+        weight, source, second = np.uint16(row_taps[y, 1]), image[row_taps[y, 0]], 0
         for tap in range(1, row_taps.shape[1] - 1):
+            second = tap if row_taps[y, tap + 1] else second
+        other, rest = image[row_taps[y, 0] + second], np.uint16(row_taps[y, second + 1] if second else 0)
+        for x in range(length):
+            row[x] = weighed(np.uint16(source[x]), weight, np.uint16(other[x]), rest)
+        for tap in range(1, second):
             weight = np.uint16(row_taps[y, tap + 1])
             if weight:
                 source = image[row_taps[y, 0] + tap]
@@ -83,14 +95,17 @@ def shrink(
 
 
 class Shrinker:
-    """Tables and scratch for frames of one shape, (height, width) or (height, width, 3)."""
+    """Tables and scratch for frames of one shape, (height, width) or (height, width, 3).
 
-    def __init__(self, shape: tuple[int, ...], rows: int, columns: int) -> None:
+    One that is `sparse` reads no more than two rows for each that it makes, since reading is most of the work.
+    """
+
+    def __init__(self, shape: tuple[int, ...], rows: int, columns: int, sparse: bool = False) -> None:
         self.shape = shape
         height, width = shape[:2]
         self._channels = 3 if len(shape) == 3 else 1
         self._halvings = max(width // columns, 1).bit_length() - 1
-        self._row_taps = area_taps(height, rows)
+        self._row_taps = (sparse_taps if sparse and height >= 3 * rows else area_taps)(height, rows)
         self._column_taps = area_taps(width >> self._halvings, columns, least=3)
         # The last columns read up to two cells past the row, at weight 0.
         self._row, self._spare = np.zeros((2, width * self._channels + 2), np.uint16)

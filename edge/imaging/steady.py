@@ -214,6 +214,11 @@ def move_back(frame: Pixels, dx: int, dy: int, right: U16, lower: U16, last: Pix
             out[y, at(x)] = last[y, at(x)]
 
 
+def undo_shift(frame: Pixels, x: float, y: float, last: Pixels, out: U8_2D) -> None:
+    (dx, right), (dy, lower) = divmod(round(16 * x), 16), divmod(round(16 * y), 16)
+    move_back(frame, dx, dy, right, lower, last, out)
+
+
 class Steadier:
     """For grey frames of `size` (height, width). `shift` is the x and y by which the latest was displaced."""
 
@@ -240,8 +245,7 @@ class Steadier:
             self._shift[:] = x = y = 0.0
         self.shift = x, y
         if x or y:
-            (dx, right), (dy, lower) = divmod(round(16 * x), 16), divmod(round(16 * y), 16)
-            move_back(frame, dx, dy, right, lower, last, out)
+            undo_shift(frame, x, y, last, out)
         elif copy:
             out[:] = frame
         steadied = out if x or y or copy else frame

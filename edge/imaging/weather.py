@@ -14,6 +14,7 @@ from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, Pixels, at, help
 ROWS, CELLS = 36, 6  # The rows that are looked at, and the cells each way.
 BRIGHTER, FAINTEST = 20, 6  # Grey levels: of a mark that is counted, and of one that is removed.
 FALLING, STILL_FALLING, HOLD_SECONDS = 10, 7, 2.0  # Cells with a mark.
+DRY_STEP = 0.25  # Seconds.
 LEAST_WIDTH, WIDTH_SHARE = 4, 1 / 100  # A mark is thinner: in pixels, and of the shorter side.
 
 
@@ -74,7 +75,7 @@ def remove_marks(pixels: U8_1D, columns: int, width: int, clear: U8_1D, spare: U
 
     The opening is by a square of `width`, which wraps round from the end of a row to the next.
     """
-    half, opened = spare[0], spare[1]
+    half, opened = spare[0, : len(pixels)], spare[1, : len(pixels)]
     _erode(pixels, 1, width, half)
     _erode(half, columns, width, opened)
     _dilate(opened, columns, width, half)
@@ -84,21 +85,36 @@ def remove_marks(pixels: U8_1D, columns: int, width: int, clear: U8_1D, spare: U
         pixels[i] = behind if _over(pixels[i], max(opened[i], clear[i])) >= FAINTEST else pixels[i]
 
 
+def _mark_width(frame: NDArray[np.uint8]) -> int:
+    return max(round(WIDTH_SHARE * min(frame.shape)), LEAST_WIDTH)
+
+
 class Weather:
-    """For steadied grey frames of `size` (height, width)."""
+    """For steadied grey frames of up to `size` (height, width). Those that it looks at are all of one size."""
 
     def __init__(self, size: tuple[int, int]) -> None:
-        self._width = max(round(WIDTH_SHARE * min(size)), LEAST_WIDTH)
-        self._before = np.full((ROWS, size[1]), 255, np.uint8)
+        self._before: NDArray[np.uint8] | None = None
         self._spare = np.empty((2, size[0] * size[1]), np.uint8)
-        self._seen = -math.inf
-        self.falling = False
+        self._seen = self._suspected = self._due = -math.inf
+        self._primed, self.falling = True, False
 
     def look(self, frame: NDArray[np.uint8], time: float) -> None:
-        if count_marks(frame, self._width, self._before) >= (STILL_FALLING if self.falling else FALLING):
+        """While it has been dry for some time, only two frames in a row are compared now and then."""
+        if time < self._due:
+            return
+        if self._before is None:
+            self._before, self._suspected = np.full((ROWS, frame.shape[1]), 255, np.uint8), time
+        count = count_marks(frame, _mark_width(frame), self._before) * self._primed
+        if count >= STILL_FALLING:
+            self._suspected = time
+        if count >= (STILL_FALLING if self.falling else FALLING):
             self._seen = time
         self.falling = time - self._seen <= HOLD_SECONDS
+        if self._primed and time - self._suspected > HOLD_SECONDS:
+            self._due, self._primed = time + DRY_STEP, False
+        else:
+            self._primed = True
 
     def clear(self, frame: NDArray[np.uint8], neighbour: NDArray[np.uint8]) -> None:
         """In place, by the frame before or after it."""
-        remove_marks(frame.reshape(-1), frame.shape[1], self._width, neighbour.reshape(-1), self._spare)
+        remove_marks(frame.reshape(-1), frame.shape[1], _mark_width(frame), neighbour.reshape(-1), self._spare)

@@ -228,3 +228,11 @@ def test_a_small_latecomer_is_never_cut_from_frames_that_were_not_kept_in_full(m
     assert hops(dawn + film([Block(300, 240, 60)], 25, behind=behind))[-1].actors
     assert len(frames) > 20
     assert {frame[0, 0] for frame in frames} == {210}
+
+
+@pytest.mark.parametrize(("height", "actors"), [(2, 0), (16, 1)])
+def test_a_long_edge_that_flickers_is_no_actor(height, actors):
+    images = [ground().copy() for _ in range(30)]
+    for number, image in enumerate(images):
+        image[60 : 60 + height, 40:100] = 60 * (number % 3)
+    assert len(ids(hops(images))) == actors

@@ -88,3 +88,30 @@ def test_any_frame_gives_grey_levels_that_halve(shape):
     assert levels[0].size <= recent.MOST_PIXELS
     assert levels[-1].size <= recent.OVERVIEW_PIXELS
     assert all((level == 77).all() for level in levels)
+
+
+@pytest.mark.parametrize("first", [100, 101, 102, 103])
+def test_a_knock_after_a_long_calm_is_undone_in_its_first_frame(first):
+    images = film([WALKER._replace(pace=0)], 106)
+    found = kept(images[:first] + [np.roll(each, (2, 3), (0, 1)) for each in images[first:]])
+    assert first in found
+    assert all(np.array_equal(each[:-3, :-4], images[number][:-3, :-4]) for number, each in found.items())
+
+
+@pytest.mark.parametrize("first", [100, 103, 106])
+def test_snow_after_a_long_calm_is_soon_removed_from_all_that_is_kept(first):
+    images = film([WALKER._replace(pace=1)], first + 10)
+    found = kept(images[:first] + snowing(images[first:]))
+    assert max(np.count_nonzero(each > 230) for each in found.values()) < 50
+
+
+def test_a_large_frame_gets_its_detail_only_on_request_and_steadied():
+    picture = np.kron(ground((180, 320)), np.ones((4, 4), np.uint8))
+    frames = RecentFrames(picture.shape)
+    for number, finest in enumerate([2, 2, 2, 0, 1]):
+        frames.push(np.roll(picture, (4, 8), (0, 1)) if number > 2 else picture, number / RATE, finest)
+    assert [each.finest for each in frames.kept] == [2, 2, 2, 0, 1]
+    assert frames.shift == (8, 4)
+    for each in frames.kept:
+        for level in range(each.finest, 3):
+            assert np.array_equal(each.levels[level][:-8, :-12], picture[:: 1 << level, :: 1 << level][:-8, :-12])

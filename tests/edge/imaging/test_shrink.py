@@ -31,3 +31,11 @@ def test_halving_first_changes_a_smooth_picture_little(width, columns):
 @given(sides, sides, sides, sides, st.sampled_from([0, 77, 255]))
 def test_an_even_picture_keeps_its_level(height, width, rows, columns, level):
     assert (shrunk(np.full((height, width, 3), level, np.uint8), rows, columns) == level).all()
+
+
+@given(rngs, st.integers(1, 9), st.sampled_from([4, 6, 8]))
+def test_a_sparse_one_reads_two_rows_of_each_footprint(rng, rows, factor):
+    image, out = rng.integers(0, 256, (factor * rows, 64), np.uint8), np.zeros((rows, 16), np.uint8)
+    Shrinker(image.shape, *out.shape, sparse=True)(image, out)
+    read = image.reshape(rows, factor, -1)[:, {4: [0, 2], 6: [1, 4], 8: [1, 5]}[factor]].reshape(2 * rows, -1)
+    assert np.abs(out - naive.shrink(read, *out.shape)).max() < 1
