@@ -1,8 +1,12 @@
 """The loop for a source that does not wait: it keeps turning, with frames or without, until it is told to stop."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from time import monotonic, thread_time
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pace import Pace
@@ -44,7 +48,7 @@ class LiveLoop:
         self._source, self._load, self._sinks, self._log = source, load, sinks, log
         self._region, self._pace, self._status = region, pace, log.status
         self._seen_at, self._computed, self._dropped_before = monotonic(), 0.0, 0
-        self._rate, self._outputs_first = RateCheck(), outputs_first
+        self._rate, self._outputs_first, self._held = RateCheck(), outputs_first, 0.0
 
     def run(self, service: Service) -> None:
         with ExitStack() as opened:
@@ -112,12 +116,23 @@ class LiveLoop:
             timer.lap("wait")
             return None
         timeout = BUSY_TURN_SECONDS if self._watcher.busy else TURN_SECONDS
-        frame = self._source.take(timeout, max(self._pace.not_before, self._watcher.not_before))
+        source, watcher = self._source, self._watcher
+        source.grain, source.unchanged = self._region.grain(watcher.grain), self._unchanged if watcher.dozing else None
+        until = watcher.next_line if watcher.dozing else math.inf
+        frame = source.take(timeout, max(self._pace.not_before, watcher.not_before), until)
         decoding = thread_time() - began
         timer.lap("wait")
         timer.add("wait", -decoding)
         timer.add("decode", decoding)
         return frame
+
+    def _unchanged(self, image: NDArray[np.uint8]) -> bool:
+        return self._watcher.unchanged(self._region.crop(image))
+
+    def _in_colour(self) -> NDArray[np.uint8]:
+        image = self._source.in_colour()
+        assert image is not None
+        return self._region.crop(image)
 
     def _process(self, frame: LiveFrame) -> None:
         if frame.after_gap:  # Tracks outlast a short one, and so their visits do.
@@ -130,12 +145,15 @@ class LiveLoop:
                 self._status.frames + self._source.skipped, frame.time, frame.after_gap, self._source.rate_fix
             )
         self._seen_at, self._status.origin = monotonic(), frame.timestamp - frame.time
-        self._write(frame, self._watcher.push(self._region.crop(frame.image), frame.time))
+        self._write(frame, self._watcher.push(self._region.crop(frame.image), frame.time, self._in_colour))
         before, self._computed = self._computed, self._log.timer.computing()
         self._log.count(self._computed - before)
 
     def _wait(self) -> None:
-        if monotonic() - self._seen_at > LONGEST_GAP:  # No event or visit may stay open while the camera is away.
+        if self._watcher.dozing and (held := self._source.held) and held > self._held:
+            self._seen_at, self._held = monotonic(), held
+            self._write(None, self._watcher.collect() + self._watcher.idle(held))
+        elif monotonic() - self._seen_at > LONGEST_GAP:  # No event or visit may stay open while the camera is away.
             self._interrupt()
         else:
             self._write(None, self._watcher.collect())

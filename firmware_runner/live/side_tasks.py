@@ -30,8 +30,8 @@ class SideTasks:
     def stuck(self) -> bool:
         return self.busy and monotonic() - self._began > STUCK_SECONDS
 
-    def start(self, image: NDArray[np.uint8], time: float) -> None:
-        self._job, self._began = self._thread.submit(self._work, image, time), monotonic()
+    def start(self, image: NDArray[np.uint8], times: list[float]) -> None:
+        self._job, self._began = self._thread.submit(self._work, image, times), monotonic()
 
     def collect(self, timeout: float) -> list[Result]:
         """The results of the frame in hand, if they are ready within `timeout` seconds."""
@@ -50,6 +50,6 @@ class SideTasks:
     def close(self) -> None:
         self._thread.shutdown(wait=not self.busy)
 
-    def _work(self, image: NDArray[np.uint8], time: float) -> list[Result]:
+    def _work(self, image: NDArray[np.uint8], times: list[float]) -> list[Result]:
         self._own.restart()
-        return self._pipeline.push(image, time)
+        return [result for time in times for result in self._pipeline.push(image, time)]

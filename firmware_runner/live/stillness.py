@@ -29,14 +29,17 @@ class ChangeDetector:
             self._shrinker(image, self._thumbnail)
             changed = True
         else:
-            self._shrinker(image, self._thumbnail)
-            changed = self._differs()
+            changed = self.differs(image)
         if changed:
             self.changed_at = time
         if changed or time - self._referred_at >= REFERENCE_SECONDS:
             self._thumbnail, self._reference, self._referred_at = self._reference, self._thumbnail, time
 
-    def _differs(self) -> bool:
+    def differs(self, image: NDArray[np.uint8]) -> bool:
+        """Whether it would count as a change. It is not remembered."""
+        if self._shrinker is None or self._shrinker.shape != image.shape:
+            return True
+        self._shrinker(image, self._thumbnail)
         change = np.abs(np.subtract(self._thumbnail, self._reference, dtype=np.int16))
         at_most = np.bincount(change.ravel(), minlength=256).cumsum()
         noise = int(at_most.searchsorted(change.size / 2))

@@ -1,6 +1,7 @@
 """Decides how much work each live frame gets."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +10,12 @@ from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.pace import Pace
 from kinegrove.edge.pipeline import Options, Pipeline
 from kinegrove.edge.results import IDLE, ActionResult, Result
+from kinegrove.edge.runner import LONGEST_GAP
 from kinegrove.edge.tasks import TASKS, temporal
 from kinegrove.edge.tracking.identities import Identities
 from kinegrove.firmware_runner.live.side_tasks import STUCK_SECONDS, SideTasks
 from kinegrove.firmware_runner.live.stillness import ChangeDetector
+from kinegrove.firmware_runner.sources.live_clock import LEAST_STEP
 from kinegrove.firmware_runner.telemetry.stages import StageTimer
 from kinegrove.firmware_runner.telemetry.status import SceneClasses, object_classes
 
@@ -20,6 +23,11 @@ SETTLE_SECONDS = 2.0  # Without change, before the scene counts as still.
 LOOKS_A_SECOND = 6  # For change. In a still scene each gives an idle line, and those must come five times a second.
 STILL_FPS = 1  # For all but actions. Just often enough to keep tracks; it catches what changes too slowly to wake.
 RUN_UP_SECONDS = 1.25  # Of stillness, replayed on waking: over what a first result needs, and under a gap.
+DOZE_SECONDS = 5.0  # Without change.
+EARLY = 0.02  # Seconds, since frames seldom fall on the beat.
+GLANCE_WAIT = 0.1  # Seconds. Frames that were held back come in a burst, and must not find the side tasks busy.
+
+InColour = Callable[[], NDArray[np.uint8]]
 
 
 class Watcher:
@@ -44,7 +52,8 @@ class Watcher:
         self._identities = Identities(TASKS[task].result for task in tasks)
         self._change, self._looks, self._glances = ChangeDetector(), Pace(LOOKS_A_SECOND), Pace(STILL_FPS)
         self._last_still: tuple[NDArray[np.uint8], float] | None = None
-        self._acted_at = -math.inf
+        self._acted_at = self._told = self._glanced = -math.inf
+        self.grain = 1  # It stays as it is during stillness, since another would seem to be a change.
         self.dropped = 0  # Frames that came while the side tasks were busy.
 
     @property
@@ -65,22 +74,46 @@ class Watcher:
     def stuck(self) -> bool:
         return self._side is not None and self._side.stuck
 
-    def push(self, image: NDArray[np.uint8], time: float) -> list[Result]:
+    @property
+    def dozing(self) -> bool:
+        """Whether the scene has been still for so long that frames may come late, or not at all."""
+        return self._last_still is not None and self._last_still[1] - self._moved_at > DOZE_SECONDS
+
+    @property
+    def next_line(self) -> float:
+        """The time at which `idle` is due."""
+        return self._told + 1 / LOOKS_A_SECOND - EARLY if self._actions else math.inf
+
+    def unchanged(self, image: NDArray[np.uint8]) -> bool:
+        return not self._change.differs(image)
+
+    def idle(self, time: float) -> list[Result]:
+        """The line, if one is due, for video up to `time` that is held back. Its frames will give none of their own."""
+        return self._in_order([ActionResult(time, IDLE, 0.0, {})]) if time >= self.next_line else []
+
+    def push(self, image: NDArray[np.uint8], time: float, in_colour: InColour | None = None) -> list[Result]:
+        """`in_colour` gives a grey `image` again for the tasks that need more."""
         if self._looks.admits(time):
             self._change.look(image, time)
-        still = time - max(self._change.changed_at, self._acted_at) > SETTLE_SECONDS
+        still = time - self._moved_at > SETTLE_SECONDS
         self._timer.lap("stillness")
-        results = self.collect()
-        wanted = not still or self._glances.admits(time)
+        results = self.collect(GLANCE_WAIT if still and self.busy else 0.0)
+        wanted = self._per_frame is not None and (not still or self._glances.admits(time))
         if wanted and self.busy:
-            self.dropped += 1
-        elif wanted and self._side:
-            self._side.start(image, time)
+            self.dropped, wanted = self.dropped + 1, False
+        colour, times = image, self._glance_times(time, still) if wanted else []
+        if wanted and in_colour and image.ndim == 2:
+            colour = in_colour()
+            self._timer.lap("decode")
+        if wanted and self._side:
+            self._side.start(colour, times)
         if self._actions:
-            results += self._rest(self._actions, time) if still else self._act(self._actions, image, time)
+            results += self._in_order(
+                self._rest(self._actions, time) if still else self._act(self._actions, image, time)
+            )
         self._last_still = (image, time) if still else None
-        if wanted and self._alone:
-            results += self._identities.push(self._alone.push(image, time))
+        if self._alone:
+            results += self._identities.push([each for own in times for each in self._alone.push(colour, own)])
         return results
 
     def collect(self, timeout: float = 0.0) -> list[Result]:
@@ -117,6 +150,27 @@ class Watcher:
         if self._side:
             self._side.close()
 
+    @property
+    def _moved_at(self) -> float:
+        return max(self._change.changed_at, self._acted_at)
+
+    def _glance_times(self, time: float, still: bool) -> list[float]:
+        """A still frame also stands for those that were passed over, so that tracks see no gap."""
+        last, self._glanced = self._glanced, time
+        bridged = still and self.still and LONGEST_GAP < time - last <= 2 * LONGEST_GAP
+        return [(last + time) / 2, time] if bridged else [time]
+
+    def _in_order(self, results: list[Result]) -> list[Result]:
+        """Less the lines for times that `idle` has spoken for."""
+        kept = []
+        for result in results:
+            if isinstance(result, ActionResult):
+                if result.time < self._told + LEAST_STEP / 2:
+                    continue
+                self._told = result.time
+            kept.append(result)
+        return kept
+
     def _end_actions(self, actions: Pipeline) -> list[Result]:
         results = self._identities.push(actions.flush())
         self._identities.restart_actors()
@@ -131,6 +185,7 @@ class Watcher:
             actions.push(scene, seen_at - RUN_UP_SECONDS)
             actions.push(scene, seen_at)
         results = actions.push(image, time)
+        self.grain = 1 if self._per_frame else actions.grain
         if any(isinstance(result, ActionResult) and result.label != IDLE for result in results):
             self._acted_at = time
         return self._identities.push(results)

@@ -1,5 +1,6 @@
 """The live source: chooses among the frames that have arrived, and keeps track of outages."""
 
+import math
 from collections import deque
 from time import monotonic
 from time import time as wall_clock
@@ -11,12 +12,14 @@ from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.sources import LiveFrame
 from kinegrove.firmware_runner.sources.backlog import Backlog, Item
-from kinegrove.firmware_runner.sources.decoding import Candidate, Decoding
+from kinegrove.firmware_runner.sources.decoding import Candidate, Decoding, Unchanged
 from kinegrove.firmware_runner.sources.links import SILENCE, Arrival, Link, LoginRefused, Trouble
 from kinegrove.firmware_runner.sources.live_clock import LiveClock
+from kinegrove.firmware_runner.sources.lookahead import LAG
 from kinegrove.firmware_runner.sources.reader import LOGIN_PLAN, Reader
 from kinegrove.firmware_runner.video.replay.reel import Reel
 
+CATCH_UP = 3 * LAG  # Seconds after packets were last held back, in which frames may be late. It runs down evenly.
 BEHIND = 0.5  # Seconds. A backlog that is this old, and would take this long to decode, is given up.
 
 
@@ -24,6 +27,9 @@ class Feed:
     """A live source. It reads ahead by itself, and drops what its reader is too slow for. Its state changes only in
     `take`. If it `persists`, no trouble is an error, even before the first frame. A `reel` is given
     every packet.
+
+    A reader of grey frames can spare it work: with a coarse `grain`, and while the scene is still, with `unchanged`.
+    `Decoding` explains both.
     """
 
     def __init__(
@@ -33,7 +39,11 @@ class Feed:
         self.ended = False  # No frame is left, and none will come. Never so for a camera.
         self.stuck = False  # Reading has hung, in a way that only a restart of the process can cure.
         self.dropped = self.skipped = self.reconnects = 0  # Frames are dropped when late, and skipped for `not_before`.
-        self._link, self._grey, self._patience, self._persists = link, grey, patience, persists
+        self.grain = 1
+        self.unchanged: Unchanged | None = None
+        self._link, self._grey, self._usual_patience, self._persists = link, grey, patience, persists
+        self._caught_up = 0.0  # When frames that were held back have had their time.
+        self._latest = 0.0  # The time of the latest frame to be timed.
         self._backlog, self._reel = Backlog(), reel
         self._reader = Reader(link, self._backlog)
         self._clock = LiveClock()
@@ -55,9 +65,10 @@ class Feed:
         self._ready.clear()
         self._decoding, self.connected = None, False
 
-    def take(self, timeout: float, not_before: float = 0.0) -> LiveFrame | None:
+    def take(self, timeout: float, not_before: float = 0.0, until: float = math.inf) -> LiveFrame | None:
         """The oldest frame from `not_before` on that has waited at most `patience` seconds, or else the newest, or None
         after `timeout` seconds. A fault that waiting cannot cure raises `InputError`, in `open` or the first takes.
+        None also comes once video is `held` up to the time `until`.
         """
         if self._failure:
             raise self._failure
@@ -68,6 +79,10 @@ class Feed:
         newest = None
         while not self.ended:
             if not self._ready:
+                if self._release():
+                    continue
+                if (self.held or -math.inf) >= until:
+                    break
                 if monotonic() > deadline and self._read > max(waiting, newest or 0):
                     break
                 entry = self._backlog.get(min(deadline - monotonic(), SILENCE / 4))
@@ -90,6 +105,12 @@ class Feed:
                 return frame
         self.stuck = self._reader.hung()
         return None
+
+    @property
+    def held(self) -> float | None:
+        """About the time up to which video has come and waits undecoded, if any does."""
+        ahead = self._decoding.lookahead.ahead if self._decoding and self.connected else 0.0
+        return self._latest + ahead if ahead else None
 
     @property
     def allowance(self) -> float:
@@ -121,6 +142,28 @@ class Feed:
         self._check_silence(monotonic())
         self.stuck = self._reader.hung()
 
+    @property
+    def _patience(self) -> float:
+        return self._usual_patience + max(self._caught_up - monotonic(), 0)
+
+    @property
+    def _unchanged(self) -> Unchanged | None:
+        return self.unchanged if self._grey else None
+
+    def _grain(self) -> int:
+        return self.grain if self._grey and not self._reel else 1
+
+    def _release(self) -> bool:
+        """Whether a packet that was held back was now due."""
+        if not (decoding := self._decoding) or (candidates := decoding.release(self._unchanged)) is None:
+            return False
+        self._ready.extend(candidates)
+        self._count_passed(decoding)
+        return True
+
+    def _count_passed(self, decoding: Decoding) -> None:
+        self.skipped, decoding.passed = self.skipped + decoding.passed, 0
+
     def _frame(self, candidate: Candidate, time: float | None, not_before: float) -> LiveFrame | None:
         assert self._decoding
         try:
@@ -151,6 +194,7 @@ class Feed:
             time = self._clock.advance(candidate.stamp, candidate.arrived, frames)
         if self._reel:
             self._reel.timed(candidate.content, time)
+        self._latest = time
         return time
 
     def _receive(self, number: int, item: Item) -> None:
@@ -169,7 +213,7 @@ class Feed:
     def _decode(self, number: int, arrival: Arrival) -> None:
         packet, decoding = arrival.packet, self._decoding
         if decoding is None or decoding.connection is not arrival.connection:
-            decoding = self._decoding = Decoding(arrival.connection, self._grey, arrival.when)
+            decoding = self._decoding = Decoding(arrival.connection, self._grey, arrival.when, self._grain)
             self._broken = True
             if self._reel:
                 self._reel.begin(arrival.connection.track, arrival.connection.stamped)
@@ -182,11 +226,14 @@ class Feed:
             self._reel.add(packet, after_loss=missed > 0)
         if packet is not None and not decoding.connection.intra_only and self._hopeless(decoding, arrival, number):
             self.dropped += 1 + decoding.interrupt()
-        elif (candidates := decoding.feed(arrival, number)) is not None:
+        elif (candidates := decoding.feed(arrival, number, self._unchanged)) is not None:
             self._ready.extend(candidates)
         elif decoding.had_key:  # What comes before a connection's first key frame was never a frame to have.
             self.dropped += 1
-        if self._reel and decoding.needs_key:
+        self._count_passed(decoding)
+        if self._unchanged and decoding.lookahead.held:
+            self._caught_up = monotonic() + CATCH_UP
+        if self._reel and (decoding.needs_key or (self._unchanged and not decoding.connection.intra_only)):
             self._reel.miss()
         # Packets that are passed over undecoded count as pictures, as long as those that are decoded give some.
         if not decoding.failing and (self._ready or self.connected):

@@ -8,6 +8,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
 from kinegrove.edge.kernels.kernel import I32, U8_2D, Kernel, Pixels, at
+from kinegrove.firmware_runner.video.lowres import enlarged, is_lowres
 from kinegrove.firmware_runner.video.track import Track
 
 # Formats with 8-bit planes and half-width chroma, and the shift from a luma row to its chroma row.
@@ -29,6 +30,17 @@ def grey_of_yuv(
             right = np.int32(np.int32(gain * row[at(2 * x + 1)] + rest) >> 12)
             grey[at(2 * x)] = min(max(left, np.int32(0)), np.int32(255))
             grey[at(2 * x + 1)] = min(max(right, np.int32(0)), np.int32(255))
+
+
+@Kernel
+def stretch_luma(luma: Pixels, out: U8_2D) -> None:
+    """`grey_of_yuv` from 16 to 235, where colour does not count, in lanes of half the width."""
+    for y in range(out.shape[0]):
+        row, grey = luma[y], out[y]
+        for x in range(len(grey)):
+            level = np.uint8(min(max(row[x], np.uint8(16)), np.uint8(235)) - np.uint8(16))
+            halves = np.uint16(np.multiply(np.uint32(np.uint16(level << 5)), np.uint32(4769 - 4096)) >> 16)
+            grey[x] = level + np.uint8(np.uint16(halves + 1) >> 1)
 
 
 @Kernel
@@ -86,12 +98,13 @@ class Converter:
             image[1::2] = image[:-1:2]
         if self._transpose:
             image = image.swapaxes(0, 1)
-        return np.ascontiguousarray(image[:: self._row_step, :: self._column_step])
+        image = np.ascontiguousarray(image[:: self._row_step, :: self._column_step])
+        return enlarged(image) if is_lowres(picture) else image
 
     def _to_bgr(self, picture: VideoFrame) -> NDArray[Any]:
         bgr = self._reformatter.reformat(picture, width=self._width, format="bgr24", threads=1)
         # A picture that was BGR already is the decoder's own buffer, which later pictures may be built on.
-        return np.array(bgr.to_ndarray(), order="C", copy=True)
+        return bgr.to_ndarray().copy() if picture.format.name == "bgr24" else np.ascontiguousarray(bgr.to_ndarray())
 
     def _to_grey(self, picture: VideoFrame) -> NDArray[np.uint8]:
         height, width, name = picture.height, self._width, picture.format.name
@@ -105,7 +118,12 @@ class Converter:
         black, gain, chroma_gain = (0, 4096, 4096) if full_range else (16, 4769, 4663)  # 255/219 and 255/224
         a, b = round(weights[0] * chroma_gain), round(weights[1] * chroma_gain)
         luma, cb, cr = (np.ndarray((p.height, p.line_size), np.uint8, memoryview(p)) for p in planes)
-        grey_of_yuv(luma, cb, cr, shift, gain, a, b, 2048 - black * gain - 128 * (a + b), out)
+        if a or b:
+            grey_of_yuv(luma, cb, cr, shift, gain, a, b, 2048 - black * gain - 128 * (a + b), out)
+        elif full_range:
+            out[...] = luma[:, :width]
+        else:
+            stretch_luma(luma, out)
         return out
 
 

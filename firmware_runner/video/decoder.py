@@ -18,16 +18,15 @@ from av.container import InputContainer
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import MAX_SIDE
 from kinegrove.firmware_runner.video.address import is_address, shown_address
+from kinegrove.firmware_runner.video.lowres import Grain, LowresDecoder, fine
 from kinegrove.firmware_runner.video.pipes import is_readable
 from kinegrove.firmware_runner.video.replay.reel import Reel
-from kinegrove.firmware_runner.video.track import TIMESTAMPS_MAY_JUMP, Track
+from kinegrove.firmware_runner.video.track import BOUNDED, TIMESTAMPS_MAY_JUMP, Track
 
 MAX_READ_FAILURES = 100  # In a row. Some demuxers find their way past damage, and others fail for ever.
 PARSER_DELAY = 3  # Packets by which the mark of corruption may come ahead of the loss.
 BROKEN_UNIT = re.compile(rb"\0\0\0[^\0\1]")  # No raw H.264 or H.265 has it. It ends a stretch of wiped bytes.
 LONGEST_LEAD = 60  # Seconds. Where timestamps may jump, sound that is further ahead is on another clock.
-# FFmpeg then refuses a huge picture before it allocates one. Decoders pad each side a little.
-BOUNDED = {"max_pixels": str((MAX_SIDE + 64) ** 2)}
 CAMERAS_ELSEWHERE = "only files and pipes are read here. Cameras are for `kinegrove run`, `record` and `bench`."
 # PyAV 18, the last for Python 3.11, refuses tags that are not UTF-8 unless told. Later ones have no such option.
 LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
@@ -59,7 +58,7 @@ class Decoder:
     `first` is its first picture, and `pictures` yields those that follow. `faults` counts the signs of damage so far.
     Times count from the timestamp `origin`, as a player's do. `reached` is the latest that any stream has been read
     to, and `undecoded` the ticks of video that come before `first`. `fps` is the rate of a raw stream.
-    A `reel` is given every packet.
+    A `reel` is given every packet. A coarse `grain` allows pictures from `LowresDecoder`.
     """
 
     first: av.VideoFrame
@@ -70,8 +69,10 @@ class Decoder:
     pictures: Iterator[av.VideoFrame]
     faults = 0
 
-    def __init__(self, source: str | os.PathLike[str], fps: float | None = None, reel: Reel | None = None) -> None:
-        self._fps, self._reel = fps, reel
+    def __init__(
+        self, source: str | os.PathLike[str], fps: float | None = None, reel: Reel | None = None, grain: Grain = fine
+    ) -> None:
+        self._fps, self._reel, self._grain = fps, reel, grain
         self.name = "standard input" if source == "-" else os.fspath(source)
         self._status = None if source == "-" else _file_status(self.name)
         # With the protocol spelt out, no character of a file's name means anything to FFmpeg.
@@ -134,7 +135,6 @@ class Decoder:
 
     def _start(self) -> None:
         self.track = Track(self._container, self.name)
-        self.track.codec.options |= BOUNDED
         if self._fps is not None:
             self.track.count_at(self._fps)
         if self._reel:
@@ -203,7 +203,7 @@ class Decoder:
             self.reached = max(self.reached, end * float(packet.time_base) / float(self.track.tick))
 
     def _decode(self, packets: Iterator["av.Packet[Any]"]) -> Iterator[av.VideoFrame]:
-        codec, due, doubted = self.track.codec, 0.0, 0
+        codec, lowres, due, doubted = self.track.codec, LowresDecoder(self.track, self._grain), 0.0, 0
         for packet in packets:
             # A demuxer also calls the seam of two joined files corrupt, so that counts only if time is missing too.
             self.faults += doubted > 0 and (packet.dts or 0) > due
@@ -213,7 +213,7 @@ class Decoder:
             if self._reel:
                 self._reel.add(packet)
             try:
-                pictures = codec.decode(packet)
+                pictures = lowres.decode(packet) or codec.decode(packet)
             except av.FFmpegError:
                 self.track.check_size(codec.width, codec.height)
                 self.faults += 1

@@ -20,6 +20,7 @@ from kinegrove.firmware_runner.video.clock import Clock
 from kinegrove.firmware_runner.video.conversion import Converter
 from kinegrove.firmware_runner.video.decoder import Decoder
 from kinegrove.firmware_runner.video.losses import Losses, describe_losses
+from kinegrove.firmware_runner.video.lowres import Grain, fine
 from kinegrove.firmware_runner.video.replay.reel import Reel
 
 # Seconds that a seek must land ahead of a range, as the first frames after it can have odd timestamps.
@@ -60,7 +61,7 @@ def read_frames(
     stretches are passed over, and noted in `losses`. A source that gives no frame at all raises `InputError`
     when the first is asked for.
     """
-    return _read(source, grey, start, end, fps, losses or Losses(), None)
+    return _read(source, grey, start, end, fps, losses or Losses(), None, fine)
 
 
 def _read(
@@ -71,8 +72,9 @@ def _read(
     fps: float | None,
     losses: Losses,
     reel: Reel | None,
+    grain: Grain,
 ) -> Iterator[Frame]:
-    with Decoder(source, fps, reel) as decoder:
+    with Decoder(source, fps, reel, grain) as decoder:
         decoder.require_rate()
         track, origin = decoder.track, decoder.origin or 0
         converter = Converter(track, decoder.first, grey)
@@ -94,11 +96,14 @@ def _read(
 
 
 def read_and_report(
-    source: str, *, grey: bool, fps: float | None = None, actions: bool, reel: Reel | None = None
+    source: str, *, grey: bool, fps: float | None = None, actions: bool, reel: Reel | None = None, grain: Grain = fine
 ) -> Iterator[Frame]:
-    """As `read_frames`, and then says what the recording lacked. A low rate matters only to `actions`."""
+    """As `read_frames`, and then says what the recording lacked. A low rate matters only to `actions`.
+
+    A coarse `grain` is for grey frames that go to no `reel`.
+    """
     losses = Losses()
-    yield from _read(source, grey, 0.0, math.inf, fps, losses, reel)
+    yield from _read(source, grey, 0.0, math.inf, fps, losses, reel, grain)
     if found := [loss for loss in losses.within() if actions or loss.kind != "slow"]:
         say(describe_losses("standard input" if source == "-" else source, found))
 

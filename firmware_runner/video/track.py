@@ -19,6 +19,11 @@ SELF_TIMED = {"mpeg2video", "mpeg4"}  # Each picture of these tells its own time
 LEAST_RATE, MOST_RATE = 0.01, 500  # Frames a second. A header that states more gives its clock's resolution.
 UNFINISHED_AVI = 1 << 30  # The count of frames that FFmpeg leaves in a header that it cannot come back to.
 
+# FFmpeg then refuses a huge picture before it allocates one. Decoders pad each side a little.
+BOUNDED = {"max_pixels": str((MAX_SIDE + 64) ** 2)}
+# Otherwise MPEG-4, MPEG-2 and JPEG decode to slightly different pixels on ARM and x86.
+DECODING = {"flags": "+bitexact", "idct": "simple", **BOUNDED}
+
 P = TypeVar("P", av.VideoFrame, "av.Packet[Any]")
 
 
@@ -48,8 +53,7 @@ class Track:
             raise InputError(f"{name}: its video codec is not supported. Convert it to H.264.")
         self.check_size(self.codec.width, self.codec.height)
         self.codec.thread_count = 1
-        # Otherwise MPEG-4, MPEG-2 and JPEG decode to slightly different pixels on ARM and x86.
-        self.codec.options = {"flags": "+bitexact", "idct": "simple"}
+        self.codec.options = dict(DECODING)
         self.tick = stream.time_base or Fraction(1, 25)
         self.claimed_rate = float(stream.guessed_rate or 0)
         self.aspect = stream.sample_aspect_ratio
@@ -69,6 +73,14 @@ class Track:
         self.promised = (
             None if self.raw or form.flags & TIMESTAMPS_MAY_JUMP else _promised(container, stream, self.tick)
         )
+
+    def another_decoder(self, **options: str) -> av.VideoCodecContext:
+        """It can start at any key frame."""
+        codec = av.CodecContext.create(self.codec.name, "r")
+        assert isinstance(codec, av.VideoCodecContext)
+        codec.thread_count, codec.options = 1, DECODING | options
+        codec.extradata, codec.copy_opaque = self.codec.extradata, self.codec.copy_opaque
+        return codec
 
     def count_at(self, fps: float | Fraction) -> None:
         """Give a raw stream this rate, whatever it states."""

@@ -27,6 +27,7 @@ from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
 from kinegrove.firmware_runner.telemetry.status import SceneClasses, object_classes
 from kinegrove.firmware_runner.video.address import is_address
 from kinegrove.firmware_runner.video.frame_rate import RateCheck
+from kinegrove.firmware_runner.video.lowres import fine
 from kinegrove.firmware_runner.video.reading import read_and_report
 from kinegrove.firmware_runner.video.replay.reel import Reel
 
@@ -74,12 +75,12 @@ def run_with(options: RunOptions) -> None:
     _check_use(options, plan)
     for shape in layout.unwatched():
         say(f"the {shape} lies outside --roi, so it will count nothing. Both are in pixels of the whole picture.")
-    grey = not (options.save_video or options.preview or plan.uses_colour)
+    unseen = not (options.save_video or options.preview)  # A camera's frames are then made in colour only on request.
     tasks, patience = plan.tasks, PATIENCE if temporal(plan.tasks) else 0.0
     reel = Reel() if options.clips else None
     source = live_source(
         options.source,
-        grey=grey,
+        grey=unseen,
         patience=patience,
         live=options.live,
         loop=options.loop,
@@ -93,7 +94,7 @@ def run_with(options: RunOptions) -> None:
     pictures = Pictures(source.in_colour) if source else None
     sinks, log = plan_outputs(options, tasks, live=source is not None, pictures=pictures, reel=reel)
     if source is None:
-        _run_on_recording(options, bundle, grey, region, sinks, log, reel)
+        _run_on_recording(options, bundle, unseen and not plan.uses_colour, region, sinks, log, reel)
     else:
         del bundle, plan  # Or they would outlive every reload.
         _run_live(options, source, region, sinks, log)
@@ -106,7 +107,8 @@ def _run_on_recording(
     log.status.labels, log.status.classes = pipeline.event_labels, SceneClasses.of(bundle, pipeline.tasks)
     log.status.objects = object_classes(bundle, pipeline.tasks)
     actions = bool(temporal(pipeline.tasks))
-    recording = read_and_report(options.source, grey=grey, fps=options.fps, actions=actions, reel=reel)
+    grain = (lambda: region.grain(pipeline.grain)) if grey and not (reel or options.mqtt) else fine
+    recording = read_and_report(options.source, grey=grey, fps=options.fps, actions=actions, reel=reel, grain=grain)
     frames = loop.paced(recording, Pace(options.max_fps), log.status)
     with ends_on_sigterm():
         loop.run(frames, pipeline, sinks, log, region)

@@ -163,7 +163,7 @@ class Run:
     def open(self):
         pass
 
-    close = open
+    close, held = open, None
 
     def write(self, frame, results):
         self.lines += [each.to_dict() for each in results]
@@ -172,11 +172,14 @@ class Run:
     def ended(self):
         return not self.script
 
-    def take(self, timeout=0, not_before=0):
+    def in_colour(self):
+        return self.image
+
+    def take(self, timeout=0, not_before=0, until=None):
         while self.script and callable(self.script[0]):
             self.script.popleft()()
         frame = self.script.popleft() if self.script else None
-        self.now = frame.time if frame else self.now + timeout
+        self.now, self.image = (frame.time, frame.image) if frame else (self.now + timeout, None)
         return frame
 
     def play(self, script, live=True, **shapes):

@@ -254,6 +254,7 @@ def test_the_hot_arm_loops_use_neon_and_never_fuse_floats(arm_kit):
     found = {".".join(name.split(".")[-3:-1]): set(each) for name, each in vector_instructions(arm_kit).items()}
     wanted = {
         "conversion.grey_of_yuv": {"mla"},
+        "conversion.stretch_luma": {"umin"},
         "shrink.shrink": {"mla", "ld2", "ld3"},
         "resample.blend": {"mla"},
         "steady.find_shift": {"uabd", "umin"},

@@ -33,7 +33,7 @@ class Rig:
 
     def __init__(self, bundle, folder, monkeypatch):
         self.connected, self.stuck, self.dropped, self.skipped, self.reconnects = True, False, 0, 0, 0
-        self.rate_fix = ""
+        self.rate_fix, self.held = "", None
         self.bundle, self.folder, self.now, self.closed = bundle, folder, 0.0, False
         self.notices, self.trouble = [], ""
         self.service = SimpleNamespace(stop=None, reload=False, notify=self.notices.append)
@@ -51,7 +51,7 @@ class Rig:
     def close(self):
         self.closed = True
 
-    def take(self, timeout, not_before=0.0):
+    def take(self, timeout, not_before=0.0, until=None):
         while self.script:
             step = self.script.popleft()
             if callable(step):

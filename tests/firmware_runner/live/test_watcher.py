@@ -5,8 +5,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from kinegrove import export_bundle
-from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.pipeline import Pipeline
 from kinegrove.edge.results import ActionResult, Actor, Detections, Event, ImageResult
 from kinegrove.firmware_runner.live.watcher import Watcher
@@ -18,11 +16,6 @@ from tests.scenes import play, scene
 MOVING = scene("bounce", 75, seed=9)
 VISIT = MOVING[:1] * 250 + MOVING + MOVING[-1:] * 250
 ARM = 120, 10, 140, 40
-
-
-@pytest.fixture(scope="module")
-def both(run_folder, detector_run, tmp_path_factory):
-    return Bundle.load(export_bundle([run_folder, detector_run], tmp_path_factory.mktemp("both") / "model.kgb"))
 
 
 def watch(watcher, images):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinegrove.firmware_runner.video.conversion import grey_of_bgr, grey_of_yuv
+from kinegrove.firmware_runner.video.conversion import grey_of_bgr, grey_of_yuv, stretch_luma
 from kinegrove.firmware_runner.video.reading import read_frames
 from tests.videos import write_video
 
@@ -127,3 +127,12 @@ def test_grey_of_bgr_is_bt601(height, width, seed):
     out = np.empty((height, width), np.uint8)
     grey_of_bgr(bgr.reshape(height, -1), out)
     assert np.abs(out - bgr @ BT601).max() < 0.52
+
+
+@pytest.mark.parametrize("width", [2, 30, 256])
+def test_luma_alone_is_stretched_exactly_as_with_colour(width):
+    luma, no_colour = np.tile(np.arange(256, dtype=np.uint8), (256, 1)), np.zeros((256, 128), np.uint8)
+    luma, (fast, full) = np.ascontiguousarray(luma + luma.T), np.zeros((2, 256, width), np.uint8)
+    stretch_luma(luma, fast)
+    grey_of_yuv(luma, no_colour, no_colour, 0, 4769, 0, 0, 2048 - 16 * 4769, full)
+    assert np.array_equal(fast, full)

@@ -1,6 +1,5 @@
 """Each clip shows the source's own frames, at the times that its record gives."""
 
-import time
 from fractions import Fraction
 from itertools import count
 
@@ -9,14 +8,14 @@ import numpy as np
 import pytest
 
 from kinegrove import read_frames
+from kinegrove.firmware_runner.sources import lookahead
 from kinegrove.firmware_runner.sources.feed import Feed
-from kinegrove.firmware_runner.sources.links import Arrival, Connection, Link
 from kinegrove.firmware_runner.sources.opening import live_source
-from kinegrove.firmware_runner.video.decoder import open_container, read_packets
 from kinegrove.firmware_runner.video.replay import reel, ring
 from tests.camera_frames import number, numbered
 from tests.cameras import MjpegCamera, RtspCamera
 from tests.firmware_runner.sinks.clips.scripts import Run, waves
+from tests.replay import Replay
 from tests.videos import write_video
 
 IMAGES = numbered(160)  # At 10 a second.
@@ -151,24 +150,6 @@ def test_a_long_event_is_cut_short_and_its_end_line_still_names_the_clip(tmp_pat
     assert [line["clip"] + ".mp4" for line in run.lines] == [record.video] * 2
 
 
-class Replay(Link):
-    """Sends files as connections: at once, but as if at 10 frames a second. `edit` may replace a packet."""
-
-    seamless = True
-
-    def __init__(self, *paths, edit=lambda packet: packet):
-        super().__init__("camera")
-        self._paths, self._edit = list(paths), edit
-        self._times = count(time.monotonic() + 60, 0.1)
-
-    def read(self):
-        with open_container(f"file:{self._paths.pop(0)}") as container:
-            connection, self.finite = Connection(container, self.name), not self._paths
-            for packet in read_packets(container, 0):
-                yield Arrival(connection, self._edit(packet), next(self._times))
-        yield Arrival(connection, None, next(self._times))
-
-
 def watch(run, source, script, step=0.0, until=lambda: False):
     source.open()
     with run:
@@ -189,6 +170,20 @@ def test_a_camera_s_clip_has_the_frames_that_the_runner_passed_over(tmp_path, na
     shown = run.shown(record)
     assert shown == list(range(shown[0], shown[-1] + 1)) and shown[0] <= 45 and shown[-1] >= 130
     assert len(run.times) == (32 if step else 160)
+
+
+@pytest.mark.parametrize("options", [B_FRAMES, {"g": "20", "x264-params": "bframes=0:scenecut=0"}])
+def test_packets_that_were_spared_in_a_still_scene_are_in_the_clip(tmp_path, monkeypatch, options):
+    video, run = write_video(tmp_path / "a.ts", IMAGES, 10, options=options), Run(tmp_path / "clips", live=True)
+    monkeypatch.setattr(lookahead, "LARGER_BY", np.inf)
+    source = Feed(Replay(video), True, 60, reel=run.reel)
+
+    def doze():
+        source.unchanged = (lambda image: True) if max(run.times, default=0) < 80 else None
+
+    (record,) = watch(run, source, waves((95, 110)), until=doze)
+    assert len(run.times) < 150 and run.shown(record)[:91] == list(range(40, 131))
+    assert [it.time for it in read_frames(run.folder / record.video)][:91] == pytest.approx(np.arange(91) / 10)
 
 
 @pytest.mark.parametrize("options", [B_FRAMES, {"g": "20", "x264-params": "bframes=0:scenecut=0"}])
