@@ -139,6 +139,7 @@ class Watcher:
         if self._per_frame and not self.busy:
             results += self._identities.push(self._per_frame.flush())
         self._identities.restart()
+        self._told = -math.inf
         return results
 
     def succeed(self, earlier: "Watcher") -> None:
