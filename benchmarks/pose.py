@@ -15,8 +15,8 @@ from kinegrove._install import STARTER
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.skeleton import WHOLE_BODY
 from kinegrove.edge.tasks import POSE
+from kinegrove.trainer.data.boxes.geometry import overlaps
 from kinegrove.trainer.data.coco.dataset import read_coco
-from kinegrove.trainer.tasks.detect.scenes import overlaps
 from kinegrove.trainer.tasks.pose.accuracy import placed
 from kinegrove.trainer.tasks.pose.people import find_people
 

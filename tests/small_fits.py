@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from kinegrove.trainer.learn.boosting import boost
 from kinegrove.trainer.tasks.detect import cascade, masks, rescorer
-from kinegrove.trainer.tasks.detect.scenes import Sampler
+from kinegrove.trainer.tasks.detect.sampler import Sampler
 from kinegrove.trainer.tasks.pose import detectors, views, weights
 from kinegrove.trainer.tasks.pose.recipe import PRESETS
 

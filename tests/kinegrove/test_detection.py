@@ -11,7 +11,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from kinegrove import InputError, Pipeline, export_bundle, read_frames, train
-from kinegrove.trainer.tasks.detect.scenes import overlaps
+from kinegrove.trainer.data.boxes.geometry import overlaps
 from tests.photos import clutter, draw, photo, write_photos
 from tests.small_fits import narrow_trees
 from tests.videos import write_video

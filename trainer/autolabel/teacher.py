@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.messages import pip_command, shell_word
+from kinegrove.trainer.data.boxes.geometry import overlaps
 from kinegrove.trainer.problems import quote
-from kinegrove.trainer.tasks.detect.scenes import overlaps
 
 DEFAULT, MEASURED = "PekingU/rtdetr_v2_r50vd", "facebook/detr-resnet-50"
 PACKAGES = "torch", "torchvision", "timm", "transformers"

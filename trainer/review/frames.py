@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from kinegrove.edge.errors import InputError
+from kinegrove.trainer.data.boxes.geometry import overlaps
 from kinegrove.trainer.data.coco.labelled_frames import Coco, add_annotation, changing, read_labelled
 from kinegrove.trainer.review.label_file import UNDOS, Stale
-from kinegrove.trainer.tasks.detect.scenes import overlaps
 
 SAME_PLACE = 0.7  # The overlap of a box with its like in another frame.
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from kinegrove.trainer.autolabel.teacher import MEASURED, SIGMOID, Teacher
+from kinegrove.trainer.data.boxes.geometry import overlaps
 from kinegrove.trainer.data.coco.dataset import read_coco
-from kinegrove.trainer.tasks.detect.scenes import overlaps
 
 pytestmark = pytest.mark.skipif(
     not (find_spec("transformers") or os.environ.get("KINEGROVE_TEACHER")),

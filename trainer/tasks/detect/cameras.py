@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.trainer.data.augment import cheapen, recolour
-from kinegrove.trainer.tasks.detect.scenes import LONGEST_SIDE, SHARP_HEIGHT, Augmented, Boxes, Scene, areas
+from kinegrove.trainer.data.boxes.geometry import Boxes, areas
+from kinegrove.trainer.tasks.detect.scenes import LONGEST_SIDE, SHARP_HEIGHT, Augmented, Scene
 
 EXPOSURE = 100  # The mean luma that darker pictures are raised to.
 FAR_SHARE, FAR_HEIGHTS = 0.15, (38, 72)  # Pixels.

@@ -14,9 +14,11 @@ from kinegrove.edge.detect.windows import LEVELS_PER_OCTAVE, Cascade, WindowSear
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.models.boosted import Boosted, Scorer
 from kinegrove.edge.models.trees import Forest
+from kinegrove.trainer.data.boxes.geometry import Boxes
 from kinegrove.trainer.learn.boosting import Boosting, boost
-from kinegrove.trainer.tasks.detect.samples import cell_pairs, jittered, read_cells, some
-from kinegrove.trainer.tasks.detect.scenes import Augmented, Boxes, Sampler, from_rows
+from kinegrove.trainer.tasks.detect.sampler import Sampler
+from kinegrove.trainer.tasks.detect.samples import cell_pairs, from_rows, jittered, read_cells, some
+from kinegrove.trainer.tasks.detect.scenes import Augmented
 from kinegrove.trainer.tasks.detect.shapes import Shape
 
 UNIT = 64  # Of scores, in parts of a logit.

@@ -20,8 +20,9 @@ from kinegrove.trainer.tasks.detect.cameras import EXPOSURE, camera_view
 from kinegrove.trainer.tasks.detect.masks import fit_masks
 from kinegrove.trainer.tasks.detect.mirroring import mirror_trial
 from kinegrove.trainer.tasks.detect.regressors import fit_regressor
+from kinegrove.trainer.tasks.detect.sampler import FEW_SCENES, MANY_SCENES, Sampler, View
 from kinegrove.trainer.tasks.detect.scene_views import least_height, scene_view
-from kinegrove.trainer.tasks.detect.scenes import FEW_SCENES, MANY_SCENES, Sampler, Scene, View
+from kinegrove.trainer.tasks.detect.scenes import Scene
 from kinegrove.trainer.tasks.detect.shapes import LEAST_OBJECTS, Shape, choose_shapes, cut_shape, nearest_shapes
 
 MIN_HEIGHT = 96

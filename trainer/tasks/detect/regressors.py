@@ -9,8 +9,9 @@ from sklearn.linear_model import Ridge
 
 from kinegrove.edge.imaging.channels import Grid
 from kinegrove.trainer.tasks.detect.cascade import window_boxes
+from kinegrove.trainer.tasks.detect.sampler import Sampler
 from kinegrove.trainer.tasks.detect.samples import jittered, read_cells
-from kinegrove.trainer.tasks.detect.scenes import Augmented, Sampler
+from kinegrove.trainer.tasks.detect.scenes import Augmented
 
 DRAWS = 500
 PER_DRAW = 20

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kinegrove.trainer.data.boxes.geometry import overlaps
 from kinegrove.trainer.data.pictures import Dataset, Picture
 from kinegrove.trainer.report import findings
 from kinegrove.trainer.report.charts import Bar, binned, table
@@ -18,7 +19,6 @@ from kinegrove.trainer.report.pictures import Photo, add_mistakes
 from kinegrove.trainer.report.shares import percent
 from kinegrove.trainer.tasks.detect.accuracy import Found, matches
 from kinegrove.trainer.tasks.detect.checks import FEW_OBJECTS
-from kinegrove.trainer.tasks.detect.scenes import overlaps
 
 MOST_BOXES = 30  # Of each kind, on one picture.
 KEY = {"labelled and found": "truth", "missed": "missed", "right detection": "answer", "false detection": "false"}

@@ -14,12 +14,14 @@ from kinegrove.edge.detect.detector import LOGIT, BoxScorer, Proposals, one_per_
 from kinegrove.edge.detect.model import MARGIN, Component, Regressor
 from kinegrove.edge.detect.windows import Cascade, WindowSearch
 from kinegrove.edge.imaging.channels import Grid
+from kinegrove.trainer.data.boxes.geometry import overlaps
 from kinegrove.trainer.learn.boosting import Boosting, boost
 from kinegrove.trainer.learn.splits import assign_folds
 from kinegrove.trainer.report.shares import ratio
 from kinegrove.trainer.tasks.detect import cascade
-from kinegrove.trainer.tasks.detect.samples import cell_pairs, jittered, read_cells
-from kinegrove.trainer.tasks.detect.scenes import Augmented, Sampler, from_rows, overlaps
+from kinegrove.trainer.tasks.detect.sampler import Sampler
+from kinegrove.trainer.tasks.detect.samples import cell_pairs, from_rows, jittered, read_cells
+from kinegrove.trainer.tasks.detect.scenes import Augmented
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.imaging.channels import GRADIENT, ChannelReader, Grid
+from kinegrove.edge.detect.boxes import SCORE
+from kinegrove.edge.imaging.channels import GRADIENT, UNIT, ChannelReader, Grid
 from kinegrove.edge.imaging.pyramid import Pyramid
-from kinegrove.trainer.tasks.detect.scenes import Boxes, to_rows
+from kinegrove.trainer.data.boxes.geometry import Boxes
 
 PAIRS = 1 << 17
 SINGLE_SHARE, CROSS_SHARE = 0.3, 0.25
@@ -25,6 +26,15 @@ def jittered(boxes: Boxes, count: int, shift: Boxes, zoom: Boxes, rng: np.random
 def some(chosen: NDArray[np.bool_], most: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """The indices of up to `most` of the `chosen`, at random."""
     return rng.permutation(np.flatnonzero(chosen))[:most]
+
+
+def to_rows(boxes: Boxes) -> NDArray[np.int32]:
+    """As `edge.detect.boxes` lists them, with a score of 0."""
+    return np.column_stack([np.rint(boxes * UNIT), np.zeros(len(boxes))]).astype(np.int32, order="C")
+
+
+def from_rows(rows: NDArray[np.int32]) -> Boxes:
+    return rows[:, :SCORE] / UNIT
 
 
 def read_cells(pyramid: Pyramid, boxes: Boxes, grid: Grid) -> NDArray[np.uint8]:

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from kinegrove.edge.detect.model import MIN_HEIGHTS
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.trainer.data.augment import cheapen, recolour
+from kinegrove.trainer.data.boxes.geometry import areas
 from kinegrove.trainer.tasks.detect.cameras import EXPOSURE, WHOLE_SHARES
-from kinegrove.trainer.tasks.detect.scenes import Augmented, Scene, areas
+from kinegrove.trainer.tasks.detect.scenes import Augmented, Scene
 from kinegrove.trainer.tasks.detect.shapes import LEAST_OBJECTS
 
 # The search starts at this share of that quantile of the heights. The few boxes under it are a teacher's least sure,

@@ -9,7 +9,7 @@ from kinegrove.edge.detect.model import MARGIN, MAX_SHAPES
 from kinegrove.edge.detect.regions import OBJECT_ROWS
 from kinegrove.edge.detect.windows import MAX_WIDTH
 from kinegrove.edge.imaging.channels import Grid
-from kinegrove.trainer.tasks.detect.scenes import Boxes
+from kinegrove.trainer.data.boxes.geometry import Boxes
 
 REACH = np.log(1.6)  # Refinement mends proportions that are off by up to this.
 COVERED = 0.85  # The share of a class's objects that must be within reach of a shape.

@@ -15,6 +15,7 @@ from kinegrove.edge.pipeline import box_fault
 from kinegrove.edge.pose.body import Floats
 from kinegrove.edge.pose.model import PoseModel
 from kinegrove.edge.pose.runner import PoseRunner
+from kinegrove.trainer.data.boxes.geometry import overlaps
 from kinegrove.trainer.data.coco.dataset import read_coco
 from kinegrove.trainer.data.coco.results import box_results, read_boxes
 from kinegrove.trainer.data.picture_copies import MORE_VARIED, NO_TEST, learned_pictures
@@ -23,7 +24,6 @@ from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.report.page import Report
 from kinegrove.trainer.report.shares import percent, ratio
 from kinegrove.trainer.report.training_overlap import score_apart
-from kinegrove.trainer.tasks.detect.scenes import overlaps
 from kinegrove.trainer.tasks.pose.accuracy import format_summary, placed, scores, unscored_legs
 from kinegrove.trainer.tasks.pose.checks import UNPLACED, checked_people, count_people, suited_recipe, warn_of_unnamed
 from kinegrove.trainer.tasks.pose.fit import fit_pose

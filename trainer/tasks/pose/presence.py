@@ -13,7 +13,8 @@ from kinegrove.edge.pose.body import Floats
 from kinegrove.edge.pose.cascade import PoseSearch
 from kinegrove.edge.pose.estimator import uncut
 from kinegrove.edge.pose.search import Search
-from kinegrove.trainer.tasks.detect.scenes import Augmented, Sampler
+from kinegrove.trainer.tasks.detect.sampler import Sampler
+from kinegrove.trainer.tasks.detect.scenes import Augmented
 
 DRAWS, PER_DRAW = 300, 3
 LEAST_FALSE = 20  # Boxes. With fewer to learn from, the detector's word stands.

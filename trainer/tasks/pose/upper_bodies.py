@@ -18,10 +18,12 @@ from kinegrove.edge.imaging.channels import Grid
 from kinegrove.edge.pose.body import BOX_HEIGHT, HEAD_TOP, NECK, SHOULDERS
 from kinegrove.edge.skeleton import WHOLE_BODY
 from kinegrove.trainer.data.augment import degrade
+from kinegrove.trainer.data.boxes.geometry import Boxes
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.tasks.detect.fit import WIDE_PLANS, fit_component
-from kinegrove.trainer.tasks.detect.scenes import Boxes, Sampler, Scene
+from kinegrove.trainer.tasks.detect.sampler import Sampler
+from kinegrove.trainer.tasks.detect.scenes import Scene
 from kinegrove.trainer.tasks.detect.shapes import Shape
 from kinegrove.trainer.tasks.pose.people import Person
 
