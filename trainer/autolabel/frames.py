@@ -1,6 +1,5 @@
 """Chooses the frames and photos that differ most from each other, in fixed memory."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from kinegrove.firmware_runner.video.losses import Losses, describe_losses
 from kinegrove.firmware_runner.video.reading import STILL_SUFFIXES, VIDEO_SUFFIXES, lacks_rate, read_frames
 from kinegrove.trainer.data.folders import walk_files
 from kinegrove.trainer.data.image_files import read_image
+from kinegrove.trainer.data.paths import real
 from kinegrove.trainer.jobs.cache import Entry, file_digest
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.problems import refuse
@@ -43,7 +43,7 @@ class Source:
 def find_sources(paths: Sequence[Path], output: Path) -> list[Path]:
     """The videos and photos, but for those that lie in the `output` folder."""
     problems: list[str] = []
-    found, suffixes, own = [], VIDEO_SUFFIXES | STILL_SUFFIXES, Path(os.path.realpath(output / "images"))
+    found, suffixes, own = [], VIDEO_SUFFIXES | STILL_SUFFIXES, real(output / "images")
     for path in paths:
         if not path.exists():
             problems.append(f"{path}: not found. Give videos, photos, or folders of them.")
@@ -53,7 +53,7 @@ def find_sources(paths: Sequence[Path], output: Path) -> list[Path]:
             if path.is_dir()
             else [path]
         )
-        found += (others := [each for each in files if not Path(os.path.realpath(each)).is_relative_to(own)])
+        found += (others := [each for each in files if not real(each).is_relative_to(own)])
         if not others:
             why = "lies where the labelled frames are to go. Choose another -o" if files else "holds no video or photo"
             problems.append(f"{path}: {why}.")

@@ -1,6 +1,5 @@
 """An object detector of Hugging Face's `transformers`."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.messages import pip_command, shell_word
 from kinegrove.trainer.data.boxes.geometry import overlaps
+from kinegrove.trainer.data.paths import is_folder
 from kinegrove.trainer.problems import quote
 
 DEFAULT, MEASURED = "PekingU/rtdetr_v2_r50vd", "facebook/detr-resnet-50"
@@ -64,7 +64,7 @@ class Teacher:
         transformers.logging.set_verbosity_error()
         if not sys.stderr.isatty():
             transformers.logging.disable_progress_bar()
-        self._given, self._local = name, os.path.isdir(name)  # noqa: PTH112 (Path's raises on a long name)
+        self._given, self._local = name, is_folder(name)
         self.name = Path(name).resolve().name if self._local else name  # A bundle names no path.
         with self._loading():
             self._config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)

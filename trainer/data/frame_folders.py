@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -25,6 +24,7 @@ from kinegrove.firmware_runner.video.reading import STILL_SUFFIXES, VIDEO_SUFFIX
 from kinegrove.firmware_runner.video.track import LEAST_RATE, MOST_RATE
 from kinegrove.trainer.data.folders import broken_link, class_folders, walk_files
 from kinegrove.trainer.data.image_files import read_image
+from kinegrove.trainer.data.paths import is_folder
 from kinegrove.trainer.jobs.cache import file_digest
 
 STRAY_SHARE = 0.1  # Of the frames. Other numbered pictures, if they are no more, are thumbnails or the like.
@@ -152,7 +152,7 @@ def read_numbered(
 
 def recording_digest(path: Path, fps: float | None, start: float = 0.0, end: float = math.inf) -> str:
     """Of a video's content, or of the frames that a folder has for a range of time."""
-    if fps and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+    if fps and is_folder(path):
         with suppress(InputError):  # The reader will say what is wrong.
             frames = _around(list_frames(path), fps, start, end)
             return hashlib.sha256(repr([(place, file_digest(own)) for place, own in frames]).encode()).hexdigest()

@@ -1,7 +1,6 @@
 """Finds and reads still images."""
 
 import io
-import os
 import re
 import threading
 import warnings
@@ -19,6 +18,7 @@ from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import MAX_SIDE
 from kinegrove.firmware_runner.video.reading import HEIC_SUFFIXES, STILL_SUFFIXES, VIDEO_SUFFIXES
 from kinegrove.trainer.data.folders import walk_files
+from kinegrove.trainer.data.paths import is_folder
 
 MAX_BYTES = 1_000_000_000
 SENSOR_BITS = (10, 12, 14, 16)
@@ -128,7 +128,7 @@ def image_size(path: Path) -> tuple[int, int]:
 
 def find_images(folder: Path, problems: list[str], fix: str = _ADVICE) -> list[Path]:
     """The images at any depth under `folder`, sorted, without clutter. `fix` is the advice if there is none."""
-    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+    if not is_folder(folder):
         problems.append(f"{folder}: not a folder. Give a folder of images.")
         return []
     known = len(problems)

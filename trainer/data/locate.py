@@ -1,13 +1,12 @@
 """Finds the file that a list names, however another system spelled its path."""
 
-import os
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from kinegrove.edge.errors import InputError
+from kinegrove.trainer.data.paths import folded, is_file, is_folder
 from kinegrove.trainer.problems import quote
 
 
@@ -15,7 +14,7 @@ def locate(cell: str, folder: Path, folders: bool = False) -> Path:
     """The file that a `path` cell names, absolute or relative to `folder`. With `folders`, it may name one."""
 
     def fits(path: Path) -> bool:
-        return os.path.isfile(path) or (folders and os.path.isdir(path))  # noqa: PTH112, PTH113 (Path's raise on long names)
+        return is_file(path) or (folders and is_folder(path))
 
     if not cell:
         raise InputError("the path is blank. Fill it in, or delete the row.")
@@ -31,23 +30,18 @@ def locate(cell: str, folder: Path, folders: bool = False) -> Path:
     raise InputError(f"no file {quote(cell)}. Give a path that is absolute or relative to the CSV.")
 
 
-def _folded(name: str) -> str:
-    """A copy to or from macOS may change how the accents in a name are composed."""
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 @lru_cache(256)
 def _spellings(folder: Path, version: int) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for child in folder.iterdir():
-        names.setdefault(_folded(child.name), []).append(child.name)
+        names.setdefault(folded(child.name), []).append(child.name)
     return names
 
 
 def _in_any_case(path: Path, parts: Sequence[str]) -> Path | None:
     """The file that Windows and macOS would open, if only one can be meant."""
     for part in parts:
-        names = [part] if (path / part).exists() else _spellings(path, path.stat().st_mtime_ns).get(_folded(part), [])
+        names = [part] if (path / part).exists() else _spellings(path, path.stat().st_mtime_ns).get(folded(part), [])
         if len(names) != 1:
             return None
         path /= names[0]

@@ -2,7 +2,6 @@
 
 import io
 import os
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from PIL.PngImagePlugin import PngInfo
 from kinegrove.edge.errors import InputError
 from kinegrove.export.container import replace_file
 from kinegrove.firmware_runner.files.outputs import Kind
+from kinegrove.trainer.data.paths import folded
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.problems import refuse
 
@@ -50,8 +50,7 @@ class ResultImages:
         owners: dict[str, Path] = {}
         problems = []
         for image, path in self._paths.items():
-            # Folded, as the folder may be on a disk that ignores case and the composition of accents.
-            owner = owners.setdefault(unicodedata.normalize("NFC", str(path)).casefold(), image)
+            owner = owners.setdefault(folded(str(path)), image)
             if owner is image:
                 self.outputs.append((path, _result))
             elif os.path.realpath(owner) != os.path.realpath(image):

@@ -1,12 +1,12 @@
 """Data sets that come parted into train/, val/ and test/."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from kinegrove.edge.errors import InputError
 from kinegrove.trainer.data.folders import class_folders
+from kinegrove.trainer.data.paths import is_folder
 
 TRAIN, VALIDATION, TEST = ("train", "training"), ("val", "valid", "validation"), ("test", "testing")
 
@@ -26,7 +26,7 @@ def _splits(folder: Path) -> dict[str, Path]:
 
 
 def _choose(folder: Path, wanted: Sequence[str], use: str, say: Callable[[str], None]) -> Path:
-    if not (os.path.isdir(folder) and (splits := _splits(folder))):  # noqa: PTH112 (Path's raises on a long name)
+    if not (is_folder(folder) and (splits := _splits(folder))):
         return folder
     chosen = next((splits[name] for name in wanted if name in splits), None)
     if chosen is None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from kinegrove.export.container import replace_file
 from kinegrove.firmware_runner.files.outputs import ends
+from kinegrove.trainer.data.paths import absolute
 from kinegrove.trainer.report.markup import Content, Markup, tag
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{}'"
@@ -40,7 +41,7 @@ class Report:
     def reads(self, paths: Sequence[Path]) -> None:
         """Name the data's files, before any is scored."""
         try:
-            self._root = os.path.commonpath({os.path.abspath(path.parent) for path in paths})  # noqa: PTH100
+            self._root = os.path.commonpath({absolute(path.parent) for path in paths})
         except ValueError:  # No file, or several drives.
             return
         self.facts["Files in"] = self._root

@@ -16,6 +16,7 @@ from kinegrove.firmware_runner.sinks.clips.record import ClipRecord, read_record
 from kinegrove.firmware_runner.video.reading import VIDEO_SUFFIXES
 from kinegrove.trainer.data.coco import labelled_frames
 from kinegrove.trainer.data.folders import walk_files
+from kinegrove.trainer.data.paths import real
 from kinegrove.trainer.problems import OverLimit, gathering
 from kinegrove.trainer.review.frames import Still, stills_of
 from kinegrove.trainer.review.label_file import NAME
@@ -67,7 +68,7 @@ class Library:
                 raise InputError(f"{path}: not found. Give a folder of clips or videos, or a video.")
             if not path.is_dir() and path.suffix.lower() not in VIDEO_SUFFIXES:
                 raise InputError(f"{path}: not a video. Give a folder of clips or videos, or a video.")
-        self._given = list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+        self._given = list(dict.fromkeys(real(path) for path in paths))
         self._described: dict[tuple[Path, int], tuple[str, dict[str, Any], tuple[object, float, float]] | None] = {}
         self.items: dict[str, Item] = {}
         self.stills: dict[str, Still] = {}
@@ -76,8 +77,8 @@ class Library:
 
     def holds(self, path: Path) -> bool:
         """Whether it is a plain file that lies, behind any links, in what was given."""
-        real = Path(os.path.realpath(path))
-        return real.is_file() and any(real.is_relative_to(given) for given in self._given)
+        target = real(path)
+        return target.is_file() and any(target.is_relative_to(given) for given in self._given)
 
     def scan(self) -> None:
         """A runner may have added clips, or deleted some."""
@@ -106,7 +107,7 @@ class Library:
         videos: dict[Path, Path] = {}
         for path in (path for path in files if path.suffix.lower() in VIDEO_SUFFIXES):
             if not path.is_symlink() or self.holds(path):
-                videos[path] = Path(os.path.realpath(path)) if path.is_symlink() else path
+                videos[path] = real(path) if path.is_symlink() else path
             else:
                 problems.append(f"{path}: a link that leads out of the folders given. Give its target too.")
         chains: dict[Path, tuple[Path, ...]] = {}

@@ -1,6 +1,5 @@
 """Fits a model on the original data and the reviewed labels, and says how it does beside the old one."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from kinegrove.edge.results import BACKGROUND
 from kinegrove.edge.tasks import ACTION
 from kinegrove.export.bundle import quantised
 from kinegrove.trainer.data.labels import case_clashes, listed
+from kinegrove.trainer.data.paths import real
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.review.comparison import Whence, compare, counted, score, unseen_by
 from kinegrove.trainer.review.label_file import LabelFile
@@ -45,13 +45,13 @@ def _reviewed_clips(files: Sequence[Path], fps: float | None) -> list[Clip]:
     if not used:
         raise InputError("No action is labelled yet. Mark some events, or drag ranges on a video and name them.")
     clips = load_clips(used, asked=Asked(fps, fps_may_idle=True))
-    return [replace(clip, path=Path(os.path.realpath(clip.path))) for clip in clips]
+    return [replace(clip, path=real(clip.path)) for clip in clips]
 
 
 def _original_clips(origin: Origin, reviewed: Sequence[Clip]) -> list[Clip]:
     """Where the two label the same time, the review is the later word."""
     try:
-        clips = [replace(clip, path=Path(os.path.realpath(clip.path))) for clip in origin.clips()]
+        clips = [replace(clip, path=real(clip.path)) for clip in origin.clips()]
     except InputError as error:
         raise InputError(f"The original data cannot be read.\n{error}\nIf it has moved: {GIVE_DATA}") from None
     later = defaultdict(list)
@@ -74,7 +74,7 @@ def retrain(
     old: Model | None, origin: Origin, files: Sequence[Path], fps: float | None, whence: Whence, workers: Workers
 ) -> Retrained:
     """`files` are label files, and `fps` is for their raw streams. The old bundle's other tasks are kept."""
-    labels = tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in (*origin.labels, *files) if path.exists()))
+    labels = tuple(dict.fromkeys(real(path) for path in (*origin.labels, *files) if path.exists()))
     reviewed, before = _reviewed_clips(labels, fps or origin.fps), old and old.action
     if before:  # Someone who corrects a model does not label all that it got right.
         reviewed = [replace(clip, spot_check=True, group=f"reviewed: {clip.group}") for clip in reviewed]

@@ -21,6 +21,7 @@ from kinegrove.firmware_runner.files.outputs import Kind, check_outputs, ends
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.overlay.drawing import draw_results
 from kinegrove.trainer.data.boxes.dataset import pictures_to_predict
+from kinegrove.trainer.data.paths import absolute, real
 from kinegrove.trainer.data.pictures import Picture, map_pictures
 from kinegrove.trainer.data.result_images import ResultImages, is_result
 from kinegrove.trainer.jobs.workers import Workers
@@ -89,7 +90,7 @@ class Prediction:
 
 
 def _lies_in(path: Path, folder: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+    return real(path).is_relative_to(os.path.realpath(folder))
 
 
 def _find_pictures(source: Path, images: Path | None, outputs: Sequence[Path | None]) -> tuple[list[Picture], Path]:
@@ -99,7 +100,7 @@ def _find_pictures(source: Path, images: Path | None, outputs: Sequence[Path | N
     pictures = pictures_to_predict(source, images, say)
     if not source.is_dir():
         try:
-            return pictures, Path(os.path.commonpath([os.path.abspath(each.path.parent) for each in pictures]))  # noqa: PTH100
+            return pictures, Path(os.path.commonpath([absolute(each.path.parent) for each in pictures]))
         except ValueError:
             raise InputError(f"{source}: its images lie on several drives. Put them on one.") from None
     inner = [folder for folder in outputs if folder and _lies_in(folder, source)]

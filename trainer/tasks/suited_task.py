@@ -1,7 +1,6 @@
 """Chooses the task that `eval` scores, from the look of the data. Faults are left for that task's reader to name."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 
@@ -13,6 +12,7 @@ from kinegrove.trainer.data.coco.file import names_joints
 from kinegrove.trainer.data.folders import walk_files
 from kinegrove.trainer.data.frame_folders import looks_like_clips
 from kinegrove.trainer.data.manifest import read_manifest
+from kinegrove.trainer.data.paths import is_folder
 from kinegrove.trainer.data.ranges.formats import format_of
 from kinegrove.trainer.tasks.stills.segment.dataset import holds_masks
 from kinegrove.trainer.tasks.trainer import DataKind, trainer_of
@@ -45,7 +45,7 @@ def suits_detector(tasks: Sequence[str], data: Path) -> bool:
 
 def _lists_only_stills(data: Path) -> bool:
     """One video makes it data for actions, as thumbnails often lie beside clips."""
-    if os.path.isdir(data):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+    if is_folder(data):
         suffixes = {path.suffix.lower() for path in walk_files(data, [])}
     else:
         try:

@@ -1,15 +1,14 @@
 """Labelled objects in any format, from the split that suits what they are wanted for."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from kinegrove.edge.errors import InputError
 from kinegrove.trainer.data.boxes.entries import Listing, Reading
-from kinegrove.trainer.data.boxes.files import is_folder
 from kinegrove.trainer.data.boxes.joining import join
 from kinegrove.trainer.data.boxes.layouts import HELD_OUT, LEARNED, WHOLE, find_parts, holds_boxes
+from kinegrove.trainer.data.paths import exists, is_folder
 from kinegrove.trainer.data.pictures import Dataset, Picture, folder_pictures
 from kinegrove.trainer.problems import refuse
 
@@ -29,7 +28,7 @@ def objects_to_score(path: Path, images: Path | None, masks: bool, say: Say) -> 
 
 def pictures_to_predict(source: Path, images: Path | None, say: Say) -> list[Picture]:
     """An image, all of a folder's images, or those that `eval` would take from a file. A COCO file's keep their ids."""
-    if not os.path.exists(source):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+    if not exists(source):
         raise InputError(f"{source}: no such file or folder. Give an image, a folder or a COCO file.")
     if is_folder(source):
         try:

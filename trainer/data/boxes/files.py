@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 from kinegrove.edge.errors import InputError
 from kinegrove.trainer.data.folders import class_folders
 from kinegrove.trainer.data.locate import locate
+from kinegrove.trainer.data.paths import absolute, is_file, is_folder
 from kinegrove.trainer.problems import OverLimit, quote
 
 MAX_LABEL_BYTES = 16_000_000  # Of one image's text or XML.
@@ -31,19 +32,6 @@ _KINDS = {
     ".txt": ("YOLO",),
     **dict.fromkeys((".yaml", ".yml", ".data"), ("YOLO settings",)),
 }
-
-
-def is_file(path: Path) -> bool:
-    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-
-
-def is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112
-
-
-def absolute(path: Path) -> Path:
-    """Without `..`, and with links kept, as images/ often leads elsewhere while labels/ does not."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def start_of(path: Path) -> bytes:

@@ -11,17 +11,7 @@ from typing import NamedTuple
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.video.reading import STILL_SUFFIXES
 from kinegrove.trainer.data.boxes.entries import Listing, Reader, Reading
-from kinegrove.trainer.data.boxes.files import (
-    IMAGE_FOLDERS,
-    LABEL_FOLDERS,
-    absolute,
-    children,
-    is_file,
-    is_folder,
-    kind_of,
-    start_of,
-    twins,
-)
+from kinegrove.trainer.data.boxes.files import IMAGE_FOLDERS, LABEL_FOLDERS, children, kind_of, start_of, twins
 from kinegrove.trainer.data.boxes.labelme import read_labelme
 from kinegrove.trainer.data.boxes.sidecars import read_sidecars
 from kinegrove.trainer.data.boxes.voc import read_image_set, read_voc
@@ -29,6 +19,7 @@ from kinegrove.trainer.data.boxes.yolo import read_yolo
 from kinegrove.trainer.data.boxes.yolo_settings import read_settings, settings_in
 from kinegrove.trainer.data.coco.file import read_file
 from kinegrove.trainer.data.folders import walk_files
+from kinegrove.trainer.data.paths import absolute, is_file, is_folder
 from kinegrove.trainer.data.split_folders import TEST, TRAIN, VALIDATION
 from kinegrove.trainer.problems import quote
 

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kinegrove.trainer.data.boxes.entries import Entry, Listing, Reading, check_count, check_in_pixels, numbered
-from kinegrove.trainer.data.boxes.files import IMAGE_FOLDERS, LABEL_FOLDERS, Photos, absolute, children, twins
+from kinegrove.trainer.data.boxes.files import IMAGE_FOLDERS, LABEL_FOLDERS, Photos, children, twins
 from kinegrove.trainer.data.coco.fields import parse_number
 from kinegrove.trainer.data.image_files import find_images
+from kinegrove.trainer.data.paths import absolute
 from kinegrove.trainer.problems import gathering
 
 # Gives None for a file of another kind. Its messages name the file.

@@ -26,10 +26,7 @@ from kinegrove.trainer.data.boxes.files import (
     LABEL_FOLDERS,
     MAX_LABEL_BYTES,
     MAX_LIST_BYTES,
-    absolute,
     children,
-    is_file,
-    is_folder,
     read_lines,
     twins,
 )
@@ -38,6 +35,7 @@ from kinegrove.trainer.data.coco.fields import parse_number
 from kinegrove.trainer.data.coco.masks import Polygons, parse_mask
 from kinegrove.trainer.data.image_files import find_images, image_size
 from kinegrove.trainer.data.locate import locate
+from kinegrove.trainer.data.paths import absolute, is_file, is_folder
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.problems import gathering, quote
 

@@ -16,13 +16,12 @@ from kinegrove.trainer.data.boxes.files import (
     IMAGE_FOLDERS,
     LABEL_FOLDERS,
     MAX_NAMES_BYTES,
-    absolute,
     children,
-    is_file,
     kind_of,
     read_lines,
     twins,
 )
+from kinegrove.trainer.data.paths import absolute, exists, is_file
 from kinegrove.trainer.data.split_folders import TEST, TRAIN, VALIDATION
 from kinegrove.trainer.problems import quote
 
@@ -62,7 +61,7 @@ def follow(entry: str, root: Path, exact: bool = False) -> Path | None:
     parts = PureWindowsPath(entry).parts
     ends = [Path(*parts[n:]) for n in range(max(1, len(parts) - 8), 0 if exact else len(parts))]
     for end in (Path(entry.replace("\\", "/")), *(each for each in ends if str(each).lower() not in IMAGE_FOLDERS)):
-        if os.path.exists(path := os.path.normpath(root / end)):  # noqa: PTH110 (Path's raises on a long name)
+        if exists(path := os.path.normpath(root / end)):
             return Path(path)
     return None
 

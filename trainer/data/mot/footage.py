@@ -9,9 +9,11 @@ from pathlib import Path
 
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.video.reading import VIDEO_SUFFIXES, Frame, read_and_report
+from kinegrove.firmware_runner.video.track import LEAST_RATE, MOST_RATE
 from kinegrove.trainer.data.frame_folders import list_frames, read_numbered
 from kinegrove.trainer.data.manifest import read_text
 from kinegrove.trainer.data.mot.file import has_rows
+from kinegrove.trainer.data.paths import is_file, is_folder
 
 TRUTHS = ("gt/gt.txt", "gt.txt")
 INFO = "seqinfo.ini"
@@ -19,15 +21,15 @@ INFO = "seqinfo.ini"
 
 def _truths(folder: Path) -> list[Path]:
     """Its own, or else those of the sequences in it."""
-    return [folder / name for name in TRUTHS if os.path.isfile(folder / name)] or sorted(folder.glob(f"*/{TRUTHS[0]}"))  # noqa: PTH113
+    return [folder / name for name in TRUTHS if is_file(folder / name)] or sorted(folder.glob(f"*/{TRUTHS[0]}"))
 
 
 def holds_tracks(data: Path) -> bool:
-    if os.path.isdir(data):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+    if is_folder(data):
         return any(map(has_rows, _truths(data)))
     if data.suffix.lower() in VIDEO_SUFFIXES:
         return has_rows(data.with_suffix(".txt"))
-    return data.name == "gt.txt" or (os.path.isfile(data) and (has_rows(data) or _is_zipped(data)))  # noqa: PTH113
+    return data.name == "gt.txt" or (is_file(data) and (has_rows(data) or _is_zipped(data)))
 
 
 def _is_zipped(path: Path) -> bool:
@@ -40,7 +42,7 @@ def _is_zipped(path: Path) -> bool:
 
 
 def find_truth(data: Path) -> Path:
-    if not os.path.isdir(data):  # noqa: PTH112
+    if not is_folder(data):
         if data.suffix.lower() in VIDEO_SUFFIXES:
             raise InputError(f"{data} is a video. Name its MOTChallenge file, such as {data.with_suffix('.txt')}.")
         if data.suffix.lower() == ".zip":
@@ -70,7 +72,7 @@ def find_footage(truth: Path) -> Path:
 
 def read_footage(source: Path, grey: bool, fps: float | None) -> Iterator[Frame]:
     """A video as `run` reads it, or a folder's pictures in the order of their numbers."""
-    if not os.path.isdir(source):  # noqa: PTH112
+    if not is_folder(source):
         return read_and_report(str(source), grey=grey, fps=fps, actions=False)
     # Tracks count the pictures that are there, whatever their names.
     frames = [frame._replace(place=place) for place, frame in enumerate(list_frames(source))]
@@ -94,6 +96,6 @@ def _info(sequence: Path) -> dict[str, str]:
 
 def _rate(pictures: Path) -> float:
     stated = _info(pictures.absolute().parent).get("framerate", "")
-    if not (re.fullmatch(r"\d+(\.\d*)?", stated) and 0.01 <= float(stated) <= 500):
+    if not (re.fullmatch(r"\d+(\.\d*)?", stated) and LEAST_RATE <= float(stated) <= MOST_RATE):
         raise InputError(f"{pictures} holds pictures, and no {INFO} beside it gives a usable frameRate. Give --fps N.")
     return float(stated)

@@ -1,6 +1,5 @@
 """Knows another tool's label file by its content, and reads one or a folder of them."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from kinegrove.edge.errors import InputError
 from kinegrove.trainer.data.manifest import has_header
+from kinegrove.trainer.data.paths import is_file
 from kinegrove.trainer.data.ranges import boris, kinetics, via
 from kinegrove.trainer.data.ranges.elan import read_elan
 from kinegrove.trainer.data.ranges.label_studio import read_label_studio
@@ -68,7 +68,7 @@ FORMATS = (
 def format_of(path: Path) -> Format | None:
     """None for anything else. A CSV file with the columns path and label is our own, whatever others it has."""
     with suppress(OSError, InputError):
-        if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        if is_file(path):
             # Without its zero bytes, UTF-16 is known too, and its reader takes it or says how to save it.
             head = read_start(path, HEAD_BYTES).replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff")
             head = re.sub("\r\n?", "\n", head)

@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from urllib.parse import unquote
 from kinegrove.edge.errors import InputError
 from kinegrove.firmware_runner.video.decoder import Decoder
 from kinegrove.trainer.data.frame_folders import find_recordings
+from kinegrove.trainer.data.paths import absolute, folded, is_file
 from kinegrove.trainer.problems import quote
 
 _LABEL_FOLDER = re.compile(r"annotations?|labels?|exports?|eafs?|csvs?", re.IGNORECASE)
@@ -29,26 +29,22 @@ def spellings(reference: str) -> list[str]:
     return [re.sub("^/+", "/", each.replace("\\", "/")) for each in dict.fromkeys((path, unquote(path)))]
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
-
-
 def _plain(name: str) -> str:
     """As a web server renames an upload."""
-    return re.sub(r"[^-\w.]", "", _folded(name).replace(" ", "_"))
+    return re.sub(r"[^-\w.]", "", folded(name).replace(" ", "_"))
 
 
 def _shared(video: Path, path: str) -> int:
     """How many names the two paths end with."""
     pairs = zip(reversed(video.parts), reversed(PurePosixPath(path).parts), strict=False)
-    return sum(1 for _ in takewhile(lambda pair: _folded(pair[0]) == _folded(pair[1]), pairs))
+    return sum(1 for _ in takewhile(lambda pair: folded(pair[0]) == folded(pair[1]), pairs))
 
 
 class Videos:
     """Those under a folder. One such as annotations/, if it has none, stands for the folder that it is in."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = Path(os.path.normpath(folder.absolute()))
+        self.folder = absolute(folder)
         self._found: dict[tuple[Path, tuple[str, ...]], Path] = {}
         self._claims: dict[Path, tuple[str, bool]] = {}
 
@@ -73,10 +69,10 @@ class Videos:
 
         `former` are names that it had before the tool renamed it, and are tried last.
         """
-        key = beside, _ = Path(os.path.normpath(label_file.absolute().parent)), tuple(paths)
+        key = beside, _ = absolute(label_file.parent), tuple(paths)
         if key not in self._found:
             wanted = [os.path.normpath(beside / path) for path in paths]
-            exact = next((Path(path) for path in wanted if os.path.isfile(path)), None)  # noqa: PTH113
+            exact = next((Path(path) for path in wanted if is_file(path)), None)
             video = exact or self._search(beside, [*paths, *former])
             other, sure = self._claims.setdefault(video, (wanted[0], bool(exact)))
             if other != wanted[0] and not (sure and exact):

@@ -17,6 +17,7 @@ from kinegrove.firmware_runner.video.reading import STILL_SUFFIXES
 from kinegrove.trainer.data.folders import walk_files
 from kinegrove.trainer.data.image_files import find_images
 from kinegrove.trainer.data.labels import case_clashes, check_class_count, parse_name
+from kinegrove.trainer.data.paths import exists, is_file, is_folder
 from kinegrove.trainer.data.pictures import Picture
 from kinegrove.trainer.problems import OverLimit, gathering, quote
 from kinegrove.trainer.tasks.stills.segment.masks import SAVE_AS, read_indices
@@ -58,7 +59,7 @@ class MaskedImages:
 
 def holds_masks(folder: Path) -> bool:
     """Whether `folder` is laid out so. A class folder may be called masks too, but not beside these."""
-    return os.path.isdir(folder / MASKS) and any(os.path.exists(folder / name) for name in (IMAGES, CLASSES))  # noqa: PTH110, PTH112
+    return is_folder(folder / MASKS) and any(exists(folder / name) for name in (IMAGES, CLASSES))
 
 
 def find_masked(paths: Sequence[Path]) -> tuple[MaskedImages, list[str]]:
@@ -84,9 +85,9 @@ def find_masked(paths: Sequence[Path]) -> tuple[MaskedImages, list[str]]:
 
 
 def _check_layout(folder: Path) -> None:
-    parts = {f"{IMAGES}/": os.path.isdir, f"{MASKS}/": os.path.isdir, CLASSES: os.path.isfile}
+    parts = {f"{IMAGES}/": is_folder, f"{MASKS}/": is_folder, CLASSES: is_file}
     if missing := [name for name, is_there in parts.items() if not is_there(folder / name)]:
-        cause = f"no {' or '.join(missing)}" if os.path.isdir(folder) else "not a folder"  # noqa: PTH112
+        cause = f"no {' or '.join(missing)}" if is_folder(folder) else "not a folder"
         raise InputError(
             f"{folder}: {cause}. Give a folder with {IMAGES}/, {MASKS}/ and {CLASSES}, which names a class a line."
         )
