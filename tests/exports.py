@@ -105,7 +105,7 @@ def facts(data):
         [
             (
                 (each.path.stem, each.id, each.size, each.source, each.read().tobytes()),
-                [(own.dtype, own.tolist()) for own in (each.boxes, each.labels, each.crowd, each.areas)],
+                [(own.dtype, own.tolist()) for own in (each.boxes, each.labels, each.crowd)],
                 [mask and mask.rle(each.size[::-1]) for mask in each.masks],
             )
             for each in data.pictures

@@ -50,4 +50,4 @@ def make_picture(people, path=Path("people.png"), size=(640, 480), crowd=()):
     joints = np.array(list(map(whole, people)), np.float32)
     keypoints = np.dstack([np.nan_to_num(joints), np.isfinite(joints[..., 0])])
     boxes, numbers = np.hstack([np.nanmin(joints, axis=1), np.nanmax(joints, axis=1)]), np.arange(len(joints))
-    return Picture(path, path.name, size, boxes, 0 * numbers, np.isin(numbers, crowd), np.ones(len(joints)), keypoints)
+    return Picture(path, path.name, size, boxes, 0 * numbers, np.isin(numbers, crowd), keypoints)

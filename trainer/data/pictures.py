@@ -33,7 +33,6 @@ class Picture:
     boxes: NDArray[np.float32]  # (n, 4): left, top, right, bottom. They may reach past the image.
     labels: NDArray[np.intp]  # Indices into Dataset.classes.
     crowd: NDArray[np.bool_]  # Regions that are neither objects nor background.
-    areas: NDArray[np.float32]
     keypoints: NDArray[np.float32] | None = None  # (n, 14, 3): x, y, and 1 if labelled.
     sticks: NDArray[np.float32] | None = None  # (n, 6, 2, 2), if every person has them.
     source: int = 0  # The number of its file or folder of labels, among those read together.
@@ -44,8 +43,8 @@ class Picture:
 
     @classmethod
     def unlabelled(cls, path: Path, id: int | str, group: str = "") -> Self:
-        boxes, areas = np.zeros((0, 4), np.float32), np.zeros(0, np.float32)
-        return cls(path, id, None, boxes, np.zeros(0, np.intp), np.zeros(0, bool), areas, named_group=group)
+        boxes = np.zeros((0, 4), np.float32)
+        return cls(path, id, None, boxes, np.zeros(0, np.intp), np.zeros(0, bool), named_group=group)
 
     @property
     def group(self) -> str:

@@ -26,7 +26,7 @@ R = TypeVar("R")
 
 MOST_BYTES = 4 << 30  # Kept between runs.
 LEAST_FREE = 1 << 30  # On the disk, or nothing is added.
-OWN_NAMES = r"[0-9a-f]{40}|tmp[a-z0-9_]{8}"  # Entries, and the drafts that 0.1.0 left behind.
+OWN_NAMES = r"[0-9a-f]{40}"
 PACKAGES = ("edge", "export", "firmware_runner", "trainer")
 
 

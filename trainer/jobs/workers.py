@@ -1,8 +1,4 @@
-"""Runs independent jobs on several cores or a cluster, behind a progress bar.
-
-Each job has its own seed, and BLAS on one thread, so results do not depend on `--jobs`. A job must pickle, and change
-nothing that it is given, since it may run on a cluster.
-"""
+"""Runs independent jobs on several cores or a cluster, behind a progress bar."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -30,7 +26,8 @@ class Workers:
     """Jobs run in threads: decoding, kernels and BLAS all release the GIL, and threads start at no cost.
 
     A job takes its own seed and changes nothing that it is given, and results keep their order. So neither the number
-    of threads nor a `cluster` changes anything. Jobs that share much memory, or write to it, go to `here()`.
+    of threads nor a `cluster` changes anything. A job must pickle. Those that share much memory, or write to it, go to
+    `here()`.
     """
 
     jobs: int

@@ -32,7 +32,6 @@ class Object(NamedTuple):
     category: Category
     box: Box
     crowd: bool
-    area: float
     joints: NDArray[np.float32] | None = None
     sticks: list[float] | None = None
     mask: Mask | None = None
@@ -100,7 +99,7 @@ def boxed(category: Category, box: Box, crowd: bool, picture: Picture | None) ->
             f"the box lies outside {quote(picture.path.name)}, stated as {size[0]}x{size[1]}. "
             "Correct the box, or the image's width and height."
         )
-    return Object(category, box, crowd, (box[2] - box[0]) * (box[3] - box[1]))
+    return Object(category, box, crowd)
 
 
 def check_in_pixels(source: Path, entries: Sequence[Entry], problems: list[str]) -> None:

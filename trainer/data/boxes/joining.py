@@ -70,7 +70,6 @@ def _labelled(entry: Entry, labels: dict[str, int], need: Need, masks: bool) -> 
         boxes=np.array([each.box for each in objects], np.float32).reshape(-1, 4),
         labels=np.array([labels[each.category.name] for each in objects], np.intp),
         crowd=np.array([each.crowd for each in objects], bool),
-        areas=np.array([each.area for each in objects], np.float32),
         keypoints=np.array(joints, np.float32).reshape(-1, len(WHOLE_BODY.joints), 3) if need == "keypoints" else None,
         sticks=np.array(sticks, np.float32).reshape(-1, 6, 2, 2) if sticks and all(sticks) else None,
         masks=tuple(each.mask for each in objects) if masks else (),

@@ -25,7 +25,6 @@ from kinegrove.trainer.data.boxes.entries import (
     upright_box,
 )
 from kinegrove.trainer.data.coco.fields import (
-    MAX_COORDINATE,
     Box,
     has_area,
     load_json,
@@ -185,7 +184,7 @@ def _upright(row: dict[str, Any], origin: str) -> dict[str, Any]:
         low, high = mask.extent()
         return row | {"bbox": [*low.tolist(), *(high - low).tolist()]}
     left, top, right, bottom = upright_box(box, degrees)
-    return row | {"bbox": [left, top, right - left, bottom - top], "area": None, "segmentation": None}
+    return row | {"bbox": [left, top, right - left, bottom - top], "segmentation": None}
 
 
 def _read_object(row: dict[str, Any], category: Category, picture: Picture | None) -> Object | None:
@@ -199,8 +198,7 @@ def _read_object(row: dict[str, Any], category: Category, picture: Picture | Non
     box = _outline(row) if row.get("bbox") in _NO_BOX else parse_box(row["bbox"])
     if not (found := boxed(category, box, crowd, picture)):
         return None
-    area = parse_number(row.get("area") or 0, "area", limit=MAX_COORDINATE**2)
-    return found._replace(area=area if area > 0 else found.area, joints=joints, sticks=sticks)
+    return found._replace(joints=joints, sticks=sticks)
 
 
 def _read_mask(row: dict[str, Any], box: Box, picture: Picture, origin: str) -> Mask | None:

@@ -21,7 +21,7 @@ export class Training {
   status = {};
   #dialog = byId("training");
 
-  // `on` has change, error and show, which opens a video at a time.
+  // `on` has change, and show, which opens a video at a time.
   constructor(on) {
     this.on = on;
     const start = () => this.#follow(post("/training"));

@@ -133,7 +133,7 @@ def fit_level(
     _score_held_out(skeleton, stage, patches, forests, views, workers)
     workers.say(f"{workers.prefix}Learning the weights")
     training = [view for view in views if view.group % HELD_OUT] or views
-    weights = fit_weights(distances, training, 0.0, Workspace(skeleton, MAX_STATES, 1), rng)
+    weights = fit_weights(distances, training, Workspace(skeleton, MAX_STATES, 1), rng)
     held_out = [views[number] for number in rng.permutation(len(views)) if not views[number].group % HELD_OUT]
     alphas = set_alphas(weights, distances, held_out[:MOST_HELD_OUT], recipe.keep, workers)
     links, limits = weights.tables(), [np.array(each, np.int32)[list(skeleton.kind)] for each in (alphas, stage.caps)]

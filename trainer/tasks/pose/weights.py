@@ -151,9 +151,9 @@ class Weights:
 
 
 def fit_weights(
-    distances: PartDistances, views: Sequence[View], alpha: float, workspace: Workspace, rng: np.random.Generator
+    distances: PartDistances, views: Sequence[View], workspace: Workspace, rng: np.random.Generator
 ) -> Weights:
-    """The mean of the second half of the steps. A view whose true pose is already lost teaches nothing."""
+    """The mean of the second half of the steps, at alpha 0. A view whose true pose is already lost teaches nothing."""
     weights, steps = Weights(distances.skeleton, distances.space, views), min(STEPS, 2 * len(views))
     late = []
     for step, number in enumerate(np.resize(rng.permutation(len(views)), steps).tolist()):
@@ -161,7 +161,7 @@ def fit_weights(
         lost = np.array([own.min(initial=np.inf) > distances.wrong for own in errors])
         if not (lost & ~np.array(distances.skeleton.optional)).any():
             errors = [own * np.nan if gone else own for own, gone in zip(errors, lost, strict=True)]
-            direction = weights.subgradient(views[number], errors, distances.right / 2, alpha, workspace)[1]
+            direction = weights.subgradient(views[number], errors, distances.right / 2, 0, workspace)[1]
             direction[: weights.kinds] *= 0.1
             weights.vector = weights.vector + RATE * (direction - DECAY * weights.vector)
         if 2 * step >= steps - 1:

@@ -66,7 +66,6 @@ def test_boxes_are_read_as_given_or_outlined(folder):
     assert picture.boxes.tolist() == [[-2, 4, 8, 44], [1, 2, 9, 12], [2, 5, 7, 8], [1, 1, 3, 3]]
     assert picture.labels.tolist() == [0, 1, 0, 0]
     assert picture.crowd.tolist() == [False, False, True, False]
-    assert picture.areas.tolist() == [99, 80, 15, 4]
     assert picture.keypoints is None
 
 
@@ -171,7 +170,7 @@ def test_any_changed_value_is_refused_or_read(folder, data, value, need):
     assert len(set(found.category_ids)) == len(set(found.classes)) == len(found.classes)
     for picture in found.pictures:
         assert (picture.boxes[:, :2] < picture.boxes[:, 2:]).all() and (picture.labels < len(found.classes)).all()
-        arrays = (picture.boxes, picture.areas, picture.keypoints, picture.sticks)
+        arrays = (picture.boxes, picture.keypoints, picture.sticks)
         assert all(len(each) == len(picture.labels) and np.isfinite(each).all() for each in arrays if each is not None)
 
 
@@ -190,19 +189,19 @@ def test_files_as_users_bring_them(real_data, need):
 
 
 @pytest.mark.parametrize(
-    ("degrees", "segmentation", "box", "area"),
+    ("degrees", "segmentation", "box"),
     [
-        (0, [], [16, 5, 24, 25], 160),
-        (90.0, [], [10, 11, 30, 19], 160),
-        ("270", [[16, 5, 24, 5, 24, 25, 16, 25]], [10, 11, 30, 19], 160),
-        (135, [], [10.1, 5.1, 29.9, 24.9], 392),
-        (90, [[10, 15, 20, 11, 30, 15, 20, 19]], [10, 11, 30, 19], 160),
+        (0, [], [16, 5, 24, 25]),
+        (90.0, [], [10, 11, 30, 19]),
+        ("270", [[16, 5, 24, 5, 24, 25, 16, 25]], [10, 11, 30, 19]),
+        (135, [], [10.1, 5.1, 29.9, 24.9]),
+        (90, [[10, 15, 20, 11, 30, 15, 20, 19]], [10, 11, 30, 19]),
     ],
 )
-def test_a_turned_box_gives_the_upright_one_round_it(folder, degrees, segmentation, box, area):
+def test_a_turned_box_gives_the_upright_one_round_it(folder, degrees, segmentation, box):
     turned = note(bbox=[16, 5, 8, 20], area=160, segmentation=segmentation, attributes={"rotation": degrees})
     (picture,) = read_coco([write(folder, {**sample(), "annotations": [turned]})], masks=True).pictures
-    assert [*picture.boxes[0], picture.areas[0]] == pytest.approx([*box, area], abs=0.01)
+    assert picture.boxes[0] == pytest.approx(box, abs=0.01)
     assert picture.masked.tolist() == [segmentation == [[10, 15, 20, 11, 30, 15, 20, 19]]]
 
 

@@ -15,7 +15,6 @@ PICTURE = replace(
     boxes=np.float32([A, B, CROWD]),
     labels=np.zeros(3, np.intp),
     crowd=np.array([False, False, True]),
-    areas=np.float32([100, 100, 1600]),
 )
 DATA = Dataset(["cat", "dog"], [0, 7], [PICTURE, Picture.unlabelled(Path("b.png"), "b")])
 

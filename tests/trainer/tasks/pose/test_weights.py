@@ -110,7 +110,7 @@ def test_the_steps_lower_the_loss_on_other_views(monkeypatch):
     rng, distances, workspace = np.random.default_rng(0), make_distances(SPACES[1]), Workspace(UPPER_BODY, 6, 1)
     teaching, others = ([make_view(rng, distances, 6) for _ in range(count)] for count in (100, 40))
     before = mean_loss(Weights(distances.skeleton, distances.space, teaching), distances, others, workspace)
-    assert mean_loss(fit_weights(distances, teaching, 0, workspace, rng), distances, others, workspace) < before
+    assert mean_loss(fit_weights(distances, teaching, workspace, rng), distances, others, workspace) < before
 
 
 def test_views_whose_true_pose_is_lost_teach_nothing():
@@ -119,7 +119,7 @@ def test_views_whose_true_pose_is_lost_teach_nothing():
     for view in views:
         view.joints = view.joints + 2
     assert np.allclose(
-        fit_weights(distances, views, 0, Workspace(distances.skeleton, 3, 1), rng).vector,
+        fit_weights(distances, views, Workspace(distances.skeleton, 3, 1), rng).vector,
         Weights(distances.skeleton, distances.space, views).vector,
     )
 
@@ -129,7 +129,7 @@ def test_unlabelled_joints_leave_the_weights_finite():
     views = [make_view(rng, distances, 3) for _ in range(6)]
     for view, missing in zip(views, (WRISTS, slice(10, 12), slice(12, 14), slice(10, 14)), strict=False):
         view.joints[missing] = np.nan
-    assert np.isfinite(fit_weights(distances, views, 0, Workspace(distances.skeleton, 3, 1), rng).vector).all()
+    assert np.isfinite(fit_weights(distances, views, Workspace(distances.skeleton, 3, 1), rng).vector).all()
 
 
 @pytest.mark.parametrize("space", SPACES, ids=str)
