@@ -1,6 +1,5 @@
 """Photos with their labels, and passes over many of them."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from kinegrove.trainer.data.coco.masks import Mask, Runs, size_fault
 from kinegrove.trainer.data.image_files import find_images, read_image
 from kinegrove.trainer.data.perceptual_hash import PictureHash
 from kinegrove.trainer.jobs.cache import file_digest
-from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.jobs.workers import Workers, per_thread
 from kinegrove.trainer.problems import refuse
 
 R = TypeVar("R")
@@ -126,11 +125,7 @@ def map_pyramids(
     workers: Workers,
 ) -> list[R]:
     """Run `job` on every picture. Each thread calls `make` once, for a task with buffers of its own."""
-    local = threading.local()
-
-    def attempt(picture: Picture, image: NDArray[np.uint8]) -> R:
-        if not hasattr(local, "task"):
-            local.task = make()
-        return job(picture, Pyramid(image.shape).load(image), local.task)
-
-    return map_pictures(stage, attempt, pictures, workers)
+    task = per_thread(make)
+    return map_pictures(
+        stage, lambda each, image: job(each, Pyramid(image.shape).load(image), task()), pictures, workers
+    )

@@ -1,8 +1,10 @@
 """Runs independent jobs on several cores or a cluster, behind a progress bar."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, TypeVar
 
 import joblib
@@ -92,6 +94,12 @@ class Workers:
     def say_cached(self, cached: Sequence[bool], unit: str) -> None:
         if any(cached):
             self.say(f"The features of {sum(cached):,} of {len(cached):,} {unit} were in the cache.")
+
+
+def per_thread(make: Callable[[], T]) -> Callable[[], T]:
+    """Gives each thread a `make()` of its own, made when it first asks."""
+    made = cache(lambda thread: make())
+    return lambda: made(threading.get_ident())
 
 
 @contextmanager

@@ -15,12 +15,12 @@ from kinegrove.trainer.data.image_files import read_image
 from kinegrove.trainer.review import frames, guard
 from kinegrove.trainer.review.decisions import Decisions
 from kinegrove.trainer.review.evidence import Box, Raised, drawn, evidence
-from kinegrove.trainer.review.label_file import Stale
 from kinegrove.trainer.review.library import Item, Library
 from kinegrove.trainer.review.model import Model
 from kinegrove.trainer.review.playback import ENCODERS, SECONDS, Footage, segment
 from kinegrove.trainer.review.timeline import MOST_SECONDS, Timeline
 from kinegrove.trainer.review.training_job import TrainingJob
+from kinegrove.trainer.review.undo import Stale
 
 MOST_BODY_BYTES = 2 << 20
 TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}  # Windows' own table is often wrong.

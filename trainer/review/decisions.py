@@ -1,17 +1,16 @@
 """What the user decides, as changes to label files that can be undone."""
 
 import math
-import secrets
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.results import BACKGROUND
-from kinegrove.trainer.review.label_file import UNDOS, LabelFile, Range, Stale
+from kinegrove.trainer.review.label_file import LabelFile, Range
 from kinegrove.trainer.review.library import Item
+from kinegrove.trainer.review.undo import Stale, Undos
 from kinegrove.trainer.tasks.action.dataset import MIN_GAP_SECONDS, VERDICTS
 from kinegrove.trainer.tasks.action.sources import parse_action
 
@@ -26,7 +25,7 @@ class Decisions:
         self._classes = dict.fromkeys(name for name in classes if name != BACKGROUND)
         self._known = set(self._classes)
         self._files: dict[Path, LabelFile] = {}
-        self._undos: OrderedDict[str, tuple[LabelFile, Item, list[Range], list[Range]]] = OrderedDict()
+        self._undos = Undos[tuple[LabelFile, Item, list[Range], list[Range]]]()
         self._lock = threading.RLock()
 
     def ranges(self, items: Iterable[Item]) -> dict[str, list[dict[str, Any]]]:
@@ -75,9 +74,7 @@ class Decisions:
                         removed.append(row)
                         added += (file.make(item.video, own, row) for own in _remains(row, lone))
                 file.change(removed, added)
-            self._undos[token := secrets.token_hex(8)] = file, item, removed, added
-            if len(self._undos) > UNDOS:
-                self._undos.popitem(last=False)
+            token = self._undos.add((file, item, removed, added))
             return token, lone.id if lone else None
 
     def undo(self, token: str) -> Item:

@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-import secrets
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 from kinegrove.edge.errors import InputError
 from kinegrove.trainer.data.boxes.geometry import overlaps
 from kinegrove.trainer.data.coco.labelled_frames import Coco, add_annotation, changing, read_labelled
-from kinegrove.trainer.review.label_file import UNDOS, Stale
+from kinegrove.trainer.review.undo import Stale, Undos
 
 SAME_PLACE = 0.7  # The overlap of a box with its like in another frame.
 
@@ -102,7 +101,7 @@ def _alike(coco: Coco, one: Json) -> list[Json]:
 
 class Corrections:
     def __init__(self) -> None:
-        self._undos: OrderedDict[str, tuple[Still, list[Json], set[str], bool]] = OrderedDict()
+        self._undos = Undos[tuple[Still, list[Json], set[str], bool]]()
 
     def change(self, still: Still, remove: str, add: Any, everywhere: bool, checked: bool) -> Json:
         """Removes the box with that id, or `everywhere` its likes too, and adds one. Gives a token for `undo`, how
@@ -123,9 +122,7 @@ class Corrections:
             added, before = {_key(coco["annotations"][-1])} if add is not None else set(), bool(image.get("checked"))
             if checked:
                 image["checked"] = True
-        self._undos[token := secrets.token_hex(8)] = still, removed, added, before
-        if len(self._undos) > UNDOS:
-            self._undos.popitem(last=False)
+        token = self._undos.add((still, removed, added, before))
         return {"undo": token, "removed": len(removed), "added": min(added, default=None)}
 
     def undo(self, token: str) -> Still | None:

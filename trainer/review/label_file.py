@@ -18,21 +18,12 @@ from kinegrove.trainer.data.locate import locate
 from kinegrove.trainer.data.manifest import Manifest, Row, read_manifest, split_manifest
 from kinegrove.trainer.jobs.claims import claimed
 from kinegrove.trainer.problems import refuse
+from kinegrove.trainer.review.undo import Stale
 from kinegrove.trainer.tasks.action.dataset import COLUMNS, FORMULA, Clip, parse_rows
 
 NAME = "labels.csv"
 HEADER = "path", "label", "start", "end", "xyxy", "verdict", "clip"
-UNDOS = 1000  # The changes that a server remembers.
 REQUIRED, OPTIONAL = COLUMNS[0], (*COLUMNS[1], "clip")
-
-
-class Stale(InputError):
-    """The page asks to change something that has changed since it looked."""
-
-    def __init__(
-        self, message: str = "That label has been changed in another tab or program, and now stands as shown."
-    ) -> None:
-        super().__init__(message)
 
 
 @dataclass(frozen=True)

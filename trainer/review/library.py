@@ -40,7 +40,7 @@ class Item:
 
     def label_file(self) -> Path:
         """Where a new label goes. A clip's stays beside it, where the runner looks before it deletes one."""
-        nearest, *_, farthest = *self.label_files, self.label_files[-1]
+        nearest, farthest = self.label_files[0], self.label_files[-1]
         return nearest if self.record else next(filter(Path.exists, self.label_files), farthest)
 
 

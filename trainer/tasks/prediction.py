@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +23,7 @@ from kinegrove.trainer.data.boxes.dataset import pictures_to_predict
 from kinegrove.trainer.data.paths import absolute, real
 from kinegrove.trainer.data.pictures import Picture, map_pictures
 from kinegrove.trainer.data.result_images import ResultImages, is_result
-from kinegrove.trainer.jobs.workers import Workers
+from kinegrove.trainer.jobs.workers import Workers, per_thread
 
 COCO_START, COCO_END = rb'\[(\]\n\Z|{"image_id": .*?, "category_id": )', rb', "file_name": "([^"\\]|\\.)*"}\]\n\Z'
 
@@ -72,13 +71,10 @@ class Prediction:
     ) -> None:
         """Saves any overlays, of all pictures or in the given `boxes` alone. Each thread calls `make` once."""
         if overlays := self._overlays:
-            local = threading.local()
+            runner = per_thread(make)
 
             def draw(picture: Picture, image: NDArray[np.uint8]) -> None:
-                local.runner = getattr(local, "runner", None) or make()
-                result = local.runner.still(
-                    Pyramid(image.shape).load(image), *([boxes[picture][:, :4]] if boxes else [])
-                )
+                result = runner().still(Pyramid(image.shape).load(image), *([boxes[picture][:, :4]] if boxes else []))
                 draw_results(image, [result], lambda x, y: (round(x), round(y)))
                 overlays.save(picture, image)
 

@@ -56,12 +56,17 @@ class Trainer(Generic[M]):
     predict: Callable[[M, Prediction, Scoring, Workers], None] | None = None
 
 
+def refuse_unused(options: Training | Scoring, used: Sequence[str], purpose: str) -> None:
+    for each in fields(options):
+        if each.name not in used and getattr(options, each.name) != each.default:
+            raise InputError(f"--{each.name.replace('_', '-')} has no meaning for {purpose}. Leave it out.")
+
+
 def trainer_of(task: str, options: Training | Scoring | None = None) -> Trainer[Any]:
     """Refuses a task that does not exist, and `options` that it would ignore."""
     if task not in TASKS:
         raise InputError(f"There is no task {task!r}. Choose from: {', '.join(TASKS)}.")
     trainer: Trainer[Any] = import_module(f"{__package__}.{TASKS[task].trainer}.commands").TRAINER
-    for each in fields(options) if options else ():
-        if each.name not in ("config", "seed", *trainer.options) and getattr(options, each.name) != each.default:
-            raise InputError(f"--{each.name.replace('_', '-')} has no meaning for the task {task}. Leave it out.")
+    if options:
+        refuse_unused(options, ("config", "seed", *trainer.options), f"the task {task}")
     return trainer

@@ -21,8 +21,8 @@ from kinegrove.trainer.data.boxes.entries import (
     named_category,
 )
 from kinegrove.trainer.data.boxes.files import Photos, no_image
-from kinegrove.trainer.data.boxes.sidecars import read_sidecars, stated_size
-from kinegrove.trainer.data.coco.fields import Box, load_json, noting, parse_numbers, show
+from kinegrove.trainer.data.boxes.sidecars import read_sidecars
+from kinegrove.trainer.data.coco.fields import Box, load_json, noting, parse_numbers, show, stated_size
 from kinegrove.trainer.data.coco.masks import Mask, Rle, parse_mask, patch_rle, rle_union
 from kinegrove.trainer.data.image_files import decode_image, image_size
 from kinegrove.trainer.data.pictures import Picture, check_size

@@ -5,19 +5,12 @@ from pathlib import Path
 
 from kinegrove.trainer.data.boxes.entries import Entry, Listing, Reading, check_count, check_in_pixels, numbered
 from kinegrove.trainer.data.boxes.files import IMAGE_FOLDERS, LABEL_FOLDERS, Photos, children, twins
-from kinegrove.trainer.data.coco.fields import parse_number
 from kinegrove.trainer.data.image_files import find_images
 from kinegrove.trainer.data.paths import absolute
 from kinegrove.trainer.problems import gathering
 
 # Gives None for a file of another kind. Its messages name the file.
 ReadOne = Callable[[Path, Photos, Reading], Entry | None]
-
-
-def stated_size(**sides: object) -> tuple[int, int] | None:
-    """Tools that do not know the size write 0, or nothing."""
-    width, height = (round(parse_number(value or 0, key)) for key, value in sides.items())
-    return (width, height) if width > 0 and height > 0 else None
 
 
 def _images(folder: Path, reading: Reading) -> list[Path]:

@@ -24,8 +24,8 @@ from kinegrove.trainer.data.boxes.files import (
     read_bytes,
     read_lines,
 )
-from kinegrove.trainer.data.boxes.sidecars import read_sidecars, stated_size
-from kinegrove.trainer.data.coco.fields import parse_number, show
+from kinegrove.trainer.data.boxes.sidecars import read_sidecars
+from kinegrove.trainer.data.coco.fields import parse_number, show, stated_size
 from kinegrove.trainer.data.coco.masks import parse_mask
 from kinegrove.trainer.data.image_files import image_size
 from kinegrove.trainer.data.locate import locate

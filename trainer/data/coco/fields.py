@@ -77,6 +77,12 @@ def parse_number(value: Any, key: str, verb: str = "is", limit: float = MAX_COOR
     return number
 
 
+def stated_size(**sides: object) -> tuple[int, int] | None:
+    """Tools that do not know the size write 0, or nothing."""
+    width, height = (round(parse_number(value or 0, key)) for key, value in sides.items())
+    return (width, height) if width > 0 and height > 0 else None
+
+
 def parse_box(values: Any) -> Box:
     """Corners from COCO's x, y, width and height."""
     x, y, width, height = parse_numbers(values, "bbox", 4)

@@ -36,6 +36,7 @@ from kinegrove.trainer.data.coco.fields import (
     parse_numbers,
     row_name,
     show,
+    stated_size,
 )
 from kinegrove.trainer.data.coco.keypoints import KeypointNames
 from kinegrove.trainer.data.coco.masks import Mask, parse_mask, size_fault
@@ -145,9 +146,7 @@ def _read_picture(row: dict[str, Any], beside: Path, root: Path | None, names: C
     name = row.get("file_name")
     if not isinstance(name, str) or not name:
         raise InputError(f"file_name is {show(name)}. Give the image's path.")
-    # Tools that do not know the size write 0, or nothing.
-    width, height = (round(parse_number(row.get(key) or 0, key)) for key in ("width", "height"))
-    size = (width, height) if width > 0 and height > 0 else None
+    size = stated_size(width=row.get("width"), height=row.get("height"))
     places = [(name, root), (name, beside)] if root else [(name, beside)]
     if root and names[_bare(name)] == 1:  # Labelling servers write the folders that they had.
         places.append((_bare(name), root))

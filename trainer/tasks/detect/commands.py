@@ -84,9 +84,8 @@ def predict(model: DetectorModel, job: Prediction, options: Scoring, workers: Wo
 
     rows = [row for own in map_pictures("Detecting", results, job.pictures, workers) for row in own]
     save(json.dumps(rows).encode(), len(rows))
-    job.draw(
-        lambda: DetectorRunner(model, options.min_height), workers
-    )  # Unlike the results, at the model's threshold.
+    # Unlike the results, at the model's threshold.
+    job.draw(lambda: DetectorRunner(model, options.min_height), workers)
 
 
 def _true_box_overlaps(

@@ -1,14 +1,12 @@
 """What `eval` does for labelled tracks: runs the detector on their video as `run` does, and scores its ids."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kinegrove.edge.bundle.models import Bundle
-from kinegrove.edge.errors import InputError
 from kinegrove.edge.pipeline import Pipeline
 from kinegrove.edge.results import Detections, Result
 from kinegrove.edge.tasks import DETECTOR
@@ -16,7 +14,7 @@ from kinegrove.trainer.data.mot.file import Truth, read_truth
 from kinegrove.trainer.data.mot.footage import find_footage, find_truth, read_footage
 from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.tasks.detect.track_accuracy import Found, TrackScorer
-from kinegrove.trainer.tasks.trainer import Scoring
+from kinegrove.trainer.tasks.trainer import Scoring, refuse_unused
 
 MOST_OUTSIDE = 0.05  # The share of labelled boxes that may miss the picture before its size is in doubt.
 
@@ -24,9 +22,7 @@ MOST_OUTSIDE = 0.05  # The share of labelled boxes that may miss the picture bef
 def evaluate_tracks(
     bundle: Bundle, data: Path, video: Path | None, options: Scoring, workers: Workers
 ) -> dict[str, Any]:
-    for each in fields(options):
-        if each.name not in ("fps", *DETECTOR.options) and getattr(options, each.name) != each.default:
-            raise InputError(f"--{each.name.replace('_', '-')} has no meaning for tracks. Leave it out.")
+    refuse_unused(options, ("fps", *DETECTOR.options), "tracks")
     pipeline = Pipeline(bundle, [DETECTOR.name], options=options)
     truth = read_truth(find_truth(data))
     scorer = TrackScorer(truth, bundle.model(DETECTOR).classes, workers.say)
