@@ -46,9 +46,7 @@ def _is_ours(coco: Any) -> bool:
             and all_have("categories", id=int, name=str)
             and all_have("images", id=int, file_name=str, width=int, height=int)
             and all_have("annotations", id=int, image_id=int, category_id=int, bbox=list)
-            and all(
-                list(map(type, each["bbox"])).count(str) == 0 and len(each["bbox"]) == 4 for each in coco["annotations"]
-            )
+            and all([type(side) in (int, float) for side in each["bbox"]] == [True] * 4 for each in coco["annotations"])
         )
     except (AttributeError, KeyError, TypeError):
         return False
