@@ -27,7 +27,8 @@ class LowresDecoder:
     """Stands beside the decoder of one `track`."""
 
     def __init__(self, track: Track, grain: Grain) -> None:
-        self._track, self._grain, self._wait = track, grain, 0
+        self._track, self._grain = track, grain
+        self._wait = 1  # The first picture tells which way is up, and only the track's own decoder knows.
         self._codec: av.VideoCodecContext | None = None
         self._works, self._begun = track.codec.name == "mjpeg" and track.aspect in (None, 0, 1), False
 

@@ -47,6 +47,12 @@ def test_a_coarse_live_frame_still_has_a_sharp_picture_in_colour(tmp_path):
     source.close()
 
 
+def test_a_turned_stream_stays_upright_if_no_detail_is_wanted_from_its_start(tmp_path):
+    turned = lambda _, stream: stream.set_display_rotation(90)  # noqa: E731
+    images = played(write_video(tmp_path / "a.mov", [ground()] * 3, prepare=turned, **MJPEG), [4] * 3)
+    assert [each.shape for each in images] == [(160, 120)] * 3 and is_coarse(images[-1])
+
+
 @pytest.mark.parametrize(
     ("size", "height", "grain"), [((720, 1280), 300, 4), ((720, 1280), 70, 1), ((480, 640), 300, 1)]
 )
