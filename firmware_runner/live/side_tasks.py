@@ -11,6 +11,9 @@ from kinegrove.edge.results import Result
 from kinegrove.firmware_runner.telemetry.stages import StageTimer
 
 STUCK_SECONDS = 60.0  # For one frame.
+# Frames that were held back come in a burst, and would all find the tasks busy. So while they are, video may go by only
+# so many times as fast as it was filmed, though no frame waits for more than so many seconds.
+FASTEST, LONGEST_WAIT = 2, 0.25
 
 
 class SideTasks:
@@ -20,7 +23,7 @@ class SideTasks:
         self._pipeline, self._own, self._timer = pipeline, own, timer
         self._thread = ThreadPoolExecutor(1)
         self._job: Future[list[Result]] | None = None
-        self._began = 0.0
+        self._began = self._time = 0.0
 
     @property
     def busy(self) -> bool:
@@ -32,6 +35,11 @@ class SideTasks:
 
     def start(self, image: NDArray[np.uint8], times: list[float]) -> None:
         self._job, self._began = self._thread.submit(self._work, image, times), monotonic()
+        self._time = times[-1]
+
+    def owed(self, time: float) -> float:
+        """The seconds for which the frame at `time` should wait for the one in hand. 0 for frames that come in time."""
+        return min(max((time - self._time) / FASTEST - (monotonic() - self._began), 0.0), LONGEST_WAIT)
 
     def collect(self, timeout: float) -> list[Result]:
         """The results of the frame in hand, if they are ready within `timeout` seconds."""

@@ -25,7 +25,6 @@ STILL_FPS = 1  # For all but actions. Just often enough to keep tracks; it catch
 RUN_UP_SECONDS = 1.25  # Of stillness, replayed on waking: over what a first result needs, and under a gap.
 DOZE_SECONDS = 5.0  # Without change.
 EARLY = 0.02  # Seconds, since frames seldom fall on the beat.
-GLANCE_WAIT = 0.1  # Seconds. Frames that were held back come in a burst, and must not find the side tasks busy.
 
 InColour = Callable[[], NDArray[np.uint8]]
 
@@ -97,11 +96,11 @@ class Watcher:
             self._change.look(image, time)
         still = time - self._moved_at > SETTLE_SECONDS
         self._timer.lap("stillness")
-        results = self.collect(GLANCE_WAIT if still and self.busy else 0.0)
+        results = self.collect(self._side.owed(time) if self._side else 0.0)
         wanted = self._per_frame is not None and (not still or self._glances.admits(time))
         if wanted and self.busy:
             self.dropped, wanted = self.dropped + 1, False
-        colour, times = image, self._glance_times(time, still) if wanted else []
+        colour, times = image, self._glance_times(time) if wanted else []
         if wanted and in_colour and image.ndim == 2:
             colour = in_colour()
             self._timer.lap("decode")
@@ -155,10 +154,10 @@ class Watcher:
     def _moved_at(self) -> float:
         return max(self._change.changed_at, self._acted_at)
 
-    def _glance_times(self, time: float, still: bool) -> list[float]:
-        """A still frame also stands for those that were passed over, so that tracks see no gap."""
+    def _glance_times(self, time: float) -> list[float]:
+        """A frame after a still one also stands for those that were passed over, so that tracks see no gap."""
         last, self._glanced = self._glanced, time
-        bridged = still and self.still and LONGEST_GAP < time - last <= 2 * LONGEST_GAP
+        bridged = self.still and LONGEST_GAP < time - last <= 2 * LONGEST_GAP
         return [(last + time) / 2, time] if bridged else [time]
 
     def _in_order(self, results: list[Result]) -> list[Result]:

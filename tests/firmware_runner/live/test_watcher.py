@@ -1,5 +1,6 @@
 import threading
 from dataclasses import replace
+from time import sleep
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 from kinegrove.edge.pipeline import Pipeline
 from kinegrove.edge.results import ActionResult, Actor, Detections, Event, ImageResult
+from kinegrove.firmware_runner.live.side_tasks import SideTasks
 from kinegrove.firmware_runner.live.watcher import Watcher
 from kinegrove.firmware_runner.sinks.steady.scene import SteadyScene
 from kinegrove.firmware_runner.telemetry.stages import StageTimer
@@ -79,6 +81,13 @@ def test_actions_see_every_frame_while_detection_is_held_up(both, monkeypatch):
     watcher.close()
     assert of(ActionResult | Event, results) == expected
     assert ([each.time for each in of(Detections, results)], watcher.dropped) == ([0], 74)
+
+
+def test_slow_detection_still_sees_a_second_of_frames_that_come_at_once(both, monkeypatch):
+    work = SideTasks._work
+    monkeypatch.setattr(SideTasks, "_work", lambda *given: sleep(0.1) or work(*given))
+    results, _ = watch(Watcher(both, ("action", "detector"), StageTimer()), MOVING[:28])
+    assert len(of(Detections, results)) >= 3
 
 
 class Doorman:
