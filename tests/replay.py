@@ -14,10 +14,10 @@ class Replay(Link):
 
     def __init__(self, *paths, rate=10, edit=lambda packet: packet):
         super().__init__("camera")
-        self._paths, self._edit = list(paths), edit
-        self._times = count(time.monotonic() + 60, 1 / rate)
+        self._paths, self._edit, self._rate, self._times = list(paths), edit, rate, None
 
     def read(self):
+        self._times = self._times or count(time.monotonic() + 60, 1 / self._rate)  # Kernels are compiled by now.
         with open_container(f"file:{self._paths.pop(0)}") as container:
             connection, self.finite = Connection(container, self.name), not self._paths
             for packet in read_packets(container, 0):

@@ -44,6 +44,12 @@ class Backlog:
             self._changed.notify_all()
             return self._pop()
 
+    def put_back(self, number: int, item: Item) -> None:
+        """Undoes the latest `get`."""
+        with self._changed:
+            self._items.appendleft((number, item))
+            self._bytes += _size(item)
+
     def key_frame_by(self, when: float) -> bool:
         """Whether a key frame that arrived by `when` is waiting."""
         with self._changed:

@@ -15,6 +15,7 @@ from kinegrove.firmware_runner.video.conversion import Converter
 from kinegrove.firmware_runner.video.lowres import Grain, LowresDecoder, fine, is_lowres
 
 KEY_FRAME_WAIT = 20.0  # Seconds. Cameras that save bandwidth send key frames further apart than SILENCE.
+THINNEST = 0.3  # Seconds since the latest picture, from which none is left out. A slow camera would seem to be away.
 
 Unchanged = Callable[[NDArray[np.uint8]], bool]
 
@@ -72,8 +73,14 @@ class Decoding:
         self.needs_key, self.had_key = False, True
         self.lookahead.held.append(Held(packet, None if packet is None else self._seconds(packet), when, number))
         if packet is None:
-            self._wanted = number
+            self.hurry()
         return self.release(unchanged) or []
+
+    def hurry(self) -> bool:
+        """No key frame is coming, so all packets that wait are due. Returns whether there are any."""
+        if held := self.lookahead.held:
+            self._wanted = held[-1].number
+        return bool(held)
 
     def release(self, unchanged: Unchanged | None) -> list[Candidate] | None:
         """The frames that the next waiting packet completes, or None if none is due."""
@@ -90,7 +97,8 @@ class Decoding:
                 lookahead.take()
                 return [self._candidate(picture, newest.arrived, newest.number)]
         packet, _, when, number = lookahead.take()
-        thinned = bool(unchanged) and reorders and self.connection.stamped and not self._track.only_dts
+        timed = self.connection.stamped and not self._track.only_dts
+        thinned = bool(unchanged) and reorders and timed and when - self._last_picture < THINNEST
         if reorders:
             self._codec.skip_frame = "NONREF" if thinned else "DEFAULT"
         pictures = self._decode(packet, when)
@@ -132,7 +140,8 @@ class Decoding:
             whole = picture.pict_type == PictureType.I and not picture.is_corrupt  # It is not, with intra refresh.
             alike = whole and (picture.width, picture.height) == (last.width, last.height)
             if alike and unchanged(self._converter.convert(picture)):
-                self._codec, self._spare, self._last_picture = spare, self._codec, key.arrived
+                self._codec, self._spare = spare, self._codec
+                self._last_picture, self._failing_since = key.arrived, None
                 self._spare.flush_buffers()
                 return picture
         spare.flush_buffers()

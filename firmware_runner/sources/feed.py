@@ -42,7 +42,7 @@ class Feed:
         self.grain = 1
         self.unchanged: Unchanged | None = None
         self._link, self._grey, self._usual_patience, self._persists = link, grey, patience, persists
-        self._caught_up = 0.0  # When frames that were held back have had their time.
+        self._held_at = -math.inf  # When a packet was last held back.
         self._latest = 0.0  # The time of the latest frame to be timed.
         self._backlog, self._reel = Backlog(), reel
         self._reader = Reader(link, self._backlog)
@@ -86,7 +86,11 @@ class Feed:
                 if monotonic() > deadline and self._read > max(waiting, newest or 0):
                     break
                 entry = self._backlog.get(min(deadline - monotonic(), SILENCE / 4))
-                if entry:
+                if self._hurries(entry):
+                    self._held_at = monotonic()
+                    if entry:
+                        self._backlog.put_back(*entry)
+                elif entry:
                     self._receive(*entry)
                 else:
                     self._check_silence(monotonic())
@@ -144,7 +148,7 @@ class Feed:
 
     @property
     def _patience(self) -> float:
-        return self._usual_patience + max(self._caught_up - monotonic(), 0)
+        return self._usual_patience + max(self._held_at + CATCH_UP - monotonic(), 0)
 
     @property
     def _unchanged(self) -> Unchanged | None:
@@ -160,6 +164,16 @@ class Feed:
         self._ready.extend(candidates)
         self._count_passed(decoding)
         return True
+
+    def _hurries(self, entry: tuple[int, Item] | None) -> bool:
+        """Whether packets are held back for a stream that has stalled or is over. They come before the outage."""
+        if not self._decoding:
+            return False
+        if entry is None:
+            broken = monotonic() - self._held_at > LAG
+        else:
+            broken = not isinstance(entry[1], Arrival) or entry[1].connection is not self._decoding.connection
+        return broken and self._decoding.hurry()
 
     def _count_passed(self, decoding: Decoding) -> None:
         self.skipped, decoding.passed = self.skipped + decoding.passed, 0
@@ -232,7 +246,7 @@ class Feed:
             self.dropped += 1
         self._count_passed(decoding)
         if self._unchanged and decoding.lookahead.held:
-            self._caught_up = monotonic() + CATCH_UP
+            self._held_at = monotonic()
         if self._reel and (decoding.needs_key or (self._unchanged and not decoding.connection.intra_only)):
             self._reel.miss()
         # Packets that are passed over undecoded count as pictures, as long as those that are decoded give some.
