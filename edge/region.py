@@ -65,7 +65,7 @@ class Region:
         for result in results:
             if placed := self._placed(result):
                 if isinstance(placed, Event) and self.layout.zones:
-                    placed = replace(placed, zones=self._counter.zones(placed.xyxy))
+                    placed = replace(placed, zones=self.layout.zones_of(placed.xyxy, self.size))
                 restored.append(self._counted(placed) if self.layout.ignore else placed)
                 if isinstance(placed, Detections):
                     restored += self._counter.push(placed)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.errors import InputError
-from kinegrove.edge.results import Crossing, Detections, Visit, Xyxy
+from kinegrove.edge.results import Crossing, Detections, Visit
 from kinegrove.edge.tracking.layout import Layout, is_number
 from kinegrove.edge.tracking.zones import ACROSS, DOWN, Direction, Observation, Outline, Side, Stay
 
@@ -73,11 +73,6 @@ class Counter:
         """The rows of the boxes whose places are not ignored."""
         places = enumerate(self._layout.places(xyxy, self._size).tolist())
         return [row for row, place in places if not any(each.holds(*place) for each in self._ignored)]
-
-    def zones(self, xyxy: Xyxy) -> tuple[str, ...]:
-        """The names of those that hold a box's place, with no hysteresis."""
-        ((x, y),) = self._layout.places(np.array([xyxy], np.float32), self._size).tolist()
-        return tuple(name for name, outline in self._zones.items() if outline.holds(x, y))
 
     def flush(self) -> list[Visit | Crossing]:
         """Ends every visit, at the time of the last detections."""

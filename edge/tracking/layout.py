@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from itertools import combinations
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.errors import InputError
-from kinegrove.edge.tracking.geometry import Point, Polygon, edges, meet, turn
+from kinegrove.edge.tracking.geometry import Point, Polygon, contains, edges, meet, turn
 
 MOST_SHAPES = 32  # Of each kind.
 MOST_POINTS = 64
@@ -92,6 +92,11 @@ class Layout:
         border = np.minimum(np.maximum(BORDER * np.array(size[::-1]), 1.5), (high - low) / 2)
         places[:] = places.clip(low + border, high - border)
         return places
+
+    def zones_of(self, xyxy: Sequence[float], size: tuple[int, int] | None) -> tuple[str, ...]:
+        """The names of those that hold a box's place, with no hysteresis."""
+        ((x, y),) = self.places(np.array([xyxy], np.float32), size).tolist()
+        return tuple(name for name, polygon in self.zones.items() if contains(edges(polygon), x, y))
 
     def scaled(self, old: tuple[int, int], new: tuple[int, int]) -> "Layout":
         """As it lies when frames change from one height and width to another. The roi grows to whole pixels."""

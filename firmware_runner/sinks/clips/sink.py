@@ -6,11 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kinegrove.edge.action.events import RELEASE
 from kinegrove.edge.results import EVENTS, ActionResult, Actor, Crossing, Detections, Event, Result, Visit
-from kinegrove.edge.tracking.zones import Outline
 from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.sinks.clips.clip import BEFORE, LONGEST, Clip, Trail
 from kinegrove.firmware_runner.sinks.clips.folder import Folder
@@ -153,10 +150,9 @@ class ClipSink:
 
     def _suspect(self, actor: Actor, time: float) -> None:
         assert actor._evidence
-        layout, shot = self._status.layout, self._shot_at(time)
+        shot = self._shot_at(time)
         width, height = shot.converter.upright(shot.picture)
-        ((x, y),) = layout.places(np.array([actor.xyxy], np.float32), (height, width)).tolist()
-        zones = tuple(name for name, polygon in layout.zones.items() if Outline(polygon).holds(x, y))
+        zones = self._status.layout.zones_of(actor.xyxy, (height, width))
         event = Event(time, actor._evidence.nearest, "start", actor.tracker_id, actor.xyxy, zones=zones)
         line = self._status.line(event) | {"type": "near_miss"}
         self._near, self._near_shot = Clip(self._folder.new_name("near_miss"), line, time), shot
