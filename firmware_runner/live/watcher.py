@@ -138,12 +138,11 @@ class Watcher:
         if self._per_frame and not self.busy:
             results += self._identities.push(self._per_frame.flush())
         self._identities.restart()
-        self._told = -math.inf
         return results
 
     def succeed(self, earlier: "Watcher") -> None:
-        """Takes over from a watcher of the same tasks that has been flushed, so that no id is given twice."""
-        self._identities = earlier._identities
+        """Takes over from a watcher of the same tasks that has been flushed, so that no id or time is given twice."""
+        self._identities, self._told = earlier._identities, earlier._told
         self._identities.restart()
 
     def close(self) -> None:

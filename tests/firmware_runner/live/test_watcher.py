@@ -50,6 +50,17 @@ def test_sleeping_spares_frames_and_changes_no_event(both):
     assert steps.mean() < 0.2
 
 
+@pytest.mark.parametrize("reloads", [False, True])
+def test_no_line_goes_back_behind_one_for_video_that_was_held(both, reloads):
+    watcher = earlier = Watcher(both, ("action",), StageTimer())
+    told = earlier.idle(1.1) + earlier.restart()
+    if reloads:
+        watcher = Watcher(both, ("action",), StageTimer())
+        watcher.succeed(earlier)
+    times = [each.time for each in of(ActionResult, told + watch(watcher, MOVING[:1] * 45)[0])]
+    assert len(times) > 2 and times == sorted(times)
+
+
 def test_a_still_scene_runs_no_recogniser_and_one_detection_a_second(both):
     timer = StageTimer()
     watcher = Watcher(both, ("action", "detector"), timer)
@@ -137,7 +148,7 @@ class Watchful:
         if not self.acts:
             boxes = np.float32([[10, 10, 40, 100], [100, 10, 130, 100]])
             return [Detections(frame.time, ["a"] * 2, boxes, np.ones(2), None, np.array([1, 2]), frozenset([1, 2]))]
-        if frame.time < 0.3:
+        if frame.time % 1 < 0.3:
             return []
         started, self.open = [] if self.open else [Event(frame.time, "wave", "start", 1, ARM)], True
         return [ActionResult(frame.time, "wave", 1, {}, (Actor(1, ARM, "wave", 1),)), *started]
@@ -155,7 +166,7 @@ def test_tasks_share_their_ids_and_a_new_stream_or_model_repeats_none(both, monk
     for first in (1, 3, 5):
         results = []
         for number, image in enumerate(MOVING[:12]):
-            results += runner.push(image, number / 25) + (runner.collect(30) if live else [])
+            results += runner.push(image, first + number / 25) + (runner.collect(30) if live else [])
         results += runner.restart() if live and first == 1 else runner.flush()
         assert {tuple(each.tracker_id) for each in of(Detections, results)} == {(first, first + 1)}
         assert {each.actors[0].tracker_id for each in of(ActionResult, results)} == {first + 1}
