@@ -89,7 +89,7 @@ def pyramids(clip: Path) -> Iterator[Pyramid]:
 
 def rescorer_case(component: Component, clip: Path) -> Case:
     """The patches of as many boxes as a frame can have, placed at random."""
-    rng, read, batches = np.random.default_rng(0), ChannelReader(component.patch, MAX_PROPOSALS), []
+    rng, read, batches = np.random.default_rng(0), ChannelReader(component.patch), []
     for pyramid in pyramids(clip):
         size = UNIT * np.array(pyramid.size[::-1])
         corners = rng.random((MAX_PROPOSALS, 2)) * size / 2

@@ -162,7 +162,8 @@ class Pipeline:
     def working_bytes(self, shape: tuple[int, ...]) -> int:
         """Reserve all that the chosen tasks need for frames of this shape, and count it with the bundle's tables."""
         buffers = [runner.reserve(shape) for runner in self._made.values()]
-        return array_bytes(self._bundle, self._made, buffers, Pyramid(shape) if self._per_frame else None)
+        pyramids = [Pyramid(shape) for _ in range(bool(self._per_frame) + self.uses("min_height"))]  # One if dim.
+        return array_bytes(self._bundle, self._made, buffers, pyramids)
 
     def bind(self) -> "Pipeline":
         """Get the chosen tasks' machine code now, so that no frame waits for it."""

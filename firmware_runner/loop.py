@@ -27,6 +27,7 @@ def paced(frames: Iterable[Frame], pace: Pace, status: Status) -> Iterator[Frame
     for frame in frames:
         if pace.admits(frame.time):
             yield frame
+            del frame  # As in `run`.
         else:
             status.skipped += 1
 
@@ -65,6 +66,7 @@ def run(
                     sink.write(frame, results)
                 log.count(latency)
                 lap("output")
+                del frame  # So that the next can have its memory.
                 frame = next(source, None)
                 lap("decode")
         except (KeyboardInterrupt, InputError) as error:

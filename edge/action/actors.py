@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from itertools import chain, takewhile
+from itertools import chain
 from typing import Generic
 
 import numpy as np
@@ -196,7 +196,6 @@ class Actors(Generic[W]):
             cutout.place(box, size, track.motion.velocity, kept[-1])
             actor.window.restart()
             actor.placed = True
-            kept = list(takewhile(lambda each: each.finest <= cutout.level, reversed(kept)))[::-1]
             for tick in range(max(ticks.start - settings.history - RADIUS, self._tick(kept[0].time)), ticks.start):
                 actor.window.prime(cutout.at(kept, self._start + tick / settings.rate))
         inside = cutout.inside(box)

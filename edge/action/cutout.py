@@ -85,7 +85,7 @@ class Cutout:
         self._lines = np.zeros((2, max(width, settings.columns) + LANES + 1), np.uint16)
         self._corners = np.zeros(self._lines.shape, np.int32)
         self._left = self._top = self.zoom = 0.0
-        self.level, self._gain = 0, GAIN_UNIT
+        self.level, self._aimed, self._gain = 0, 0, GAIN_UNIT
 
     def suits(self, box: Box, size: float) -> bool:
         """Whether an actor of this size has room in the window, and is about as large there as it should be."""
@@ -101,9 +101,7 @@ class Cutout:
         self._top = self._start(box[1], box[3], rows, 0.0)
         coarser = math.ceil(math.log2(1 / (self.zoom * LONGEST_STEP)))
         self.level = min(max(coarser, latest.finest), len(latest.levels) - 1)
-        picture, scale = latest.levels[self.level], 1 << self.level
-        _taps(self._left / scale, 1 / (self.zoom * scale), picture.shape[1], self._columns)
-        _taps(self._top / scale, 1 / (self.zoom * scale), picture.shape[0], self._rows)
+        self._aim(self.level, picture := latest.levels[self.level])
         seen = picture[self._rows[0, 0] : self._rows[0, -1] + 1, self._columns[0, 0] : self._columns[0, -1] + 1]
         self._gain = int(GAIN_UNIT * min(max(BRIGHTEST / (int(seen.max()) + 1), 1), MOST_GAIN))
 
@@ -118,16 +116,35 @@ class Cutout:
         )
 
     def at(self, kept: Sequence[Kept], time: float) -> NDArray[np.uint8]:
-        """The window at `time`, valid until the next call. Repeating the nearest frame would make motion stutter."""
+        """The window at `time`, valid until the next call. Repeating the nearest frame would make motion stutter.
+
+        A frame that lacks the window's level gives the finest that it has.
+        """
         number = len(kept) - 1
         while number and kept[number].time > time + SLACK:
             number -= 1
         old, new, share = kept[number], kept[min(number + 1, len(kept) - 1)], 0
         if time - old.time > SLACK and new is not old:
             share = round(16 * (time - old.time) / (new.time - old.time))
-        pictures = old.levels[self.level], new.levels[self.level]
-        cut(*pictures, share, self._rows, self._columns, self._gain, self._lines, self._corners, self._frame)
+        if (level := max(self.level, old.finest, new.finest)) != self._aimed:
+            self._aim(level, old.levels[level])
+        cut(
+            old.levels[level],
+            new.levels[level],
+            share,
+            self._rows,
+            self._columns,
+            self._gain,
+            self._lines,
+            self._corners,
+            self._frame,
+        )
         return self._frame
+
+    def _aim(self, level: int, picture: NDArray[np.uint8]) -> None:
+        self._aimed, scale = level, 1 << level
+        _taps(self._left / scale, 1 / (self.zoom * scale), picture.shape[1], self._columns)
+        _taps(self._top / scale, 1 / (self.zoom * scale), picture.shape[0], self._rows)
 
     def _zoom_for(self, size: float) -> float:
         return min(self._size / size, MOST_ZOOM)

@@ -176,7 +176,7 @@ def measure_motion(
     """Compare `frame` with the last one, which `smooth` remembers; a `first` frame is compared with itself.
 
     `moving` (rows / 2, columns / 2) gets the mask of what changes by over so many `tenths` of the median. `planes`
-    (3, rows / 2 + 2 margin, columns / 2 + 2 margin) gets the mean absolute change over 5x5 cells and Lucas-Kanade
+    gets, from row and column `margin` on, the mean absolute change over 5x5 cells and Lucas-Kanade
     flow over the same window, each squashed by v / (|v| + half). Outside the mask they rest, so that no tree can
     learn a camera's noise, and so only the box round it is solved.
 

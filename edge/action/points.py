@@ -49,8 +49,9 @@ class PointStream:
     """After `advance`, `points[:count]` are those of the frame three back, and `active` says whether they
     change and travel by more than compression and noise make points do.
 
-    `voxels` is a flat ring of (frame, plane, row, column) with a resting margin round each plane. The
-    voxels of point i are `voxels[places[i] + offsets(...)]`; a negative sum wraps round, as in Python.
+    `voxels` is a flat ring of (frame, plane, row, column) with a resting margin round each plane. One stretch of it
+    serves the end of a row and the start of the next. The voxels of point i are `voxels[places[i] + offsets(...)]`;
+    a negative sum wraps round, as in Python.
     """
 
     def __init__(self, settings: FeatureSettings, size: tuple[int, int], lap: Lap = no_lap) -> None:
@@ -59,10 +60,10 @@ class PointStream:
         self._margin = margin = settings.reach
         self._shift = 1 if settings.motion_planes else 0
         rest = AT_REST if settings.motion_planes else (0,)
-        plane = ((rows >> self._shift) + 2 * margin, (columns >> self._shift) + 2 * margin)
+        plane = ((rows >> self._shift) + 2 * margin + 1, (columns >> self._shift) + margin)
         self._ring = np.empty((settings.history + RADIUS + 1, len(rest), *plane), np.uint8)
         self._ring[:] = self._rest = np.array(rest, np.uint8)[:, None, None]
-        self._inner = slice(margin, -margin)
+        self._inner = slice(margin, -margin - 1), slice(margin, None)
         self._motion = Motion(rows, columns, settings.over_noise)
         self._moving = np.zeros((RADIUS + 1, rows // 2, columns // 2), np.uint8)
         # A model that reads grey voxels still needs the mask that comes with the motion planes.
@@ -93,7 +94,7 @@ class PointStream:
 
     def restart(self) -> None:
         """The next frame is the first."""
-        self._ring[:, :, self._inner, self._inner] = self._rest
+        self._ring[:, :, *self._inner] = self._rest
         self._moving[:] = self._seen = 0
         self._motion.restart()
         self._vfast.restart()
@@ -127,11 +128,11 @@ class PointStream:
             self._motion.measure(frame, self._ring[slot], self._margin, moving)
         else:
             self._motion.measure(frame, self._unread, 0, moving)
-            self._ring[slot if seen else slice(None), 0, self._inner, self._inner] = frame
+            self._ring[slot if seen else slice(None), 0, *self._inner] = frame
         self._seen = seen + 1
 
     def _newest(self) -> NDArray[np.uint8]:
-        return self._ring[(self._seen - 1) % len(self._ring), :, self._inner, self._inner]
+        return self._ring[(self._seen - 1) % len(self._ring), :, *self._inner]
 
     def record(self) -> Found:
         """What the last `advance` found. After `prime`, only the planes mean anything."""

@@ -16,7 +16,7 @@ from kinegrove.edge.imaging.steady import Steadier, undo_shift
 from kinegrove.edge.imaging.weather import Weather
 from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, PixelPairs
 
-FRAMES = 15
+FRAMES, FINE_FRAMES = 15, 8  # The second is for large levels. It covers a hop, and older frames only prime a window.
 MOST_PIXELS = 1280 * 720  # A larger frame is halved until it fits.
 LARGE, BASE_PIXELS = 500_000, 130_000  # A first level with more than the one has a base with no more than the other.
 OVERVIEW_PIXELS = 60_000  # Of the last level, in which motion is looked for.
@@ -86,7 +86,13 @@ class RecentFrames:
         while rows * columns > LARGE and rows * columns >> 2 * self.base > BASE_PIXELS and self.base < halvings:
             self.base += 1
         self.kept: deque[Kept] = deque()
-        self._free = [[np.empty(size, np.uint8) for size in self.sizes] for _ in range(FRAMES + 1)]
+        # For each level, a stack. A level that is seldom kept then touches few of its buffers, and so little memory.
+        counts = [FRAMES if height * width <= BASE_PIXELS else FINE_FRAMES for height, width in self.sizes[:-1]]
+        self._counts = [*counts, FRAMES]
+        self._free = [
+            [*np.empty((count + 1, *size), np.uint8)] for count, size in zip(self._counts, self.sizes, strict=True)
+        ]
+        self._wanted = 0  # The finest level that was asked of the latest frame.
         self._greys = [np.empty((rows >> level, columns >> level), np.uint8) for level in range(self.base + 1)]
         self._shrinkers = [Shrinker(shape, *each.shape, sparse=True) for each in self._greys]
         self._steadier, self._weather = Steadier(self.sizes[self.base]), Weather(self.size)
@@ -105,7 +111,7 @@ class RecentFrames:
 
     def push(self, image: NDArray[np.uint8], time: float, finest: int = 0) -> None:
         """Levels before the `finest` need not be kept. They are slow to make or to copy, and large."""
-        levels, last = self._free[-1], self.kept[-1] if self.kept else None
+        levels, last = [each[-1] for each in self._free], self.kept[-1] if self.kept else None
         if last and time - last.time < SHORTEST_STEP:
             return
         grey, change = self._as_grey(image, self.base), None
@@ -129,11 +135,26 @@ class RecentFrames:
         self._change = change
         if finest < self.base:
             self._add_detail(image, finest, levels, last)
-        else:
-            finest = self.base + (steadied is not levels[self.base])
-        self.kept.append(Kept(time, self._free.pop(), finest))
-        if not self._free:
-            self._free.append(self.kept.popleft().levels)
+        made = finest if finest < self.base else self.base + (steadied is not levels[self.base])
+        self._keep(Kept(time, levels, made))
+        self._wanted = min(finest, len(levels) - 1)
+
+    def _keep(self, frame: Kept) -> None:
+        for free in self._free[frame.finest :]:
+            free.pop()
+        if self.kept and self.kept[-1].finest < self._wanted and not self.falling:  # It only had to fill borders.
+            self.kept.append(self._released(self.kept.pop(), self._wanted))
+        self.kept.append(frame)
+        for level, count in enumerate(self._counts):
+            if len(self.kept) > count and self.kept[-1 - count].finest <= level:
+                self.kept[-1 - count] = self._released(self.kept[-1 - count], level + 1)
+        if len(self.kept) > FRAMES:
+            self.kept.popleft()
+
+    def _released(self, frame: Kept, finest: int) -> Kept:
+        for level in range(frame.finest, finest):
+            self._free[level].append(frame.levels[level])
+        return frame._replace(finest=finest)
 
     def _as_grey(self, image: NDArray[np.uint8], level: int) -> NDArray[np.uint8]:
         if image.shape != (grey := self._greys[level]).shape:

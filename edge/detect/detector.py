@@ -39,7 +39,7 @@ class Proposals:
     """Turns the windows that passed a cascade into fewer and better boxes, with a patch of channels for each."""
 
     def __init__(self, patch: Grid, rough: Regressor) -> None:
-        self.read, self._rough = ChannelReader(patch, MAX_PROPOSALS), rough
+        self.read, self._rough = ChannelReader(patch), rough
 
     def __call__(
         self, pyramid: Pyramid, windows: NDArray[np.int32], effort: Effort = USUAL
@@ -123,13 +123,12 @@ class Detector:
         if (size := (shape[0], shape[1])) != self._size:
             self._search = WindowSearch([each.cascade for each in self._model.components], size, self._min_height)
             self._masker, self._size = Masker(self._model.masks) if self._model.masks else None, size
-            self._spare = Pyramid(size) if self._model.exposure else None
         return self._search
 
     def exposed(self, pyramid: Pyramid) -> Pyramid:
         """The frame as bright as the model learned it, which `find` and `masked` take. Valid until the next call."""
         self.reserve(pyramid.size)
-        return pyramid.exposed(self._model.exposure, self._spare) if self._spare else pyramid
+        return pyramid.exposed(self._model.exposure)
 
     def __call__(self, pyramid: Pyramid, time: float = 0.0) -> Detections:
         pyramid = self.exposed(pyramid)

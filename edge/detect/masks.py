@@ -286,7 +286,7 @@ class Masker:
         for name, reader in self._readers.items():
             if rows := [row for row, own in enumerate(names) if own == name]:
                 own_boxes = np.array([boxes[row] for row in rows], np.int32)
-                channels.update(zip(rows, reader.anew(pyramid, own_boxes), strict=True))
+                channels.update(zip(rows, reader(pyramid, own_boxes), strict=True))
         return Patches(partial(self._paint, list(names), boxes, channels))
 
     def _paint(self, names: list[str], boxes: list[Any], channels: dict[int, Any]) -> list[NDArray[np.bool_]]:

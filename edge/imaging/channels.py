@@ -22,6 +22,7 @@ from kinegrove.edge.kernels.kernel import (
 
 UNIT = 16  # Boxes are integers, in this many parts of a pixel.
 LUMA, BLUE, RED, GRADIENT, ORIENTED = range(5)  # The planes. There is one from ORIENTED on for each orientation.
+KEPT_CELLS = 2048
 FLAT = 8  # Grey levels across two samples. Weaker gradients are not amplified to full strength.
 
 
@@ -170,40 +171,31 @@ class Grid(NamedTuple):
 
 
 class ChannelReader:
-    """Scratch for reading up to `count` boxes on `grid`, or on any grid of its kind with no more rows or columns."""
+    """Reads boxes on `grid`, or on any grid of its kind with no more rows or columns.
 
-    def __init__(self, grid: Grid, count: int = 1) -> None:
-        cells = grid.rows * grid.columns
+    Large ones are rare, so their scratch is made for the call, and all readers then share that memory.
+    """
+
+    def __init__(self, grid: Grid) -> None:
         self._grid, self._weights = grid, directions(grid.orientations)
-        self.sums = np.zeros(cells * grid.orientations, np.uint16)  # The last box's gradients, not normalised.
-        self._scratch: tuple[Any, Any, Any, Any] = (
-            np.zeros(2 * grid.columns * grid.cell, np.int32),
-            np.zeros(cells * grid.cell**2, np.uint8),
-            self.sums,
-            np.zeros(3 * cells, np.float32),
-        )
-        self._out = np.zeros((count, grid.size), np.uint8)
+        self._taps = np.zeros(2 * grid.columns * grid.cell, np.int32)
+        self._kept = self._scratch(min(grid.rows * grid.columns, KEPT_CELLS))
+        self.passing_bytes = grid.size + grid.rows * grid.columns * (max(grid.cell**2, 12) + 2 * grid.orientations)
 
     def __call__(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid | None = None) -> NDArray[np.uint8]:
-        """Cells for each row of `boxes`, which starts with left, top, right and bottom. Valid until the next call."""
-        return self._read(pyramid, boxes, grid or self._grid, self._out[: len(boxes)])
+        """Cells for each row of `boxes`, which starts with left, top, right and bottom."""
+        return self.with_sums(pyramid, boxes, grid)[0]
 
-    def anew(self, pyramid: Pyramid, boxes: NDArray[np.int32]) -> NDArray[np.uint8]:
-        """For any number of boxes, in an array that is the caller's."""
-        return self._read(pyramid, boxes, self._grid, np.empty((len(boxes), self._grid.size), np.uint8))
+    def with_sums(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid | None = None) -> tuple[U8_2D, U16_1D]:
+        """And the last box's gradients before they were normalised, which are valid until the next call."""
+        rows, columns, margin, cell, orientations = grid or self._grid
+        out = np.empty((len(boxes), (ORIENTED + orientations) * rows * columns), np.uint8)
+        scratch = self._kept if rows * columns <= KEPT_CELLS else self._scratch(rows * columns)
+        frame = pyramid.planes, pyramid.levels, pyramid.line, pyramid.fours
+        read_channels(*frame, boxes, rows, columns, margin, cell, self._weights, self._taps, *scratch, out)
+        return out, scratch[1]
 
-    def _read(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid, out: U8_2D) -> NDArray[np.uint8]:
-        rows, columns, margin, cell, _ = grid
-        given = (
-            pyramid.planes,
-            pyramid.levels,
-            pyramid.line,
-            pyramid.fours,
-            boxes[: len(out)],
-            rows,
-            columns,
-            margin,
-            cell,
-        )
-        read_channels(*given, self._weights, *self._scratch, out)
-        return out
+    def _scratch(self, cells: int) -> tuple[U8_1D, U16_1D, F32_1D]:
+        """The samples are done with before the floats are needed, so the two share a buffer."""
+        work = np.empty(cells * max(self._grid.cell**2 // 4, 3), np.float32)
+        return work.view(np.uint8), np.empty(cells * self._grid.orientations, np.uint16), work

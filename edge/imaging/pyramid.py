@@ -1,5 +1,6 @@
 """A frame as brightness and two colour differences, at full size and at every halving of it."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -157,17 +158,22 @@ class Pyramid:
         self.line = self.fours.view(np.uint16)
         self.coloured = False
 
+    @cached_property
+    def spare(self) -> "Pyramid":
+        return Pyramid(self.size)
+
     def level(self, number: int) -> NDArray[np.uint8]:
         """(3, height, width), as a view."""
         start, width, height = self.levels[number].tolist()
         return self.planes[:, start : start + width * height].reshape(3, height, width)
 
-    def exposed(self, mean: int, spare: "Pyramid") -> "Pyramid":
-        """Itself, or if its luma is well under `mean`, a brighter copy in `spare`, which may be itself."""
+    def exposed(self, mean: int, in_place: bool = False) -> "Pyramid":
+        """Itself, or if its luma is well under `mean`, a brighter copy that is valid until the next call."""
         coarse = self.level(max(len(self.levels) - 4, 0))[0]
         gain = min(mean * coarse.size / (int(coarse.sum()) + 1), MOST_GAIN)
         if gain < LEAST_GAIN:
             return self
+        spare = self if in_place else self.spare
         count, tail = 3 if self.coloured or spare.coloured else 1, (255 - KNEE) / (255 - KNEE / gain)
         amplify(self.planes, count, self.size[0] * self.size[1], round(256 * gain), round(256 * tail), spare.planes)
         halve_levels(spare.planes, count, spare.levels, spare.planes)

@@ -4,9 +4,12 @@ import numpy as np
 
 
 def array_bytes(*owners: object) -> int:
-    """The size of all arrays that `owners` reach through attributes, lists, tuples and dicts, each counted once."""
+    """The size of all arrays that `owners` reach through attributes, lists, tuples and dicts, each counted once.
+
+    An object that makes scratch for one call at a time states its `passing_bytes`. The largest is added.
+    """
     seen: set[int] = set()
-    waiting, total = list(owners), 0
+    waiting, total, passing = list(owners), 0, 0
     while waiting:
         each = waiting.pop()
         if id(each) in seen:
@@ -20,5 +23,6 @@ def array_bytes(*owners: object) -> int:
         elif isinstance(each, list | tuple):
             waiting += each
         else:
+            passing = max(passing, getattr(each, "passing_bytes", 0))
             waiting += (each if isinstance(each, dict) else getattr(each, "__dict__", {})).values()
-    return total
+    return total + passing

@@ -1,6 +1,7 @@
 """Boosted trees: a forest whose leaves add up to a score."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,10 @@ class Boosted:
         """Of the first tree, if it is full."""
         return int(self.forest.roots[1]).bit_length()
 
+    @cached_property
+    def steps(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        return self.forest.steps(self.taps())
+
     def taps(self) -> NDArray[np.int32]:
         """As `Forest.steps` takes them, for cells that lie in order from a sample's place."""
         first, second = self.pairs.T
@@ -71,7 +76,7 @@ class Scorer:
     """Scores up to `count` rows of `cells` values at a time."""
 
     def __init__(self, trees: Boosted, cells: int, count: int) -> None:
-        self._tables = *trees.forest.steps(trees.taps()), trees.values
+        self._tables = *trees.steps, trees.values
         self._places = np.arange(count, dtype=np.int32) * cells
         self._state, self._scores = np.zeros((2, count), np.int32)
 

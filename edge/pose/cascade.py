@@ -70,7 +70,7 @@ class Plan:
         limbs = [part for part in self.parts if skeleton.branch[part]]
         self.kinds, self.limb_kinds = (sorted({skeleton.kind[part] for part in each}) for each in (self.parts, limbs))
         self.ends, self.evidence = np.repeat(chosen, 2), np.repeat(chosen, EVIDENCE)
-        self.inner = np.unique(skeleton.ends[chosen, 0])
+        self.inner = np.array(sorted(set(skeleton.ends[chosen, 0].flat)))  # np.unique would load a megabyte of code.
         self.coarse, self.fine = Nearby(skeleton, coarse, COARSE, limbs), Nearby(skeleton, fine, FINE, self.parts)
 
 

@@ -75,7 +75,8 @@ class Neighbours:
         self._skeleton, children = skeleton, skeleton.parts[1:]
         lists = [_near_places(links[each.kind - 1], space, 1 - 2 * each.mirrored) for each in children]
         self.lengths = np.array([[each.shape[1] for each in own] for own in lists], np.int32)
-        self.moves, self.bins = (np.zeros((*self.lengths.shape, max(self.lengths.max(), 1)), np.int32) for _ in "mb")
+        self.moves = np.zeros((*self.lengths.shape, max(self.lengths.max(), 1)), np.int16)
+        self.bins = np.zeros(self.moves.shape, np.int32)
         for (link, angle), length in np.ndenumerate(self.lengths):
             self.moves[link, angle, :length], self.bins[link, angle, :length] = lists[link][angle]
         child, parent = np.ogrid[: space.angles, :MAX_ANGLES]
@@ -84,6 +85,6 @@ class Neighbours:
     def scores(self, links: Sequence[Link]) -> Links:
         """The last five tables that `max_marginals` takes, each with a row for each child part."""
         own = [links[kind - 1] for kind in self._skeleton.kind[1:]]
-        near = np.array([link.places.take(bins) for link, bins in zip(own, self.bins, strict=True)], np.int32)
+        near = np.array([link.places.take(bins) for link, bins in zip(own, self.bins, strict=True)], np.int16)
         bends = np.array([link.bends[bends] for link, bends in zip(own, self.bends, strict=True)], np.int32)
         return self.lengths, self.moves, near, bends, np.array([link.far for link in own], np.int32)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import I16_1D, I32_1D, I32_2D, I32_3D, Kernel, at, helper
+from kinegrove.edge.kernels.kernel import I16_1D, I16_3D, I32_1D, I32_2D, I32_3D, Kernel, at, helper
 from kinegrove.edge.pose.states import MAX_ANGLES, States
 
 INDEX = 12
@@ -18,7 +18,9 @@ MOST = 1 << 14  # Unary scores must lie within this, so that no sum overflows.
 EMPTY = -(3 << 29)
 PAD = 4096  # Slots before the first place and after the last, as a link may reach out of the window.
 
-Links = tuple[NDArray[np.int32], ...]  # From `edge.pose.links.Neighbours.scores`.
+Links = tuple[
+    NDArray[np.int32], NDArray[np.int16], NDArray[np.int16], NDArray[np.int32], NDArray[np.int32]
+]  # From `edge.pose.links.Neighbours.scores`.
 
 
 @helper
@@ -52,8 +54,8 @@ def max_marginals(
     upward: I32_2D,
     downward: I32_2D,
     lengths: I32_2D,
-    moves: I32_3D,
-    near: I32_3D,
+    moves: I16_3D,
+    near: I16_3D,
     bends: I32_3D,
     far: I32_1D,
 ) -> None:

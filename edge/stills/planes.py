@@ -125,7 +125,8 @@ class Planes:
         return self.data[:3].take(self.places, axis=1)
 
     def load(self, pyramid: Pyramid) -> "Planes":
-        fill_planes(self._read(pyramid, self._box)[0], self._read.sums, *self._cells, self.data)
+        channels, sums = self._read.with_sums(pyramid, self._box)
+        fill_planes(channels[0], sums, *self._cells, self.data)
         blur_planes(*self._cells, self._tall, self.data)
         return self
 

@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from statistics import median_low
 from typing import TypeVar
 
 from kinegrove.edge.errors import InputError
@@ -37,7 +36,7 @@ def spread(stamped: Iterable[tuple[T, int | None]], track: Track) -> Iterator[Se
         count, evened = len(stamps), list[float](stamps)
         after = (following - stamps[0]) / count if following is not None and following > stamps[-1] else math.inf
         if count > 1:
-            usual = median_low(recent) if recent else 0.0
+            usual = sorted(recent)[(len(recent) - 1) // 2] if recent else 0.0
             before = math.inf if last is None else (stamps[-1] - last) / count
             first, step = evened[0], after
             if after < usual / 1.5 < before < usual * 1.5:

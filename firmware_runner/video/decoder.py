@@ -106,6 +106,11 @@ class Decoder:
         version = (status.st_size, status.st_mtime_ns)
         return not flags & TIMESTAMPS_MAY_JUMP or _never_goes_back(self._url, self.track.index, version)
 
+    def from_first(self) -> Iterator[av.VideoFrame]:
+        """`first`, which is then let go of, and `pictures`."""
+        yield vars(self).pop("first")
+        yield from self.pictures
+
     def pictures_from(self, time: float) -> Iterator[av.VideoFrame]:
         """Move `pictures` to a key frame near `time` (seconds), and return it. It is empty if that fails."""
         self.pictures = iter(())

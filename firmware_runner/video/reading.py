@@ -87,10 +87,9 @@ def _read(
             if time >= end:
                 return
             if time >= start:
-                frame = Frame(converter.convert(picture), time)
                 if reel:
                     reel.show(picture, time)
-                yield frame
+                yield Frame(converter.convert(picture), time)
         promised, tick = track.promised or 0, float(track.tick)
         losses.end(decoder.faults > (known or 0), (promised - decoder.reached) * tick, (promised - origin) * tick)
 
@@ -128,7 +127,7 @@ def _timed_pictures(decoder: Decoder, start: float) -> Iterator[tuple[VideoFrame
                 return chain([landing], timed)
             lead *= 4
         decoder.rewind()
-    return _timed(decoder, chain([decoder.first], decoder.pictures), 0)
+    return _timed(decoder, decoder.from_first(), 0)
 
 
 def _from_key_frame(decoder: Decoder, near: float, latest: float) -> Iterable[VideoFrame]:

@@ -93,10 +93,12 @@ def run_with(options: RunOptions) -> None:
     )
     pictures = Pictures(source.in_colour) if source else None
     sinks, log = plan_outputs(options, tasks, live=source is not None, pictures=pictures, reel=reel)
+    grey = unseen and not plan.uses_colour
+    del plan  # Its tables are as large as those of the pipeline that will run.
     if source is None:
-        _run_on_recording(options, bundle, unseen and not plan.uses_colour, region, sinks, log, reel)
+        _run_on_recording(options, bundle, grey, region, sinks, log, reel)
     else:
-        del bundle, plan  # Or they would outlive every reload.
+        del bundle  # Or it would outlive every reload.
         _run_live(options, source, region, sinks, log)
 
 

@@ -55,3 +55,11 @@ def test_a_new_place_suits_its_actor_until_that_leaves_or_grows(rng):
     assert window.suits(box, height)
     assert not window.suits(box + np.tile([SETTINGS.columns / window.zoom, 0], 2), height)
     assert not window.suits(box, 1.05 * cutout.TOLERANCE * height)
+
+
+def test_a_frame_without_the_windows_level_gives_a_coarser_one_of_the_same_place():
+    ramp = np.add.outer(np.arange(120), np.arange(160) // 2).astype(np.uint8)
+    fine = Kept(1.0, [ramp, naive_actors.halve(ramp).astype(np.uint8)])
+    window, coarse = placed(fine), Kept(0.0, [0 * ramp, fine.levels[1]], 1)
+    sharp, blurred, again = (window.at([coarse, fine], time).astype(int) for time in (1.0, 0.0, 1.0))
+    assert np.abs(sharp - blurred).max() <= 3 and np.array_equal(sharp, again)

@@ -115,3 +115,14 @@ def test_a_large_frame_gets_its_detail_only_on_request_and_steadied():
     for each in frames.kept:
         for level in range(each.finest, 3):
             assert np.array_equal(each.levels[level][:-8, :-12], picture[:: 1 << level, :: 1 << level][:-8, :-12])
+
+
+@given(rngs)
+def test_whatever_is_asked_for_no_kept_level_is_overwritten(rng):
+    frames = RecentFrames((480, 640))
+    for number in range(40):
+        frames.push(np.full((480, 640), number, np.uint8), number / RATE, wanted := int(rng.random() < 0.2))
+        assert frames.kept[-1].finest == wanted
+    for time, levels, finest in frames.kept:
+        assert [level[0, 0] for level in levels[finest:]] == [round(time * RATE)] * (3 - finest)
+    assert [each.finest for each in frames.kept][: -recent.FINE_FRAMES] == [1] * (recent.FRAMES - recent.FINE_FRAMES)

@@ -30,13 +30,13 @@ def test_a_dim_frame_is_brightened_without_washing_out_its_lights(rng):
     image = noise(rng, 8, 12, 3) // rng.integers(3, 9, dtype=np.uint8)
     image[0, :2] = [[255], [200]]
     pyramid = Pyramid((8, 12)).load(image)
-    before, after = pyramid.level(0).astype(float), pyramid.exposed(100, Pyramid((8, 12))).level(0)
+    before, after = pyramid.level(0).astype(float), pyramid.exposed(100).level(0)
     gain = 100 / before[0].mean()
     low = gain * before[0] < KNEE
     assert np.abs(after[0] - gain * before[0])[low].max() < 2
     assert np.abs(after[1:] - (NEUTRAL + gain * (before[1:] - NEUTRAL)).clip(0, 255)).max() < 2
     assert KNEE < after[0, 0, 1] < after[0, 0, 0] == 255
-    assert pyramid.exposed(int(before[0].mean()), Pyramid((8, 12))) is pyramid
+    assert pyramid.exposed(int(before[0].mean())) is pyramid
 
 
 @given(rngs)

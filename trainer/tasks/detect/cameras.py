@@ -112,7 +112,7 @@ def camera_view(cut: bool, scene: Scene, min_height: float, mirror: bool, rng: n
     least = zoom * min(min_height, SMALLER * heights.min(initial=np.inf)) if labelled else 0.0
     least = max(least, np.sqrt(new.prod()) / (SPAN if labelled else EMPTY_SPAN), min(SMALLEST, min_height))
     return Augmented(
-        pyramid.exposed(EXPOSURE, pyramid),
+        pyramid.exposed(EXPOSURE, in_place=True),
         objects[~slight],
         objects[sought],
         np.vstack([ignored, objects[slight]]),

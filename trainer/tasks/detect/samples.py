@@ -38,7 +38,7 @@ def from_rows(rows: NDArray[np.int32]) -> Boxes:
 
 
 def read_cells(pyramid: Pyramid, boxes: Boxes, grid: Grid) -> NDArray[np.uint8]:
-    return ChannelReader(grid, len(boxes))(pyramid, to_rows(boxes))
+    return ChannelReader(grid)(pyramid, to_rows(boxes))
 
 
 def cell_pairs(shape: tuple[int, int, int], border: int, rng: np.random.Generator) -> NDArray[np.intp]:

@@ -87,7 +87,7 @@ def scene_view(scene: Scene, min_height: float, mirror: bool, rng: np.random.Gen
     sought = scene.sought & (wide >= WHOLE_SHARES[0]) & (tall >= WHOLE_SHARES[1]) & (heights >= 0.8 * least)
     slight, pyramid = areas(objects) < 0.2 * areas(whole), Pyramid(image.shape).load(image)
     return Augmented(
-        pyramid.exposed(EXPOSURE, pyramid),
+        pyramid.exposed(EXPOSURE, in_place=True),
         objects[~slight],
         objects[sought],
         np.vstack([ignored, objects[slight]]),
