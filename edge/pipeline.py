@@ -17,7 +17,7 @@ from kinegrove.edge.kernels.kernel import bind_kernels
 from kinegrove.edge.kernels.memory import array_bytes
 from kinegrove.edge.results import Result
 from kinegrove.edge.runner import Lap, Runner, SharedFrame, no_lap
-from kinegrove.edge.tasks import TASKS, R, Task
+from kinegrove.edge.tasks import DETECTOR, TASKS, R, Task
 from kinegrove.edge.tracking.identities import Identities
 
 MAX_SIDE = 8192
@@ -162,7 +162,9 @@ class Pipeline:
     def working_bytes(self, shape: tuple[int, ...]) -> int:
         """Reserve all that the chosen tasks need for frames of this shape, and count it with the bundle's tables."""
         buffers = [runner.reserve(shape) for runner in self._made.values()]
-        pyramids = [Pyramid(shape) for _ in range(bool(self._per_frame) + self.uses("min_height"))]  # One if dim.
+        pyramids = [
+            Pyramid(shape) for _ in range(bool(self._per_frame) + (DETECTOR.name in self.tasks))
+        ]  # And a spare.
         return array_bytes(self._bundle, self._made, buffers, pyramids)
 
     def bind(self) -> "Pipeline":

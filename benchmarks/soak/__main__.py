@@ -8,9 +8,9 @@ from benchmarks.soak import endurance, lag, outages, power
 PARTS = {"outages": outages.measure, "endurance": endurance.measure, "lag": lag.measure, "power": power.measure}
 
 parser = argparse.ArgumentParser(description=soak.__doc__)
-parser.add_argument("clip", type=Path, help="a video of an action that the starter bundle knows")
+parser.add_argument("data", type=Path, help="the folder that holds weizmann/")
 parser.add_argument("--only", choices=PARTS)
 options = parser.parse_args()
 for name in [options.only] if options.only else PARTS:
     with tempfile.TemporaryDirectory() as scratch:
-        PARTS[name](options.clip, Path(scratch))
+        PARTS[name](options.data, Path(scratch))

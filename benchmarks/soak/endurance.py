@@ -1,48 +1,98 @@
-"""A million frames, eleven hours of video, through a live pipe with every output on."""
+"""A million frames, eleven hours of H.264, through a named pipe with every task and output on, and with outages.
 
+Someone walks through a zone and over a line, and someone waves, again and again. Now and then the scene stays empty
+until the runner dozes. Between stretches, the camera is away; during each, the broker is.
+"""
+
+import os
 import time
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
 from itertools import count
 from pathlib import Path
+from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
 import av
+import numpy as np
 
-from benchmarks.soak.rig import RATE, Runner, last_record, visits
+from benchmarks.soak.rig import RATE, WAVE, Runner, last_record
+from kinegrove import read_frames
 from tests.brokers import Broker
-from tests.programs import free_port
+from tests.camera_frames import encoder, picture
+from tests.programs import free_port, wait_for
 
-FRAMES, WARM_UP = 1_000_000, 20_000  # Of those that are worked on.
-FEED_RATE = 2500
-SIZE = 160, 120
+FRAMES, WARM_UP = 1_000_000, 50_000  # Of those that are worked on.
+ROUNDS, EMPTY_EVERY = 100, 10  # In a stretch.
+WITHOUT_BROKER = range(40, 50)  # Its rounds.
+AHEAD = 2.5  # Seconds of video by which the camera may lead the results, so that no frame is dropped.
+WALK = "weizmann/walk/moshe_walk.avi"
+SHAPES = "--zone", "middle=60,0,120,0,120,144,60,144", "--line", "gate=90,144,90,0"
 
 
-def measure(clip: Path, folder: Path) -> None:
-    pictures = [av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p") for image in visits(clip, SIZE)]
-    log, metrics, preview, fetch = folder / "fps.jsonl", free_port(), free_port(), build_opener(ProxyHandler({})).open
-    outputs = "-o", folder / "results.jsonl", "--log", log, "--metrics", metrics, "--preview", preview
-    with (
-        Broker(folder) as broker,
-        Runner(folder, "-", "--live", "--tasks", "action,pose", "--mqtt", broker.url, *outputs) as runner,
-        av.open(runner.process.stdin, "w", format="matroska") as pipe,
-    ):
-        stream = pipe.add_stream("rawvideo", rate=RATE, width=SIZE[0], height=SIZE[1])
-        assert isinstance(stream, av.VideoStream)
-        early = None
-        for batch in count():
-            due = time.monotonic() + RATE / FEED_RATE
-            for number in range(batch * RATE, (batch + 1) * RATE):
-                picture = pictures[number % len(pictures)]
-                picture.pts = number
-                pipe.mux(stream.encode(picture))
-            time.sleep(max(due - time.monotonic(), 0))
-            if batch % 200 or not (frames := last_record(log)["frames"]):
-                continue
-            for address in (f"{metrics}/metrics", f"{preview}/"):
-                fetch(f"http://127.0.0.1:{address}").read()
-            if early is None and frames >= WARM_UP:
-                early = frames, runner.usage()
-            if early and frames - early[0] >= FRAMES:
-                print(f"At frame {early[0]:,}: {early[1]}. At frame {frames:,}: {runner.usage()}.")
-                break
-    sizes = [path.stat().st_size / 2**20 for path in folder.glob("results*")]
-    print(f"  {len(sizes)} results files hold {sum(sizes):.0f} MB.", flush=True)
+def _packets(images: list[Any]) -> list[bytes]:
+    """Filled up to whole seconds, each of which starts with a key frame."""
+    context, images = encoder("libx264", images[0], sc_threshold="0"), images + images[-1:] * (-len(images) % RATE)
+    return [bytes(context.encode(picture(image, number))[0]) for number, image in enumerate(images)]
+
+
+def _stretch(pipe: Path, runner: Runner, acted: list[bytes], empty: list[bytes]) -> Iterator[int]:
+    """Sends one connection's video, and yields the number of each round before it."""
+    with av.open(str(pipe), "w", format="mpegts", container_options={"flush_packets": "1"}) as container:
+        stream, numbers, origin = container.add_stream("h264", RATE, width=180, height=144), count(), None
+        for turn in range(ROUNDS):
+            yield turn
+            for data in acted + empty * (turn % EMPTY_EVERY == EMPTY_EVERY - 2):
+                packet = av.Packet(data)
+                packet.stream, packet.time_base = stream, Fraction(1, RATE)
+                packet.pts = packet.dts = number = next(numbers)
+                container.mux(packet)
+                if origin is None and number == 2 * RATE:
+                    time.sleep(1)  # The runner has then told of these, which shows where its clock stands.
+                    origin = runner.time - 2
+                while origin is not None and number / RATE > runner.time - origin + AHEAD:
+                    time.sleep(0.005)
+
+
+def measure(data: Path, folder: Path) -> None:
+    walk, wave = ([each.image for each in read_frames(data / name)] for name in (WALK, WAVE))
+    wall = np.median(walk, axis=0).astype(np.uint8)
+    acted, empty = _packets([wall] * 15 + walk + [wall] * 15 + wave), _packets([wall] * 10 * RATE)
+    log, metrics, fetch = folder / "fps.jsonl", free_port(), build_opener(ProxyHandler({})).open
+    outputs = "--log", log, "--metrics", metrics, "--clips", folder / "clips", "--keep-mb", 50
+    os.mkfifo(pipe := folder / "camera")
+    with Broker(folder) as broker:
+        subscriber, early, rounds = broker.subscribe("kinegrove/+/events"), None, 0
+        tasks = "--tasks", "action,detector,pose"
+        with Runner(
+            folder, pipe, "--live", *tasks, *SHAPES, "--mqtt", broker.url, *outputs, events_only=True
+        ) as runner:
+            while not early or last_record(log)["frames"] - early[0] < FRAMES:
+                for turn in _stretch(pipe, runner, acted, empty):
+                    if turn == WITHOUT_BROKER.start:
+                        broker.kill()
+                    elif turn == WITHOUT_BROKER.stop:
+                        broker.restart()
+                rounds += ROUNDS
+                fetch(f"http://127.0.0.1:{metrics}/metrics").read()
+                time.sleep(1)
+                frames, usage = last_record(log)["frames"], runner.usage()
+                print(f"At frame {frames:,}: {usage}.", flush=True)
+                early = early or ((frames, usage) if frames >= WARM_UP else None)
+            wait_for(lambda: len(subscriber.events()) >= len(runner.lines), 60)
+        subscriber.catch_up()
+    made, heard = ([_name(each) for each in lines] for lines in (runner.lines, subscriber.events()))
+    starts = Counter(
+        (each["type"], each.get("zone") or each.get("line") or each["label"])
+        for each in runner.lines
+        if each.get("state") != "end"
+    )
+    megabytes = sum(path.stat().st_size for path in (folder / "clips").iterdir()) / 2**20
+    print(f"{rounds} rounds, and {rounds // ROUNDS} outages of each kind, gave {dict(starts)}.")
+    print(f"{len(set(made) - set(heard))} of {len(made)} lines were lost, {'in' if heard == made else 'NOT in'} order.")
+    print(f"Memory grew by {usage.megabytes - early[1].megabytes:.1f} MB. Clips hold {megabytes:.0f} MB.", flush=True)
+
+
+def _name(line: dict[str, Any]) -> tuple[Any, ...]:
+    return tuple(line.get(key) for key in ("type", "time", "tracker_id", "label", "state", "zone", "line"))

@@ -38,9 +38,9 @@ def _cycle(runner: Runner, camera: Any, broker: Any, subscriber: Any, rng: rando
     return first["read_at"] - camera_back, delivery
 
 
-def _soak(kind: str, clip: Path, folder: Path) -> str:
+def _soak(kind: str, data: Path, folder: Path) -> str:
     rng = random.Random(kind)
-    with CAMERAS[kind](folder, visits(clip, (320, 240))) as camera, Broker(folder) as broker:
+    with CAMERAS[kind](folder, visits(data, (320, 240))) as camera, Broker(folder) as broker:
         subscriber = broker.subscribe()
         with Runner(folder, camera.url, "--mqtt", broker.url, "--log", folder / "fps.jsonl") as runner:
             wait_for(subscriber.events, 120)
@@ -60,7 +60,7 @@ def _soak(kind: str, clip: Path, folder: Path) -> str:
     )
 
 
-def measure(clip: Path, folder: Path) -> None:
+def measure(data: Path, folder: Path) -> None:
     with ThreadPoolExecutor(len(CAMERAS)) as pool:
-        for report in pool.map(lambda kind: _soak(kind, clip, folder / kind), CAMERAS):
+        for report in pool.map(lambda kind: _soak(kind, data, folder / kind), CAMERAS):
             print(report, flush=True)

@@ -24,10 +24,10 @@ def _cpu_percent(url: str, tasks: str, folder: Path) -> float:
     return float(np.mean(readings))
 
 
-def measure(clip: Path, folder: Path) -> None:
-    moving, rng = action(clip, (640, 480)), np.random.default_rng(0)
+def measure(data: Path, folder: Path) -> None:
+    moving, rng = action(data, (640, 480)), np.random.default_rng(0)
     for scene, images in {"moving": moving, "still": moving[:1] * RATE}.items():
-        noisy = [(image + rng.normal(0, NOISE, (480, 640, 1))).clip(0, 255).astype(np.uint8) for image in images]
+        noisy = [(image + rng.normal(0, NOISE, (480, 640, 1))).data(0, 255).astype(np.uint8) for image in images]
         for kind, make in CAMERAS.items():
             with make(folder, noisy) as camera:
                 for tasks in ("action", "action,pose"):

@@ -15,18 +15,19 @@ from kinegrove import read_frames
 from tests.cameras import MjpegCamera, RtspCamera
 
 RATE = 25
+WAVE = "weizmann/wave2/daria_wave2.avi"
 CAMERAS = {"RTSP": RtspCamera, "MJPEG": MjpegCamera}
 
 
-def action(clip: Path, size: tuple[int, int]) -> list[Any]:
-    """Up to three seconds of the clip, at most half of it played backwards so that it loops without a jump."""
-    images = [cv2.resize(frame.image, size) for frame in read_frames(clip)][: 3 * RATE // 2]
+def action(data: Path, size: tuple[int, int]) -> list[Any]:
+    """Up to three seconds of waving, at most half of it played backwards so that it loops without a jump."""
+    images = [cv2.resize(frame.image, size) for frame in read_frames(data / WAVE)][: 3 * RATE // 2]
     return images + images[::-1]
 
 
-def visits(clip: Path, size: tuple[int, int]) -> list[Any]:
+def visits(data: Path, size: tuple[int, int]) -> list[Any]:
     """The action, then a pause in which the runner falls asleep."""
-    images = action(clip, size)
+    images = action(data, size)
     return images + images[:1] * 4 * RATE
 
 
@@ -40,9 +41,13 @@ class Usage(NamedTuple):
 
 
 class Runner:
-    """`lines` holds what it has printed, each with the Unix time at which it was read as `read_at`."""
+    """`lines` holds what it has printed, each with the Unix time at which it was read as `read_at`.
 
-    def __init__(self, folder: Path, *arguments: object) -> None:
+    `time` is that of the latest line, even if it is not kept.
+    """
+
+    def __init__(self, folder: Path, *arguments: object, events_only: bool = False) -> None:
+        self.time, self._kept = 0.0, ("event", "visit", "crossing") if events_only else None
         self.messages, self.lines = folder / "messages.txt", list[dict[str, Any]]()
         command = [sys.executable, "-m", "kinegrove", "run", *map(str, arguments)]
         with self.messages.open("wb") as messages:
@@ -61,8 +66,10 @@ class Runner:
             raise RuntimeError(f"The runner ended with {code}:\n{self.messages.read_text()[-2000:]}")
 
     def _read(self) -> None:
-        for line in self.process.stdout or ():
-            self.lines.append({**json.loads(line), "read_at": time.time()})
+        for line in map(json.loads, self.process.stdout or ()):
+            self.time = max(self.time, line["time"])
+            if self._kept is None or line["type"] in self._kept:
+                self.lines.append({**line, "read_at": time.time()})
 
     def events(self) -> list[dict[str, Any]]:
         return [line for line in self.lines[:] if line["type"] == "event"]

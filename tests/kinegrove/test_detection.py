@@ -12,6 +12,7 @@ from pycocotools.cocoeval import COCOeval
 
 from kinegrove import InputError, Pipeline, export_bundle, read_frames, train
 from kinegrove.trainer.data.boxes.geometry import overlaps
+from tests.memory import array_bytes, watch_readers
 from tests.photos import clutter, draw, photo, write_photos
 from tests.small_fits import narrow_trees
 from tests.videos import write_video
@@ -155,9 +156,10 @@ def test_run_gives_a_line_a_frame_beside_actions_and_draws_the_boxes(cli, run_fo
     assert min(change[bottom, left + 4], change[masks].mean()) > 30 > 3 * np.median(change[~masks])
 
 
-def test_frames_use_the_memory_that_inspect_tells_and_leave_none_behind(cli, detector):
+def test_frames_use_the_memory_that_inspect_tells_and_leave_none_behind(cli, detector, monkeypatch):
+    passing = watch_readers(monkeypatch)
     told = json.loads(cli("inspect", detector, "--size", "400x240", "--json")[1])["tasks"]["detector"]["working_bytes"]
-    images = [photo(seed)[0] for seed in range(4)]
+    images = [photo(seed)[0] >> seed for seed in range(4)]  # A dim one needs a brightened copy.
     Pipeline(detector).detect(images[0])
     tracemalloc.start()
     pipeline = Pipeline(detector)
@@ -165,8 +167,8 @@ def test_frames_use_the_memory_that_inspect_tells_and_leave_none_behind(cli, det
         pipeline.push(images[number % 4], number)
     snapshot = tracemalloc.take_snapshot()
     tracemalloc.stop()
-    arrays = sum(trace.size for trace in snapshot.traces if trace.domain == np.lib.tracemalloc_domain)
-    assert arrays == pytest.approx(told, abs=2000)
+    arrays = array_bytes(snapshot)
+    assert arrays + max(passing) == pytest.approx(told, abs=2000)
     assert sum(trace.size for trace in snapshot.traces) < arrays + 100_000
 
 

@@ -10,11 +10,11 @@ import tracemalloc
 from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
 
 from kinegrove import Pipeline, read_frames
 from kinegrove.firmware_runner.sources import drawn as bench
+from tests.memory import array_bytes
 from tests.processes import INTERRUPTIBLE, copy_package
 from tests.scenes import play, scene
 from tests.videos import write_video
@@ -165,9 +165,9 @@ def test_inspect_tells_the_memory_that_a_pipeline_really_holds(cli, model, size)
     snapshot = tracemalloc.take_snapshot()
     tracemalloc.stop()
     assert results[0].scores
-    arrays = sum(trace.size for trace in snapshot.traces if trace.domain == np.lib.tracemalloc_domain)
+    arrays = array_bytes(snapshot)
     stated = record["tasks"]["action"]
     window, rest = divmod(stated["working_bytes"] - arrays, max(stated["actors"] - 1, 1))  # Of each further actor.
     assert rest == 0
-    assert 700_000 < window < 1_000_000 if stated["actors"] > 1 else window == 0
+    assert 600_000 < window < 900_000 if stated["actors"] > 1 else window == 0
     assert sum(trace.size for trace in snapshot.traces) < arrays + 110_000  # The objects round the tables.

@@ -15,6 +15,7 @@ from kinegrove.edge.kernels.kernel import KERNELS
 from kinegrove.edge.skeleton import KEYPOINTS, SEEN, WHOLE_BODY
 from kinegrove.export.run_folder import FILE
 from kinegrove.firmware_runner.overlay.drawing import RIGHT
+from tests.memory import array_bytes, watch_readers
 from tests.people import CATEGORY, box_of, person, waving, width_of, write_people
 from tests.photos import clutter, write_photos
 from tests.scenes import play
@@ -317,7 +318,8 @@ def test_training_refuses_what_it_cannot_learn_from(cli, unseen, tmp_path, monke
     assert (code, message in error, (tmp_path / "run").exists()) == (2, True, False)
 
 
-def test_frames_use_the_memory_that_inspect_tells_and_leave_none_behind(cli, pose_bundle):
+def test_frames_use_the_memory_that_inspect_tells_and_leave_none_behind(cli, pose_bundle, monkeypatch):
+    passing = watch_readers(monkeypatch)
     told = json.loads(cli("inspect", pose_bundle, "--size", "360x240", "--json")[1])["tasks"]["pose"]["working_bytes"]
     images = [person(seed)[0] for seed in range(8)]
     play(Pipeline(pose_bundle), images)
@@ -330,6 +332,6 @@ def test_frames_use_the_memory_that_inspect_tells_and_leave_none_behind(cli, pos
             used.append(tracemalloc.get_traced_memory()[0])
     snapshot = tracemalloc.take_snapshot()
     tracemalloc.stop()
-    arrays = sum(trace.size for trace in snapshot.traces if trace.domain == np.lib.tracemalloc_domain)
-    assert arrays == pytest.approx(told, abs=8000)
+    arrays = array_bytes(snapshot)
+    assert arrays + max(passing) == pytest.approx(told, abs=8000)
     assert used[2] < used[1] + 10_000

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -74,3 +76,13 @@ def test_stripes_light_their_own_orientation(orientation):
     cells = ChannelReader(grid)(Pyramid((64, 64)).load(image), np.array([[0, 0, 64, 64]], np.int32) * UNIT)
     means = cells.reshape(grid.shape)[ORIENTED:, 2:-2, 2:-2].mean(axis=(1, 2))
     assert means[orientation] > 3 * np.delete(means, orientation).max()
+
+
+def test_a_large_read_takes_the_memory_that_it_states_and_gives_it_back():
+    read, pyramid, box = ChannelReader(Grid(80, 90, 0)), Pyramid((64, 64)), np.int32([[0, 0, 64, 64]]) * UNIT
+    read(pyramid, box)
+    tracemalloc.start()
+    read(pyramid, box)
+    left, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert left < 1000 and 0 <= peak - read.passing_bytes < 3000
