@@ -162,9 +162,8 @@ class Pipeline:
     def working_bytes(self, shape: tuple[int, ...]) -> int:
         """Reserve all that the chosen tasks need for frames of this shape, and count it with the bundle's tables."""
         buffers = [runner.reserve(shape) for runner in self._made.values()]
-        pyramids = [
-            Pyramid(shape) for _ in range(bool(self._per_frame) + (DETECTOR.name in self.tasks))
-        ]  # And a spare.
+        dim = DETECTOR.name in self.tasks  # It brightens a copy.
+        pyramids = [Pyramid(shape) for _ in range(bool(self._per_frame) + dim)]
         return array_bytes(self._bundle, self._made, buffers, pyramids)
 
     def bind(self) -> "Pipeline":

@@ -1,7 +1,7 @@
 """A million frames, eleven hours of H.264, through a named pipe with every task and output on, and with outages.
 
-Someone walks through a zone and over a line, and someone waves, again and again. Now and then the scene stays empty
-until the runner dozes. Between stretches, the camera is away; during each, the broker is.
+In each round, the scene stays empty until the runner dozes, someone walks through a zone and over a line, and someone
+waves. Between stretches of rounds, the camera is away; during each, the broker is.
 """
 
 import os
@@ -23,10 +23,9 @@ from tests.brokers import Broker
 from tests.camera_frames import encoder, picture
 from tests.programs import free_port, wait_for
 
-FRAMES, WARM_UP = 1_000_000, 50_000  # Of those that are worked on.
-ROUNDS, EMPTY_EVERY = 100, 10  # In a stretch.
-WITHOUT_BROKER = range(40, 50)  # Its rounds.
-AHEAD = 2.5  # Seconds of video by which the camera may lead the results, so that no frame is dropped.
+FRAMES, WARM_UP = 1_000_000, 50_000
+ROUNDS, WITHOUT_BROKER = 20, range(8, 12)  # In a stretch.
+AHEAD = 0.6  # Seconds of video by which the camera may lead the results, so that no frame is dropped.
 WALK = "weizmann/walk/moshe_walk.avi"
 SHAPES = "--zone", "middle=60,0,120,0,120,144,60,144", "--line", "gate=90,144,90,0"
 
@@ -37,13 +36,13 @@ def _packets(images: list[Any]) -> list[bytes]:
     return [bytes(context.encode(picture(image, number))[0]) for number, image in enumerate(images)]
 
 
-def _stretch(pipe: Path, runner: Runner, acted: list[bytes], empty: list[bytes]) -> Iterator[int]:
+def _stretch(pipe: Path, runner: Runner, packets: list[bytes]) -> Iterator[int]:
     """Sends one connection's video, and yields the number of each round before it."""
     with av.open(str(pipe), "w", format="mpegts", container_options={"flush_packets": "1"}) as container:
         stream, numbers, origin = container.add_stream("h264", RATE, width=180, height=144), count(), None
         for turn in range(ROUNDS):
             yield turn
-            for data in acted + empty * (turn % EMPTY_EVERY == EMPTY_EVERY - 2):
+            for data in packets:
                 packet = av.Packet(data)
                 packet.stream, packet.time_base = stream, Fraction(1, RATE)
                 packet.pts = packet.dts = number = next(numbers)
@@ -58,18 +57,16 @@ def _stretch(pipe: Path, runner: Runner, acted: list[bytes], empty: list[bytes])
 def measure(data: Path, folder: Path) -> None:
     walk, wave = ([each.image for each in read_frames(data / name)] for name in (WALK, WAVE))
     wall = np.median(walk, axis=0).astype(np.uint8)
-    acted, empty = _packets([wall] * 15 + walk + [wall] * 15 + wave), _packets([wall] * 10 * RATE)
+    packets = _packets([wall] * 35 * RATE + walk + [wall] * 15 + wave + [wall])
     log, metrics, fetch = folder / "fps.jsonl", free_port(), build_opener(ProxyHandler({})).open
     outputs = "--log", log, "--metrics", metrics, "--clips", folder / "clips", "--keep-mb", 50
     os.mkfifo(pipe := folder / "camera")
     with Broker(folder) as broker:
         subscriber, early, rounds = broker.subscribe("kinegrove/+/events"), None, 0
-        tasks = "--tasks", "action,detector,pose"
-        with Runner(
-            folder, pipe, "--live", *tasks, *SHAPES, "--mqtt", broker.url, *outputs, events_only=True
-        ) as runner:
-            while not early or last_record(log)["frames"] - early[0] < FRAMES:
-                for turn in _stretch(pipe, runner, acted, empty):
+        flags = "--live", "--tasks", "action,detector,pose", "--mqtt", broker.url, *SHAPES, *outputs
+        with Runner(folder, pipe, *flags, events_only=True) as runner:
+            while not early or rounds * len(packets) - early[0] < FRAMES:
+                for turn in _stretch(pipe, runner, packets):
                     if turn == WITHOUT_BROKER.start:
                         broker.kill()
                     elif turn == WITHOUT_BROKER.stop:
@@ -77,8 +74,10 @@ def measure(data: Path, folder: Path) -> None:
                 rounds += ROUNDS
                 fetch(f"http://127.0.0.1:{metrics}/metrics").read()
                 time.sleep(1)
-                frames, usage = last_record(log)["frames"], runner.usage()
-                print(f"At frame {frames:,}: {usage}.", flush=True)
+                frames, usage = rounds * len(packets), runner.usage()
+                print(
+                    f"At frame {frames:,}, of which {last_record(log)['frames']:,} were worked on: {usage}.", flush=True
+                )
                 early = early or ((frames, usage) if frames >= WARM_UP else None)
             wait_for(lambda: len(subscriber.events()) >= len(runner.lines), 60)
         subscriber.catch_up()
@@ -88,7 +87,7 @@ def measure(data: Path, folder: Path) -> None:
         for each in runner.lines
         if each.get("state") != "end"
     )
-    megabytes = sum(path.stat().st_size for path in (folder / "clips").iterdir()) / 2**20
+    megabytes = sum(path.stat().st_size / path.stat().st_nlink for path in (folder / "clips").iterdir()) / 2**20
     print(f"{rounds} rounds, and {rounds // ROUNDS} outages of each kind, gave {dict(starts)}.")
     print(f"{len(set(made) - set(heard))} of {len(made)} lines were lost, {'in' if heard == made else 'NOT in'} order.")
     print(f"Memory grew by {usage.megabytes - early[1].megabytes:.1f} MB. Clips hold {megabytes:.0f} MB.", flush=True)
