@@ -31,7 +31,9 @@ SECONDS, BIT_RATE, NOISE = 60, 2_000_000, 2
 CASES = [
     ("recording", (), "action", 7),
     ("recording", (), "detector", 3),
+    ("recording", (), "action,detector,pose", 1),
     ("live", ("--live",), "action", 1),
+    ("live", ("--live",), "action,detector,pose", 1),
 ]
 
 

@@ -1,11 +1,12 @@
 """Processor time from packet to event at 1280x720, beside a program that only decodes the same stream. Linux only.
 
 Each camera is watched by both at once, once the runner has had time to come to rest. The empty scene is a photo with a
-sensor's noise. A second runner sees Weizmann's runners cross it between key frames, and must find what it finds in a
-file. It needs mediamtx.
+sensor's noise. Last, Weizmann's clips follow one another after pauses in which the runner dozes, and its events are
+compared with those of the same video as a file. It needs mediamtx.
 """
 
 import argparse
+import json
 import subprocess
 import tempfile
 import time
@@ -18,13 +19,17 @@ from typing import Any
 import cv2
 import numpy as np
 
+from benchmarks.__main__ import print_table
 from benchmarks.streams import HD, install_kit, waving
+from kinegrove import read_frames
 from tests.cameras import MjpegCamera, RtspCamera
+from tests.videos import write_video
 
 HEADER = "Scene", "Camera", "Tasks", "% of a core", "Over plain decoding"
 RATE, WARM_UP, SECONDS = 25, 12, 20
 NOISE = 2  # Grey levels.
 EVERY_TASK = "action,detector,pose"
+CROSSING = "jump", "run", "side", "skip", "walk"
 PLAIN = """
 import sys, av
 kind = {"format": "mpjpeg"} if sys.argv[1].startswith("http") else {"options": {"rtsp_transport": "tcp"}}
@@ -53,7 +58,10 @@ def _seconds(process: "subprocess.Popen[bytes]") -> float:
 def shares_of_a_core(folder: Path, *commands: Command) -> list[float]:
     with ExitStack() as stack:
         processes = [
-            stack.enter_context(subprocess.Popen(each, cwd=folder, stdout=subprocess.DEVNULL)) for each in commands
+            stack.enter_context(
+                subprocess.Popen(each, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            )
+            for each in commands
         ]
         for process in processes:
             stack.callback(process.terminate)
@@ -90,14 +98,40 @@ def measure_packets(data: Path, folder: Path, python: Command, other: Path | Non
         yield scene, name, f"`{tasks}`", f"{100 * ours:.1f}", ratios
 
 
+def _paused(data: Path) -> Iterator[Any]:
+    """Every third clip, after its first frame or, for those who cross the picture, the empty scene."""
+    rng = np.random.default_rng(0)
+    for path in sorted((data / "weizmann").glob("*/*.avi"))[::3]:
+        images = [each.image for each in read_frames(path, grey=True)]
+        before = np.median(images, axis=0) if path.parent.name in CROSSING else images[0]
+        for image in [before] * int(rng.integers(8 * RATE, 10 * RATE)) + images:
+            yield (image + rng.normal(0, NOISE, image.shape)).clip(0, 255).astype(np.uint8)
+
+
+def events_while_dozing(data: Path, folder: Path, python: Command) -> str:
+    options = {"g": str(RATE), "tune": "zerolatency", "sc_threshold": "0", "crf": "23"}
+    video = write_video(folder / "paused.mkv", _paused(data), RATE, options=options)
+    starts = []
+    for flags in (), ("--live",):
+        command = *python, "-m", "kinegrove", "run", video, "--events-only", "--log", "fps.jsonl", *flags
+        lines = map(json.loads, subprocess.check_output(command, cwd=folder).splitlines())
+        starts.append([(line["label"], line["time"]) for line in lines if line["state"] == "start"])
+        skipped = json.loads((folder / "fps.jsonl").read_text().splitlines()[-1])["skipped"]
+        (folder / "fps.jsonl").unlink()
+    whole, live = starts
+    same = sum(any(label == own and abs(time - when) < 1 for own, when in live) for label, time in whole)
+    return f"Of {len(whole)} events in the file, a live run that skips {skipped:,} frames has {same}, and {len(live) - same} others."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of all the data sets")
     parser.add_argument("--other", type=Path, metavar="PYTHON", help="that of another release's kit, to compare with")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for row in HEADER, *measure_packets(options.data, Path(scratch), install_kit(Path(scratch)), options.other):
-            print(f"| {' | '.join(row)} |", flush=True)
+        python = install_kit(folder := Path(scratch))
+        print_table(HEADER, measure_packets(options.data, folder, python, options.other))
+        print(events_while_dozing(options.data, folder, python))
 
 
 if __name__ == "__main__":

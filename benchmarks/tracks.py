@@ -6,6 +6,7 @@ The peer's scores in the manual come from the ByteTrack of the `trackers` packag
 import argparse
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -20,7 +21,7 @@ from kinegrove.trainer.tasks.detect.track_accuracy import score_tracks
 
 DIM = 0.3
 LINES = np.linspace(64, 704, 11)  # The columns of upright lines, in PETS's 768x576 picture.
-ROUNDS = 3
+ROUNDS, MOST_TIMED = 3, 500  # The second is in frames.
 
 
 def play(video: Path, model: Path | None = None, brightness: float = 1, **options: Any) -> list[Any]:
@@ -62,12 +63,14 @@ def crossings(video: Path, results: Iterable[Any]) -> tuple[int, int]:
     return sum(isinstance(each, Crossing) for each in results), labelled
 
 
-def frame_times(video: Path, model: Path | None, peer: Yolox) -> tuple[float, float, float]:
+def frame_times(
+    video: Path, model: Path | None, peer: Yolox, tasks: Sequence[str] = ("detector",)
+) -> tuple[float, float, float]:
     """Seconds a frame: our mean and 99th percentile, and the peer's mean. The two take each frame by turns."""
     rounds = []
     for _ in range(ROUNDS):
-        pipeline, times = Pipeline(model, ["detector"]), []
-        for frame in read_frames(video):
+        pipeline, times = Pipeline(model, tasks), []
+        for frame in islice(read_frames(video), MOST_TIMED):
             began = perf_counter()
             pipeline.push(frame.image, frame.time)
             between = perf_counter()
@@ -104,11 +107,13 @@ def measure(root: Path, yolox: Path, model: Path | None = None) -> Iterator[Sequ
         str(sum(len(visit_times(play(each, model))) for each in (root / "nobody").glob("*.mp4"))),
     )
     use_one_core()
-    mean, slow, peer = (1000 * each for each in frame_times(pets, model, Yolox(yolox)))
-    yield (
-        "ms a frame on `pets-test`: mean, 99%",
-        f"{mean:.1f}, {slow:.1f}: {peer / mean:.1f}× the speed of YOLOX-Nano's {peer:.1f}",
-    )
+    timed = [(pets, ["detector"])] + [(each, ["action", "detector"]) for each in (pets, hall) if model is None]
+    for video, tasks in timed:
+        mean, slow, peer = (1000 * each for each in frame_times(video, model, Yolox(yolox), tasks))
+        yield (
+            f"ms a frame of `{','.join(tasks)}` on `{video.stem}`: mean, 99%",
+            f"{mean:.1f}, {slow:.1f}: {peer / mean:.1f}× the speed of YOLOX-Nano's {peer:.1f}",
+        )
 
 
 def main() -> None:
