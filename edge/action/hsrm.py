@@ -9,55 +9,83 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.action.settings import FeatureSettings
-from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I32_3D, U8_1D, U16_1D, U16_2D, U16_3D, Kernel, at, helper
+from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, I32_3D, U8_1D, U8_2D, Kernel, at, helper
 
 OVERLAP, BEFORE, AFTER, NEAR_XY, NEAR_X, NEAR_Y, FAR = range(7)
 RELATIONS = 7
 CONVERSE = [OVERLAP, AFTER, BEFORE, NEAR_XY, NEAR_X, NEAR_Y, FAR]
-NEITHER = RELATIONS  # A spare row for the pairs that no rule holds for, which saves a branch.
+NEITHER = RELATIONS  # For the pairs that no rule holds for, and the places that hold no point.
+X, Y, HELD, CODES = range(4)  # The rows of the ring. There is one from CODES on for each tree.
 
 LANES = 128  # One-hot rows are padded to a multiple of this, so that adding one is all vector steps.
+BATCH = 255  # Points that vote at a time, so that votes fit in bytes.
 
 
 @helper
-def _add(row: U16_1D, total: U16_1D) -> None:
-    for i in range(total.size):
+def _add(hot: U8_2D, point: int, votes: U8_2D, relation: int) -> None:
+    row, total = hot[at(point)], votes[at(relation)]
+    for i in range(len(row) & -LANES):
         total[i] += row[i]
 
 
 @helper
+def _relate(ring: I32_2D, own: int, first: int, near: int, far: int, out: U8_1D) -> None:
+    """How each point from `first` on lies to point `own`."""
+    xs, ys, held, x, y = ring[X, first:], ring[Y, first:], ring[HELD, first:], ring[X, own], ring[Y, own]
+    for i in range(len(out)):
+        dx, dy = abs(np.subtract(xs[i], x)), abs(np.subtract(ys[i], y))
+        distant = np.uint8(FAR) if max(dx, dy) < far else np.uint8(NEITHER)
+        close = np.uint8(NEAR_XY) if dy < near else np.uint8(NEAR_X)
+        apart = np.uint8(NEAR_Y) if dy < near else distant
+        relation = close if dx < near else apart
+        out[i] = relation if held[i] else np.uint8(NEITHER)
+
+
+@helper
 def _tally_frame(
-    ring: I32_3D, hot: U16_3D, counts: I32_1D, slot: int, sign: int, rules: I32_1D, votes: U16_2D, tally: I32_3D
+    ring: I32_2D,
+    hot: U8_2D,
+    counts: I32_1D,
+    slot: int,
+    sign: int,
+    rules: I32_1D,
+    relations: U8_1D,
+    votes: U8_2D,
+    tally: I32_3D,
 ) -> None:
     """Add (`sign` 1) the pairs of the newest frame, or take away (-1) those of the oldest.
 
     `votes[r]` counts the codewords of the other points that stand in relation r to the point in hand.
     """
-    frames, trees, words = len(ring), ring.shape[2] - 2, tally.shape[2]
-    overlap, before, near, far = rules[0], rules[1], rules[2], rules[3]
-    votes[:] = 0
-    for gap in range(1, frames if counts[slot] else 0):
-        other = (slot - sign * gap) % frames
-        if gap < overlap or overlap < gap < before:
-            for j in range(counts[other]):
-                _add(hot[other, j], votes[OVERLAP if gap < overlap else AFTER if sign > 0 else BEFORE])
+    frames, trees, words = len(counts), len(ring) - CODES, tally.shape[2]
+    points, overlap, before = len(hot) // frames, rules[0], rules[1]
+    start, batch = slot * points, BATCH // points
+    for number in range((frames + batch - 1) // batch if counts[slot] else 0):
+        first, after = number * batch, min((number + 1) * batch, frames)
+        votes[:] = 0
+        for other in range(first, after):
+            gap = sign * (slot - other) % frames
+            if 0 < gap < overlap or overlap < gap < before:
+                for j in range(other * points, other * points + counts[other]):
+                    _add(hot, j, votes, OVERLAP if gap < overlap else AFTER if sign > 0 else BEFORE)
 
-    for i in range(counts[slot]):
-        own = ring[slot, i]
-        votes[NEAR_XY:] = 0
-        for other in range(frames):
-            for j in range(i if other == slot else counts[other]):
-                dx, dy = abs(own[0] - ring[other, j, 0]), abs(own[1] - ring[other, j, 1])
-                distant = FAR if max(dx, dy) < far else NEITHER
-                close = NEAR_XY if dy < near else NEAR_X
-                apart = NEAR_Y if dy < near else distant
-                _add(hot[other, j], votes[at(close if dx < near else apart)])
-        for relation in range(RELATIONS):
+        others, among = relations[: (after - first) * points], first <= slot < after
+        for own in range(start, start + counts[slot]):
+            _relate(ring, own, first * points, rules[2], rules[3], others)
+            for j in range(own, start + points if among else 0):
+                others[j - first * points] = NEITHER
+            votes[NEAR_XY:] = 0
+            for j in range(len(others)):
+                if others[j] != NEITHER:
+                    _add(hot, first * points + j, votes, others[j])
             for tree in range(trees):
-                row = tally[relation, at(tree * words + own[2 + tree])]
-                for word in range(words):
-                    row[word] += sign * votes[relation, at(tree * words + word)]
-        _add(hot[slot, i], votes[OVERLAP])
+                word = tree * words + ring[CODES + tree, own]
+                for relation in range(RELATIONS):
+                    row, given = tally[relation, at(word)], votes[relation, at(tree * words) :]
+                    for i in range(words):
+                        row[i] += sign * given[i]
+            if among:
+                _add(hot, own, votes, OVERLAP)
 
 
 @Kernel
@@ -68,28 +96,31 @@ def slide_pairs(
     codes: U8_1D,
     rules: I32_1D,
     slot: int,
-    ring: I32_3D,
-    hot: U16_3D,
+    ring: I32_2D,
+    hot: U8_2D,
     counts: I32_1D,
-    votes: U16_2D,
+    relations: U8_1D,
+    votes: U8_2D,
     tally: I32_3D,
 ) -> None:
-    """Replace the frame in `ring[slot]` with a subset of `points`, spread evenly over their ranks.
+    """Replace frame `slot` of the ring with a subset of `points`, spread evenly over their ranks.
 
-    `ring` (frames, points, 2 + trees) holds x, y and codewords, and `hot` the codewords again, one-hot.
+    `ring` has a column for each point of each frame, and `hot` a row, with its codewords again, one-hot.
     `tally` is (relation, tree * words + own codeword, other codeword). `rules` is overlap, before, near, far.
     """
-    _tally_frame(ring, hot, counts, slot, -1, rules, votes, tally)
-    kept = min(count, ring.shape[1])
-    counts[slot] = kept
+    _tally_frame(ring, hot, counts, slot, -1, rules, relations, votes, tally)
+    room = len(hot) // len(counts)
+    counts[slot] = kept = min(count, room)
+    for i in range(room):
+        ring[HELD, slot * room + i] = i < kept
     for i in range(kept):
-        source = i * count // kept
-        ring[slot, i, 0], ring[slot, i, 1] = points[source, 0], points[source, 1]
-        hot[slot, i] = 0
-        for tree in range(ring.shape[2] - 2):
-            ring[slot, i, 2 + tree] = code = codes[leaves[tree, source]]
-            hot[slot, i, tree * tally.shape[2] + code] = 1
-    _tally_frame(ring, hot, counts, slot, 1, rules, votes, tally)
+        source, own = i * count // kept, slot * room + i
+        ring[X, own], ring[Y, own] = points[source, 0], points[source, 1]
+        hot[own] = 0
+        for tree in range(len(ring) - CODES):
+            ring[CODES + tree, own] = code = codes[leaves[tree, source]]
+            hot[own, tree * tally.shape[2] + code] = 1
+    _tally_frame(ring, hot, counts, slot, 1, rules, relations, votes, tally)
 
 
 @Kernel
@@ -124,14 +155,15 @@ class Pairs:
     """The relationship histograms of the last snippet. `codes` gives each leaf's codeword."""
 
     def __init__(self, settings: FeatureSettings, codes: NDArray[np.uint8], distinct: bool) -> None:
-        trees, words, kept = settings.pair_trees, 1 << settings.pair_depth, (settings.snippet, settings.pair_points)
+        trees, words, kept = settings.pair_trees, 1 << settings.pair_depth, settings.snippet * settings.pair_points
         width = -(-trees * words // LANES) * LANES
         self._codes = codes
         self._rules = np.array([settings.overlap, settings.before, settings.near, settings.far], np.int32)
-        self._ring = np.zeros((*kept, 2 + trees), np.int32)
-        self._hot = np.zeros((*kept, width), np.uint16)
+        self._ring = np.zeros((CODES + trees, kept), np.int32)
+        self._hot = np.zeros((kept, width), np.uint8)
         self._counts = np.zeros(settings.snippet, np.int32)
-        self._votes = np.zeros((RELATIONS + 1, width), np.uint16)
+        self._relations = np.zeros(BATCH, np.uint8)
+        self._votes = np.zeros((RELATIONS, width), np.uint8)
         self._tally = np.zeros((RELATIONS, trees * words, words), np.int32)
         self._bins = pair_bins(settings, distinct)
         self._sums = np.zeros(len(self._bins), np.int32)
@@ -141,12 +173,12 @@ class Pairs:
         self._bins, self._sums = other._bins, other._sums
 
     def slide(self, points: I32_2D, leaves: I32_2D, count: int, slot: int) -> None:
-        state = self._ring, self._hot, self._counts, self._votes, self._tally
+        state = self._ring, self._hot, self._counts, self._relations, self._votes, self._tally
         slide_pairs(points, leaves, count, self._codes, self._rules, slot, *state)
 
     def places(self) -> NDArray[np.int32]:
         """The x and y of the points that it holds."""
-        return self._ring[np.arange(self._ring.shape[1]) < self._counts[:, None], :2]
+        return self._ring[:HELD, self._ring[HELD] > 0].T
 
     def describe(self) -> None:
         describe_pairs(self._tally.reshape(-1), self._bins, self._counts, self._sums, self.features)

@@ -79,8 +79,9 @@ def _smooth(half: I16_1D, size: int, stride: int, first: int, spare: I16_1D, old
         spare[at(i + 1)] = half[i] + 2 * half[at(i + 1)] + half[at(i + 2)]
     for i in range(size - 2 * stride):
         value = np.int16(spare[i] + 2 * spare[at(i + stride)] + spare[at(i + 2 * stride)] + 8) >> np.int16(4)
-        old[at(i + stride)] = value if first else new[at(i + stride)]
-        new[at(i + stride)] = value
+        old[at(i + stride)], new[at(i + stride)] = new[at(i + stride)], value
+    for i in range(size - 2 * stride if first else 0):  # A choice in the loop above would keep it scalar on NEON.
+        old[at(i + stride)] = new[at(i + stride)]
 
 
 @helper

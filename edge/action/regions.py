@@ -57,7 +57,8 @@ def add_change(old: U8_2D, new: U8_2D, histogram: I32_1D, change: U16_2D) -> Non
 
 @helper
 def _apart(old: Any, gain: Any, new: Any) -> Any:
-    expected = min(np.uint16(np.uint16(old * gain + RATIO_UNIT // 2) >> 7), np.uint16(255))
+    scaled = np.add(np.multiply(np.uint16(old), gain), np.uint16(RATIO_UNIT // 2))
+    expected = min(np.right_shift(scaled, np.uint16(7)), np.uint16(255))
     return np.uint16(max(expected, np.uint16(new)) - min(expected, np.uint16(new)))
 
 

@@ -83,7 +83,7 @@ def _mixed_row(plane: U8_1D, level: I32_1D, first: int, y: int) -> Any:
 
 @helper
 def _mixed(row: Any, x: int) -> Any:
-    return weighed(np.uint16(row[0][at(x)]), row[1], np.uint16(row[2][at(x)]), row[3]) >> np.uint16(8)
+    return np.right_shift(weighed(np.uint16(row[0][at(x)]), row[1], np.uint16(row[2][at(x)]), row[3]), np.uint16(8))
 
 
 @helper

@@ -23,6 +23,11 @@ def _over(a: Any, b: Any) -> Any:
     return np.uint8(max(a, b) - b)
 
 
+@helper
+def _apart(a: Any, b: Any) -> Any:
+    return np.subtract(max(a, b), min(a, b))
+
+
 @Kernel
 def count_marks(frame: Pixels, width: int, before: U8_2D) -> int:
     """The cells in which a pixel has become brighter than those `width` to each side, which have not changed.
@@ -37,13 +42,13 @@ def count_marks(frame: Pixels, width: int, before: U8_2D) -> int:
             for x in range(run):
                 left, middle, right = new[x], new[at(x + width)], new[at(x + 2 * width)]
                 first, second = old[x], old[at(x + 2 * width)]
-                stirred = max(_over(left, first) | _over(first, left), _over(right, second) | _over(second, right))
+                stirred = max(_apart(left, first), _apart(right, second))
                 best = max(best, _over(_over(middle, max(left, right, old[at(x + width)])), stirred))
         count += int(best >= BRIGHTER)
     for row in range(ROWS):
         new, old = frame[(2 * row + 1) * len(frame) // (2 * ROWS)], before[row]
         for x in range(len(old) if count >= STILL_FALLING else 0):
-            changed = np.int32(changed + (_over(new[x], old[x]) | _over(old[x], new[x])))
+            changed = np.int32(changed + _apart(new[x], old[x]))
         for x in range(len(old)):
             old[x] = new[x]
     return count if changed < BRIGHTER * before.size else 0

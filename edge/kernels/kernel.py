@@ -3,10 +3,10 @@
 A kernel's annotations are its one signature, so its arguments are `int`, `float` or an alias below. It returns
 an `int` or nothing.
 
-Four things stop or slow vectorising: a signed index (wrap it in `at`), a multiplier declared as `int` (use `U16` or
-`I32`), numba's widening of products to 64 bits (use `weighed`), and a strided read from the array that is being written
-(pass two). float32 vectorises where integer division does not. The walk of deep trees stays scalar, since NEON cannot
-gather.
+These stop or slow vectorising: a signed index (wrap it in `at`), a multiplier declared as `int` (use `U16` or `I32`),
+numba's widening of integers to 64 bits (use `weighed`, or `np.add` and the like for operators), a strided read from the
+array that is being written (pass two), a load on one side of a choice, and a short loop of constant length. float32
+vectorises where integer division does not. The walk of deep trees stays scalar, since NEON cannot gather.
 """
 
 import sys

@@ -73,7 +73,8 @@ def match_colours(
     for axis in range(1, 3):
         own = planes[axis]
         for i in range(len(regions)):
-            values[at(i)] = np.int32(np.float32(256 * (np.int32(own[at(i)]) - 128)) / np.float32(luma[at(i)] + DARK))
+            colour, light = np.float32(own[at(i)]) - np.float32(128), np.float32(luma[at(i)]) + np.float32(DARK)
+            values[at(i)] = np.int32(np.float32(256) * colour / light)
         _add_axis(values, regions, HUES, 6, bins, palette)
     spare = counts[3]
     for model in range(3):

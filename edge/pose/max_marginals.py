@@ -5,6 +5,7 @@ pairs. A maximum carries the number of its state in its low `INDEX` bits, which 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,12 @@ def _claim_rows(states: I32_1D, slots: I16_1D, rows: I32_1D) -> None:
 def _release_rows(states: I32_1D, slots: I16_1D) -> None:
     for i in range(len(states)):
         slots[at(PAD + (states[at(i)] >> 8))] = 0
+
+
+@helper
+def _raised(value: Any, gain: Any) -> Any:
+    """`value + (gain << INDEX)`, in 32-bit lanes."""
+    return np.add(value, np.left_shift(gain, np.int32(INDEX)))
 
 
 @Kernel
@@ -79,8 +86,8 @@ def max_marginals(
             value = np.int32(scores[child, at(i)] << INDEX | i)
             row, bend = rows[at(slots[at(PAD + (own[at(i)] >> 8))] * MAX_ANGLES) :], bends[link, at(own[at(i)] & 31)]
             top = max(top, value)
-            for angle in range(MAX_ANGLES):
-                row[angle] = max(row[angle], np.int32(value + (bend[angle] << INDEX)))
+            for angle in range(len(bend)):  # With the constant, this is unrolled and stays scalar.
+                row[angle] = max(row[angle], _raised(value, bend[angle]))
         for j in range(counts[parent]):
             place, angle = states[parent, at(j)] >> 8, at(states[parent, at(j)] & 31)
             steps, gains, column = moves[link, angle], near[link, angle], rows[angle:]
@@ -108,8 +115,8 @@ def max_marginals(
         for i in range(len(own)):
             row, bend = rows[at(slots[at(PAD + (own[at(i)] >> 8))] * MAX_ANGLES) :], bends[link, at(own[at(i)] & 31)]
             found = np.int32(top + (far[link] << INDEX))
-            for angle in range(MAX_ANGLES):
-                found = max(found, np.int32(row[angle] + (bend[angle] << INDEX)))
+            for angle in range(len(bend)):
+                found = max(found, _raised(row[angle], bend[angle]))
             downward[child, at(i)] = found
             scores[child, at(i)] += found >> INDEX
         _release_rows(own, slots)

@@ -44,22 +44,23 @@ def _read_strip(planes: U8_2D, level: I32_1D, width: int, part: int, stick: Any,
     x, y, dx, dy = (x, y, dx + move[0], dy + move[1]) if part else (x + move[0], y + move[1], dx, dy)
     first, girth, length = 1 if part else -3, width * (GIRTH if part else TORSO_GIRTH) >> 8, _length(dx, dy) + 1
     right, down = dy * girth // length, -dx * girth // length
+    start, columns, rows = level[START], level[WIDTH], level[HEIGHT]  # Or each is read again after every store.
     for row in range(ALONG):
         own_x, own_y = x + dx * (first + row) // (ALONG - 1), y + dy * (first + row) // (ALONG - 1)
         for column in range(ACROSS):
-            left = min(max((own_x + right * (column - ACROSS // 2)) >> 8, 0), level[WIDTH] - 1)
-            top = min(max((own_y + down * (column - ACROSS // 2)) >> 8, 0), level[HEIGHT] - 1)
-            pixel = at(level[START] + top * level[WIDTH] + left)
+            left = min(max((own_x + right * (column - ACROSS // 2)) >> 8, 0), columns - 1)
+            top = min(max((own_y + down * (column - ACROSS // 2)) >> 8, 0), rows - 1)
+            pixel = at(start + top * columns + left)
             for plane in range(3):
                 out[at(plane * POINTS + row * ACROSS + column)] = planes[plane, pixel]
 
 
 @helper
 def _difference(new: U8_1D, old: U8_1D) -> int:
-    total = 0
+    total = np.uint16(0)  # It holds 255 for each of 3 * POINTS.
     for i in range(len(old)):
-        total += int(np.uint8(max(new[at(i)], old[at(i)]) - min(new[at(i)], old[at(i)])))
-    return total
+        total = np.add(total, np.uint16(np.subtract(max(new[at(i)], old[at(i)]), min(new[at(i)], old[at(i)]))))
+    return int(total)
 
 
 @helper

@@ -7,7 +7,7 @@ from av import VideoFrame
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import I32, U8_2D, Kernel, Pixels, at
+from kinegrove.edge.kernels.kernel import U8_2D, U16, Kernel, Pixels, at, helper, weighed
 from kinegrove.firmware_runner.video.lowres import enlarged, is_lowres
 from kinegrove.firmware_runner.video.track import Track
 
@@ -17,24 +17,42 @@ CHROMA_ROW_SHIFT = {"yuv420p": 1, "yuvj420p": 1, "yuv422p": 0, "yuvj422p": 0}
 CHROMA_WEIGHTS = {1: (0.1016, 0.1961), 2: (0.0, 0.0), 5: (0.0, 0.0), 6: (0.0, 0.0)}
 
 
+@helper
+def _split(value: int) -> tuple[Any, Any]:
+    return np.uint16(value >> 5), np.uint16(value & 31)
+
+
+@helper
+def _grey(luma: Any, gain: Any, high: Any, low: Any, black: Any) -> Any:
+    """(gain luma + 32 (high - black) + low) / 4096, clipped."""
+    rest = np.uint16(np.add(np.multiply(np.uint16(luma), gain[1]), low) >> 5)
+    total = np.add(np.add(np.multiply(np.uint16(luma), gain[0]), high), rest)
+    return min(np.uint16(np.subtract(max(total, black), black) >> 7), np.uint16(255))
+
+
 @Kernel
 def grey_of_yuv(
-    luma: Pixels, cb: Pixels, cr: Pixels, shift: int, gain: I32, a: I32, b: I32, offset: I32, out: U8_2D
+    luma: Pixels, cb: Pixels, cr: Pixels, shift: int, gain: U16, a: U16, b: U16, offset: int, out: U8_2D
 ) -> None:
-    """out = (gain Y + a Cb + b Cr + offset) / 4096, clipped. `out` has an even width; planes may be wider."""
+    """out = (gain Y + a Cb + b Cr + offset) / 4096, clipped. `out` has an even width; planes may be wider.
+
+    Each factor is split into 32s and a remainder, so that all sums fit 16-bit lanes. For that, `gain + a + b` must
+    not pass 8192, and `offset` must be negative.
+    """
+    gains, (a_high, a_low), (b_high, b_low) = _split(gain), _split(a), _split(b)
+    black, rest = np.uint16(-(offset >> 5)), np.uint16(offset & 31)
     for y in range(out.shape[0]):
-        row, blue, red, grey = luma[y], cb[y >> shift], cr[y >> shift], out[y]
+        row, blues, reds, grey = luma[y], cb[y >> shift], cr[y >> shift], out[y]
         for x in range(out.shape[1] // 2):
-            rest = np.int32(a * blue[at(x)] + b * red[at(x)] + offset)
-            left = np.int32(np.int32(gain * row[at(2 * x)] + rest) >> 12)
-            right = np.int32(np.int32(gain * row[at(2 * x + 1)] + rest) >> 12)
-            grey[at(2 * x)] = min(max(left, np.int32(0)), np.int32(255))
-            grey[at(2 * x + 1)] = min(max(right, np.int32(0)), np.int32(255))
+            blue, red, left, right = np.uint16(blues[x]), np.uint16(reds[x]), row[at(2 * x)], row[at(2 * x + 1)]
+            high, low = weighed(blue, a_high, red, b_high), np.add(weighed(blue, a_low, red, b_low), rest)
+            grey[at(2 * x)] = _grey(left, gains, high, low, black)
+            grey[at(2 * x + 1)] = _grey(right, gains, high, low, black)
 
 
 @Kernel
 def stretch_luma(luma: Pixels, out: U8_2D) -> None:
-    """`grey_of_yuv` from 16 to 235, where colour does not count, in lanes of half the width."""
+    """`grey_of_yuv` from 16 to 235, where colour does not count."""
     for y in range(out.shape[0]):
         row, grey = luma[y], out[y]
         for x in range(len(grey)):

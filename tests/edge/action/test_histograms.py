@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import given
 
 from kinegrove.edge.action.bands import BANDS, SCALE, Bands, band_bins
@@ -73,6 +74,20 @@ def test_pairs_count_all_seven_relations_in_the_snippet(rng):
     blocks = full.features.reshape(shares.shape)
     once = [tree[r].ravel() if r == 1 else tree[r][upper] for tree in blocks for r in (0, 1, 3, 4, 5, 6)]
     assert np.array_equal(distinct.features, np.concatenate(once))
+
+
+@pytest.mark.parametrize("spread", [1, 20])
+def test_pairs_are_counted_beyond_what_a_byte_holds(spread):
+    rng, rules = np.random.default_rng(0), {"overlap": 18, "before": 20, "near": 6, "far": 14}
+    settings = replace(DEFAULT.features, snippet=20, pair_points=16, pair_trees=1, pair_depth=1, **rules)
+    pairs, history = Pairs(settings, np.arange(2, dtype=np.uint8), distinct=False), []
+    for now in range(27):
+        points, leaves = rng.integers(0, spread, (16, 3), np.int32), (rng.random((1, 16)) < 0.05).astype(np.int32)
+        pairs.slide(points, leaves, 16, now % 20)
+        history += [(*point[:2], now, [word]) for point, word in zip(points, leaves[0], strict=True)]
+    pairs.describe()
+    shares = naive.pair_histogram(history[-320:], settings) / (320 * 319)
+    assert np.abs(pairs.features - np.minimum(512 * np.sqrt(shares.ravel()), 255)).max() < 0.501
 
 
 @given(rngs)

@@ -111,14 +111,15 @@ def test_the_caller_may_keep_and_change_images(tmp_path):
         frame.image[:] = 0
 
 
+@pytest.mark.parametrize("factors", [(4769, 474, 914, -251920), (4096, 416, 803, -153984), (6111, 1023, 1055, -1)])
 @given(st.integers(1, 9), st.integers(1, 40), st.integers(0, 1), st.integers(0, 999))
-def test_grey_of_yuv_agrees_with_its_equation(height, half_width, shift, seed):
+def test_grey_of_yuv_agrees_with_its_equation(factors, height, half_width, shift, seed):
     luma, cb, cr = np.random.default_rng(seed).integers(0, 256, (3, height, 96), np.uint8)
     out = np.empty((height, 2 * half_width), np.uint8)
-    grey_of_yuv(luma, cb, cr, shift, 4769, 474, 914, -251920, out)
+    grey_of_yuv(luma, cb, cr, shift, *factors, out)
     y, x = np.indices(out.shape)
     planes = np.dstack([luma[y, x], cb[y >> shift, x // 2], cr[y >> shift, x // 2]])
-    assert np.array_equal(out, np.clip((planes @ [4769, 474, 914] - 251920) // 4096, 0, 255))
+    assert np.array_equal(out, np.clip((planes @ factors[:3] + factors[3]) // 4096, 0, 255))
 
 
 @given(st.integers(1, 9), st.integers(1, 80), st.integers(0, 999))
