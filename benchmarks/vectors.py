@@ -12,14 +12,19 @@ from pathlib import Path
 KERNEL = re.compile(r"^\w+ <(kinegrove\..*)>:\n((?:.+\n)*)", re.MULTILINE)
 INSTRUCTION = re.compile(r"^ *(\w+):\s+(.*)", re.MULTILINE)
 JUMP = re.compile(r"0x(\w+) <")
-# An instruction on NEON lanes, or one on x86's packed values.
-VECTOR = re.compile(r"(?=.*\bv\d+\.\d+[bhsd]|v?(?:p\w+|\w+p[sd])\s.*%[xyz]mm)(\w+)")
+# An instruction on NEON lanes, with those of its first register, or one on x86's packed values.
+VECTOR = re.compile(r"(?=.*?\bv\d+(\.\d+[bhsd])|v?(?:p\w+|\w+p[sd])\s.*%[xyz]mm)(\w+)")
+
+
+def extract_library(kit: Path, folder: Path) -> Path:
+    (wheel,) = kit.glob("kinegrove*.whl")
+    with zipfile.ZipFile(wheel) as files:
+        return Path(files.extract("kinegrove/edge/kernels/kernels.so", folder))
 
 
 def disassembly(kit: Path) -> str:
-    (wheel,) = kit.glob("kinegrove*.whl")
-    with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(wheel) as files:
-        library = files.extract("kinegrove/edge/kernels/kernels.so", scratch)
+    with tempfile.TemporaryDirectory() as scratch:
+        library = extract_library(kit, Path(scratch))
         return subprocess.check_output(["llvm-objdump", "--disassemble", "--no-show-raw-insn", library], text=True)
 
 
@@ -37,9 +42,9 @@ def in_innermost_loops(listing: str) -> Iterator[str]:
 
 
 def vector_instructions(kit: Path) -> dict[str, Counter[str]]:
-    """For each kernel and processor, how often each stands there."""
+    """For each kernel and processor, how often each stands there. NEON's are named as `mla.8h`."""
     return {
-        name: Counter(match[1] for each in in_innermost_loops(listing) if (match := VECTOR.match(each)))
+        name: Counter(each.expand(r"\2\1") for each in map(VECTOR.match, in_innermost_loops(listing)) if each)
         for name, listing in KERNEL.findall(disassembly(kit))
     }
 
