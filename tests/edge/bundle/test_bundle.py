@@ -100,7 +100,10 @@ def test_one_window_on_the_whole_picture_may_be_as_large_as_in_format_1():
 @pytest.fixture(scope="module")
 def with_bounds_checks(tmp_path_factory):
     """Runs a module, and returns the numbers that it prints."""
-    environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path_factory.mktemp("numba"))}
+    # numba's cache does not tell checked code from other, so only a run that is itself checked may lend its own.
+    lent = os.environ.get("NUMBA_BOUNDSCHECK") == "1" and os.environ.get("NUMBA_CACHE_DIR")
+    cache = lent or str(tmp_path_factory.mktemp("numba"))
+    environment = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": cache}
 
     def run(*arguments):
         command = [sys.executable, "-W", "error::RuntimeWarning", "-m", *arguments]
