@@ -3,8 +3,9 @@ import json
 import cv2
 import pytest
 
+from kinegrove import InputError
 from kinegrove.trainer.data.coco.dataset import read_coco
-from kinegrove.trainer.data.coco.labelled_frames import add_annotation, new_coco
+from kinegrove.trainer.data.coco.labelled_frames import add_annotation, new_coco, read_labelled
 from tests.browser import Page
 from tests.programs import wait_for
 from tests.reviews import Client, serving
@@ -80,3 +81,12 @@ def test_a_stale_or_bad_change_is_refused_and_no_picture_outside_is_served(folde
     (folder / "labels.json").write_text((folder / "labels.json").read_text().replace("images/0.jpg", "../outside.jpg"))
     page.get("/library")
     assert page.get(f"{frame}/image").status_code == 404
+
+
+@pytest.mark.parametrize("box", [[1, 2, 3], [1, 2, 3, "4"], [1, 2, 3, None]])
+def test_a_box_that_is_not_four_numbers_is_refused(folder, box):
+    coco = read_labelled(path := folder / "labels.json")
+    coco["annotations"][0]["bbox"] = box
+    path.write_text(json.dumps(coco))
+    with pytest.raises(InputError, match="damaged"):
+        read_labelled(path)

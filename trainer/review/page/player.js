@@ -17,6 +17,7 @@ export class Player {
   chosen = null;  // The one whose actor stands out.
   #video = document.querySelector("video");
   #stream = null;
+  #drawn = [];  // What the boxes on show depend on.
 
   constructor(onTime, onError) {
     this.onError = onError;
@@ -83,7 +84,11 @@ export class Player {
     const words = [this.#video.paused ? "Play" : "Pause", `${clock(Math.min(this.time, this.seconds))} / ${clock(this.seconds)}`];
     ["play", "clock"].map(byId).forEach((each, n) => each.textContent === words[n] || (each.textContent = words[n]));
     Object.assign(byId("seek"), {max: this.seconds, value: this.time});
-    this.#draw();
+    // Drawing the same again would have the browser paint a paused video sixty times a second.
+    const {clientWidth, clientHeight} = byId("boxes");
+    const state = [this.#stream, this.time, this.chosen, this.events, clientWidth, clientHeight];
+    if (state.some((each, n) => each !== this.#drawn[n])) this.#draw();
+    this.#drawn = state;
     onTime(this.time);
   }
 
