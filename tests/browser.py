@@ -65,7 +65,8 @@ class Page:
         return self.run(f"(c => [...{pixel}])(document.querySelector('canvas'))")[:3]
 
     def resize(self, width, height):
-        screen = {"width": width, "height": height, "deviceScaleFactor": 2, "mobile": self.pointer == "touch"}
+        phone = self.pointer == "touch"  # A laptop's screen is plain, as every pixel is drawn by the processor.
+        screen = {"width": width, "height": height, "deviceScaleFactor": 2 if phone else 1, "mobile": phone}
         self.send("goog/cdp/execute", {"cmd": "Emulation.setDeviceMetricsOverride", "params": screen})
         wait_for(lambda: self.run("innerWidth") == width)
 

@@ -26,10 +26,10 @@ def listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_for(condition, seconds=30):
+def wait_for(condition, seconds=30, every=0.02):
     """The first true value of `condition()`. The limit only ends a test that would hang: it measures nothing."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(every)
     return value

@@ -1,4 +1,4 @@
-"""Makes detectors and pose models cheap to fit, for tests that ask nothing of their accuracy.
+"""Makes models cheap to fit, for tests that ask nothing of their accuracy.
 
 Every step still runs, with fewer draws and fewer features to choose from. All of that is settled before a job is
 sent, so a cluster's workers need no patch.
@@ -7,10 +7,16 @@ sent, so a cluster's workers need no patch.
 from dataclasses import replace
 
 from kinegrove.trainer.learn.boosting import boost
+from kinegrove.trainer.tasks.action import recipe as action_recipe
 from kinegrove.trainer.tasks.detect import cascade, masks, rescorer
 from kinegrove.trainer.tasks.detect.sampler import Sampler
 from kinegrove.trainer.tasks.pose import detectors, views, weights
 from kinegrove.trainer.tasks.pose.recipe import PRESETS
+
+
+def little_clutter(patch):
+    """For actions. With a few short clips, the drawn clutter is most of the work."""
+    patch.setitem(action_recipe.PRESETS, "default", replace(action_recipe.DEFAULT, clutter=12))
 
 
 def narrow_boost(cells, targets, row_weights, pairs, plan, *rest):

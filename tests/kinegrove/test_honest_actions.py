@@ -8,6 +8,7 @@ import pytest
 
 from kinegrove import export_bundle, read_frames, train
 from tests.scenes import scene, wall
+from tests.small_fits import little_clutter
 from tests.videos import write_video
 
 
@@ -47,7 +48,8 @@ def test_classes_that_differ_by_direction_are_not_mirrored(cli, tmp_path):
 
 
 @pytest.mark.parametrize("mirror", [True, False])
-def test_a_setting_overrules_the_data(cli, tmp_path, mirror):
+def test_a_setting_overrules_the_data(cli, tmp_path, mirror, monkeypatch):
+    little_clutter(monkeypatch)
     (tmp_path / "settings.toml").write_text(f"mirror = {json.dumps(mirror)}")
     run = train(
         "action", write_doorway(tmp_path / "seen", range(2)), tmp_path / "run", config=tmp_path / "settings.toml"

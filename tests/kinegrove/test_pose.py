@@ -19,7 +19,7 @@ from tests.memory import array_bytes, watch_readers
 from tests.people import CATEGORY, box_of, person, waving, width_of, write_people
 from tests.photos import clutter, write_photos
 from tests.scenes import play
-from tests.small_fits import narrow_trees, rough_fits
+from tests.small_fits import rough_detectors, rough_fits
 from tests.videos import write_video
 
 UNSEEN = range(100, 110)
@@ -277,7 +277,7 @@ def test_cocos_seventeen_points_train_and_score(cli, tmp_path, monkeypatch):
         as_coco_17(content)
         unlabel(content, [5, 6], slice(1))
 
-    narrow_trees(monkeypatch)
+    rough_detectors(monkeypatch)
     path = rewritten(write_people(tmp_path, range(9)), "coco.json", change)
     code, _, error = cli("train", "pose", path, "-o", tmp_path / "run")
     assert code == 0, error

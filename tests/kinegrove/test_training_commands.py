@@ -13,19 +13,20 @@ from kinegrove.export.run_folder import FILE
 from kinegrove.trainer.tasks.action import crossval
 from tests.processes import INTERRUPTIBLE
 from tests.scenes import clip_label, play, scene, write_scenes
+from tests.small_fits import little_clutter
 from tests.videos import write_video
 
 FROZEN = Path(__file__).parents[1] / "fixtures/format-1"
 
 
-def test_the_bundle_depends_on_the_seed_but_not_on_jobs_or_where_the_data_lies(clips, bundle, tmp_path):
+def test_the_bundle_depends_on_the_seed_but_not_on_jobs_or_where_the_data_lies(clips, tmp_path, monkeypatch):
+    little_clutter(monkeypatch)
     moved = shutil.copytree(clips.parent, tmp_path / "elsewhere") / clips.name
 
-    def made(**options):
-        return export_bundle(train("action", moved, tmp_path / "run", **options), tmp_path / "m.kgb").read_bytes()
+    def made(data, **options):
+        return export_bundle(train("action", data, tmp_path / "run", **options), tmp_path / "m.kgb").read_bytes()
 
-    assert made(jobs=1) == made(jobs=3) == bundle.read_bytes()
-    assert made(seed=1) != bundle.read_bytes()
+    assert made(clips, jobs=1) == made(moved, jobs=3) != made(moved, seed=1)
 
 
 def test_train_reports_each_head_and_prints_nothing_to_standard_output(cli, clips, tmp_path):
@@ -58,6 +59,7 @@ def test_crossval_never_trains_on_the_group_that_it_tests(cli, clips, monkeypatc
         trained.append({each.clip.group for each in extracted.clips})
         return real(extracted, *rest)
 
+    little_clutter(monkeypatch)
     trained, real = [], crossval.fit_action
     monkeypatch.setattr(crossval, "fit_action", fit)
     summary = json.loads(cli("crossval", "action", clips, "--json")[1])

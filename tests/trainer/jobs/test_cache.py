@@ -15,6 +15,7 @@ from kinegrove.trainer.tasks.action import point_cache, views
 from tests.landscapes import write_masks, write_themes
 from tests.processes import PARTS, copy_package
 from tests.scenes import scene, write_scenes
+from tests.small_fits import little_clutter
 from tests.videos import write_video
 from tests.windows import follow_windows
 
@@ -31,6 +32,7 @@ def checkpoint(run):
 
 
 def test_only_new_and_changed_clips_are_decoded_for_their_features(cli, tmp_path, empty_cache, monkeypatch):
+    little_clutter(monkeypatch)
     data = write_scenes(tmp_path / "data", ("sweep", "bounce"), 2).parent
     train("action", data, tmp_path / "run")
     data = data.rename(tmp_path / "moved")

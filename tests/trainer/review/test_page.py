@@ -67,9 +67,10 @@ def test_from_false_alarms_through_review_and_training_to_a_model_without_them(b
             minutes, seconds = page.text("#subtitle").split()[0].split(":")
             page.press("w" if (60 * int(minutes) + float(seconds)) // 11 in (1, 3) else "r")
         wait_for(lambda: "That was the last" in page.text("#hint"))
+        page.run(f"{VIDEO}.pause()")  # It would take more of the processor than the training does.
         page.tap("#train")
         wait_for(lambda: page.text("#stage"))
-        wait_for(lambda: page.text("#scores") or page.text("#failure"), 600)
+        wait_for(lambda: page.text("#scores") or page.text("#failure"), 600, every=0.5)
         table = page.run("[...document.querySelectorAll('#unseen tbody tr')].map(row => row.innerText.split('\\t'))")
         assert [row[:4] for row in table] == [["Old", "2", "0", "2"], ["New", "2", "0", "0"]], page.text("#training")
         assert not (tmp_path / "model-2.kgb").exists()
