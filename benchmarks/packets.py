@@ -120,7 +120,8 @@ def events_while_dozing(data: Path, folder: Path, python: Command) -> str:
         (folder / "fps.jsonl").unlink()
     whole, live = starts
     same = sum(any(label == own and abs(time - when) < 1 for own, when in live) for label, time in whole)
-    return f"Of {len(whole)} events in the file, a live run that skips {skipped:,} frames has {same}, and {len(live) - same} others."
+    found = f"{same}, and {len(live) - same} others"
+    return f"Of {len(whole)} events in the file, a live run that skips {skipped:,} frames has {found}."
 
 
 def main() -> None:
