@@ -1,13 +1,11 @@
 """What differs between a full install and a device kit. Importing this loads no numpy."""
 
-import ctypes
 import os
 from pathlib import Path
 
 from kinegrove.edge.errors import InputError
 from kinegrove.edge.kernels import processor
 
-M_ARENA_MAX = -8  # glibc's, which every kit is built for.
 PathLike = str | os.PathLike[str]
 
 STARTER, STARTER_WORD = Path(__file__).with_name("starter.kgb"), "starter"
@@ -17,7 +15,6 @@ def prepare() -> None:
     """Call before importing numpy, which would crash on a processor that a kit can refuse politely."""
     if processor.IN_KIT:
         processor.load()
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # Or each thread keeps megabytes that it has freed.
 
 
 def check_workstation() -> None:

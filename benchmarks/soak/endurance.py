@@ -51,7 +51,7 @@ def _stretch(pipe: Path, runner: Runner, packets: list[bytes]) -> Iterator[int]:
                     time.sleep(1)  # The runner has then told of these, which shows where its clock stands.
                     origin = runner.time - 2
                 while origin is not None and number / RATE > runner.time - origin + AHEAD:
-                    time.sleep(0.005)
+                    time.sleep(0.002)
 
 
 def measure(data: Path, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""What the system tells of this process's memory, and what Linux tells of the board's temperature."""
+"""This process's memory, and what Linux tells of the board's temperature."""
 
 import ctypes
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 
 STATUS = Path("/proc/self/status")
 THERMAL = Path("/sys/class/thermal")
+M_ARENA_MAX = -8
 MACH_TASK_BASIC_INFO = 20  # Its first three fields are the virtual size, the resident size, and the peak of that.
 
 
@@ -34,6 +35,12 @@ def _resident() -> list[int | None]:
         # `getrusage` would not do: its peak starts from that of the parent process.
         kilobytes = dict(re.findall(rb"^(Vm\w+):\s*(\d+) kB", _read(STATUS), re.MULTILINE))
         return [int(kilobytes[key]) << 10 if key in kilobytes else None for key in (b"VmRSS", b"VmHWM")]
+
+
+def share_one_heap() -> None:
+    """glibc would give each thread its own, and each would keep the most that its threads ever held."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_ARENA_MAX, 1)
 
 
 def memory_mb() -> dict[str, float | None]:

@@ -24,6 +24,7 @@ from kinegrove.firmware_runner.sinks.pictures import Pictures
 from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.sources.opening import live_source
 from kinegrove.firmware_runner.telemetry.fps_log import FpsLog
+from kinegrove.firmware_runner.telemetry.machine import share_one_heap
 from kinegrove.firmware_runner.telemetry.status import SceneClasses, object_classes
 from kinegrove.firmware_runner.video.address import is_address
 from kinegrove.firmware_runner.video.frame_rate import RateCheck
@@ -69,6 +70,7 @@ def main(config: Path | None, **flags: Any) -> None:
 
 
 def run_with(options: RunOptions) -> None:
+    share_one_heap()
     layout, bundle = layout_of(options), load_bundle(options.model)
     chosen = chosen_tasks(bundle, options.tasks, layout, options.min_stay)
     plan, region = Pipeline(bundle, chosen, options=pipeline_options(options)), Region(layout, options.min_stay)
