@@ -18,7 +18,9 @@ from scipy.sparse.csgraph import connected_components
 
 from kinegrove.edge.action.events import MIN_DURATION
 from kinegrove.edge.action.model import ActionModel
+from kinegrove.edge.action.recogniser import Recogniser
 from kinegrove.edge.results import Event
+from kinegrove.edge.runner import no_lap
 from kinegrove.edge.tasks import ACTION
 from kinegrove.export.bundle import as_shipped
 from kinegrove.firmware_runner.video.losses import Losses
@@ -27,7 +29,7 @@ from kinegrove.trainer.jobs.workers import Workers
 from kinegrove.trainer.learn.splits import assign_folds
 from kinegrove.trainer.tasks.action.dataset import Clip
 from kinegrove.trainer.tasks.action.event_accuracy import EventScores
-from kinegrove.trainer.tasks.action.event_runs import Run, event_starts, graces
+from kinegrove.trainer.tasks.action.event_runs import Run, graces
 from kinegrove.trainer.tasks.action.features import ClipFeatures, Extracted
 from kinegrove.trainer.tasks.action.fit import fit_action
 from kinegrove.trainer.tasks.action.spans import Span, read_span, spans_by_fold
@@ -74,9 +76,28 @@ def independent_parts(read: Sequence[ClipFeatures], whence: Whence) -> tuple[NDA
     return _joined(len(clips), [*_chains(ranges), *copies]), False
 
 
+def starts_to_score(events: Sequence[Event], clips: Sequence[Clip]) -> Iterator[Event]:
+    """A verdict's range begins when the old model noticed the action, and a better model notices sooner. So an event
+    that starts in unmarked time, and lasts into a marked action of its class, counts as starting with that.
+    """
+    for number, event in enumerate(events):
+        if event.state != "start":
+            continue
+        own = [clip for clip in clips if clip.spot_check and clip.is_about(event.xyxy) and event.time <= clip.end]
+        first = min(own, key=lambda clip: clip.start, default=None)
+        end = next(each.time for each in events[number + 1 :] if each.tracker_id == event.tracker_id)
+        is_early = first and first.label == event.label and event.time < first.start < end
+        yield replace(event, time=first.start) if first and is_early else event
+
+
 def _run(model: ActionModel, span: Span) -> Run:
     losses, grace = Losses(), max(graces(model, model.rule.durations).values())
-    return span, *event_starts(model, read_span(span, losses, grace)), losses, {}
+    recogniser, events, time = Recogniser(model, None, no_lap, None), [], 0.0
+    for frame in read_span(span, losses, grace):
+        time = frame.time
+        events += [each for each in recogniser.read(frame.image, time) if isinstance(each, Event)]
+    events += [each for each in recogniser.flush() if isinstance(each, Event)]
+    return span, list(starts_to_score(events, span.clips)), time, losses, {}
 
 
 def score(model: ActionModel, spans: Sequence[Span], classes: Sequence[str], workers: Workers) -> EventScores:
@@ -109,10 +130,34 @@ def count_unmarked(events: Sequence[tuple[Path, Event]], clips: Sequence[Clip], 
     return sum(map(len, seen.values()))
 
 
+def distinct(mistakes: Sequence[dict[str, Any]], whence: Whence) -> Iterator[dict[str, Any]]:
+    """Clips overlap, so one false alarm may lie in the marked ranges of several."""
+    seen: dict[tuple[object, str], list[tuple[float, dict[str, Any]]]] = defaultdict(list)
+    for each in mistakes:
+        if each["kind"] == "false":
+            source, at, _ = whence(Path(each["path"]))
+            time, others = at + each["time"], seen[source, each["label"]]
+            if any(
+                abs(time - then) <= SAME_EVENT and other["path"] != each["path"] and _touch(other["xyxy"], each["xyxy"])
+                for then, other in others
+            ):
+                continue
+            others.append((time, each))
+        yield each
+
+
+def _touch(one: Sequence[float], other: Sequence[float]) -> bool:
+    return all(one[axis] < other[axis + 2] and other[axis] < one[axis + 2] for axis in (0, 1))
+
+
 def counted(scores: EventScores, clips: Sequence[Clip], whence: Whence) -> dict[str, Any]:
     record = scores.record()
-    kept = "recordings", "found", "missed", "false_alarms", "mistakes"
-    return {key: record[key] for key in kept} | {"unchecked": count_unmarked(scores.unchecked, clips, whence)}
+    mistakes = list(distinct(record["mistakes"], whence))
+    return {key: record[key] for key in ("recordings", "found", "missed")} | {
+        "false_alarms": sum(each["kind"] == "false" for each in mistakes),
+        "mistakes": mistakes,
+        "unchecked": count_unmarked(scores.unchecked, clips, whence),
+    }
 
 
 def unseen_by(old: ActionModel, read: Sequence[ClipFeatures], original: Sequence[ClipFeatures]) -> list[ClipFeatures]:

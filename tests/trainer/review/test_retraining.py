@@ -8,7 +8,7 @@ import pytest
 from kinegrove.edge.results import Event
 from kinegrove.export.bundle import read_model
 from kinegrove.trainer.jobs.workers import start_workers
-from kinegrove.trainer.review.comparison import count_unmarked, independent_parts, unseen_by
+from kinegrove.trainer.review.comparison import count_unmarked, distinct, independent_parts, starts_to_score, unseen_by
 from kinegrove.trainer.review.model import Model
 from kinegrove.trainer.tasks.action.dataset import Clip, load_clips
 from kinegrove.trainer.tasks.action.features import extract_features
@@ -76,6 +76,35 @@ def test_an_event_is_unmarked_once_however_many_clips_show_it_and_not_if_another
         for name, time, box in (("b", 2, left), ("b", 2, right), ("c", 1.2, right))
     ]
     assert count_unmarked(events, marked, cuts.__getitem__) == 1
+
+
+@pytest.mark.parametrize(
+    ("label", "start", "end", "left", "scored"),
+    [
+        ("wave", 8, 12, 0, 10),
+        ("wave", 11, 12, 0, 11),
+        ("wave", 8, 9, 0, 8),  # It was over.
+        ("bow", 8, 12, 0, 8),
+        ("wave", 8, 12, 60, 8),  # Someone else.
+        ("wave", 3, 12, 0, 3),  # A false alarm stays one.
+    ],
+)
+def test_an_event_that_comes_sooner_than_the_marked_one_finds_it(label, start, end, left, scored):
+    ranges = ("background", 2, 4), ("wave", 10, 14)
+    marked = [Clip(Path("a"), name, "", *times, xyxy=(0, 0, 50, 50), spot_check=True) for name, *times in ranges]
+    events = [
+        Event(time, label, state, 1, (left, 0, left + 40, 40)) for time, state in ((start, "start"), (end, "end"))
+    ]
+    assert [event.time for event in starts_to_score(events, marked)] == [scored]
+
+
+def test_a_false_alarm_counts_once_however_many_clips_show_it():
+    cuts = {Path("a"): ("yard", 100, 115), Path("b"): ("yard", 104, 119)}
+    first, again, neighbour, later = (
+        {"kind": "false", "label": "wave", "path": name, "time": time, "xyxy": [left, 0, left + 40, 40]}
+        for name, time, left in (("a", 6, 0), ("b", 2.2, 5), ("b", 2.2, 60), ("b", 9, 0))
+    )
+    assert list(distinct([first, again, neighbour, later], cuts.__getitem__)) == [first, neighbour, later]
 
 
 def test_training_can_be_stopped(clips, tmp_path):

@@ -35,7 +35,7 @@ function showModels() {
   byId("which").hidden = !(model && library?.model);
   if (byId("which").hidden) byId("which").value = model ? "new" : "old";
   byId("events").hidden = !(model || library?.model || list.current?.type);
-  byId("train").textContent = state === "running" ? "Training…" : model && !training.outdated ? "See the new model" : library?.model ? "Train again" : "Train";
+  byId("train").textContent = state === "running" ? "Training…" : model && !training.outdated ? "See results" : library?.model ? "Train again" : "Train";
   byId("training-title").textContent = library?.model ? "Train again" : "Train";
   if (byId("which").value !== before) editor.rescan();
 }
