@@ -80,7 +80,7 @@ class ActionModel:
         return {
             "classes": self.classes,
             "frame_rate": self.settings.rate,
-            "snippet_seconds": self.settings.snippet / self.settings.rate,
+            "snippet_seconds": self.settings.snippet_seconds,
             "texton_trees": self.textons.forest.trees,
             "heads": {"bost": self.bost_kind, "hsrm": self.hsrm_kind},
             "unknown_below": round(self.fusion.threshold, 4),

@@ -20,7 +20,7 @@ class Model:
         self.content, self.packed = content, pack_container(content, BUNDLE)
         self.bundle = Bundle.check(unpack_container(self.packed, BUNDLE, name), name)
         self.action = self.bundle.model(ACTION) if ACTION.name in self.bundle.models else None
-        self.snippet = self.action.settings.snippet / self.action.settings.rate if self.action else 1.0
+        self.snippet = self.action.settings.snippet_seconds if self.action else 1.0
         record = content["provenance"].get(ACTION.name)
         self.provenance: dict[str, Any] = record if isinstance(record, dict) else {}
 
