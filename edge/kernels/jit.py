@@ -47,7 +47,7 @@ def _register(helper: Callable[..., Any]) -> str:
 
 @cache
 def _announce() -> None:
-    print("Compiling kernels for this processor. It takes some seconds, and later runs reuse them.", file=sys.stderr)
+    print("Compiling kernels for this processor. It can take a minute, and later runs reuse them.", file=sys.stderr)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from kinegrove.edge.errors import InputError
+from kinegrove.firmware_runner.messages import pip_command, shell_word
 
 ROOT = Path(sys.modules["kinegrove"].__path__[0]).parent  # Where this very package is found.
 
@@ -31,7 +32,7 @@ def run_module(failure: str, *arguments: str | Path, environment: dict[str, str]
 
 def check_linker() -> None:
     if not find_spec("ziglang"):
-        raise InputError('Packing needs a linker. Add the extra `pack`: in a checkout, `pip install -e ".[pack]"`.')
+        raise InputError(f"Packing needs a linker. Run: {pip_command(shell_word('kinegrove[pack]'))}")
 
 
 def build_library(target: str) -> bytes:
