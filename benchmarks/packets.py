@@ -22,6 +22,7 @@ import numpy as np
 from benchmarks.__main__ import print_table
 from benchmarks.streams import HD, install_kit, waving
 from kinegrove import read_frames
+from kinegrove._install import STARTER
 from tests.cameras import MjpegCamera, RtspCamera
 from tests.videos import write_video
 
@@ -90,9 +91,9 @@ def measure_packets(data: Path, folder: Path, python: Command, other: Path | Non
     ):
         with camera:
             run = "-m", "kinegrove", "run", camera.url, "--tasks", tasks
-            others = [(other, "-I", *run)] if other else []
+            others = [(other, "-I", *run, "--model", other.parents[2] / "model.kgb")] if other else []
             ours, plain, *theirs = shares_of_a_core(
-                folder, (*python, *run), (*python, "-c", PLAIN, camera.url), *others
+                folder, (*python, *run, "--model", STARTER), (*python, "-c", PLAIN, camera.url), *others
             )
         ratios = f"{ours / plain:.2f}" + "".join(f"; {ours / each:.2f} of the other release's" for each in theirs)
         yield scene, name, f"`{tasks}`", f"{100 * ours:.1f}", ratios
@@ -113,7 +114,19 @@ def events_while_dozing(data: Path, folder: Path, python: Command) -> str:
     video = write_video(folder / "paused.mkv", _paused(data), RATE, options=options)
     starts = []
     for flags in (), ("--live",):
-        command = *python, "-m", "kinegrove", "run", video, "--events-only", "--log", "fps.jsonl", *flags
+        command = (
+            *python,
+            "-m",
+            "kinegrove",
+            "run",
+            video,
+            "--model",
+            STARTER,
+            "--events-only",
+            "--log",
+            "fps.jsonl",
+            *flags,
+        )
         lines = map(json.loads, subprocess.check_output(command, cwd=folder).splitlines())
         starts.append([(line["label"], line["time"]) for line in lines if line["state"] == "start"])
         skipped = json.loads((folder / "fps.jsonl").read_text().splitlines()[-1])["skipped"]
