@@ -1,1 +1,1 @@
-"""The live runner under outages, over a million frames, when slowed, and at rest. Needs mosquitto and mediamtx."""
+"""The live runner under outages, over a million frames, and when slowed. Needs mosquitto and mediamtx."""

@@ -3,9 +3,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import soak
-from benchmarks.soak import endurance, lag, outages, power
+from benchmarks.soak import endurance, lag, outages
 
-PARTS = {"outages": outages.measure, "endurance": endurance.measure, "lag": lag.measure, "power": power.measure}
+PARTS = {"outages": outages.measure, "endurance": endurance.measure, "lag": lag.measure}
 
 parser = argparse.ArgumentParser(description=soak.__doc__)
 parser.add_argument("data", type=Path, help="the folder that holds weizmann/")

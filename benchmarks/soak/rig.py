@@ -19,16 +19,10 @@ WAVE = "weizmann/wave2/daria_wave2.avi"
 CAMERAS = {"RTSP": RtspCamera, "MJPEG": MjpegCamera}
 
 
-def action(data: Path, size: tuple[int, int]) -> list[Any]:
-    """Up to three seconds of waving, at most half of it played backwards so that it loops without a jump."""
-    images = [cv2.resize(frame.image, size) for frame in read_frames(data / WAVE)][: 3 * RATE // 2]
-    return images + images[::-1]
-
-
 def visits(data: Path, size: tuple[int, int]) -> list[Any]:
-    """The action, then a pause in which the runner falls asleep."""
-    images = action(data, size)
-    return images + images[:1] * 4 * RATE
+    """Three seconds of waving, half of it backwards so that it has no jump, and a pause in which the runner rests."""
+    images = [cv2.resize(frame.image, size) for frame in read_frames(data / WAVE)][: 3 * RATE // 2]
+    return images + images[::-1] + images[:1] * 4 * RATE
 
 
 class Usage(NamedTuple):
