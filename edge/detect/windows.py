@@ -195,8 +195,7 @@ class WindowSearch:
         everywhere = [[0, top, size[1] + 1, size[0] + 1, top / 5, 4 * size[0] + 2 * min_height]]
         self._everywhere = (np.array(everywhere) * UNIT).astype(np.int32)
         self._regions = np.zeros((len(self._levels) * MAX_REGIONS, REGION_FIELDS), np.int32)
-        # A row more, since the last vector of a run may reach beyond its region.
-        self._read = ChannelReader(Grid(int(rows[0]) + 2 * PADDING + 1, int(columns[0]) + 2 * PADDING, PADDING))
+        self._read = ChannelReader(Grid(int(rows[0]) + 2 * PADDING, int(columns[0]) + 2 * PADDING, PADDING))
         work, scores = np.zeros((2, STRETCH), np.uint8), np.zeros(STRETCH, np.int16)
         tests = np.zeros((3 * MAX_DENSE, 4), np.int32)
         self._scratch: tuple[Any, Any, Any, Any] = tests, work, scores, np.zeros(STRETCH, np.uint8)
@@ -213,7 +212,8 @@ class WindowSearch:
         counts, last = [0] * len(self._tables), len(regions) - 1
         for number, (left, top, right, bottom, _, at_bottom) in enumerate(regions[:, CELLS:].tolist()):
             grid = Grid(bottom - top + 2 * PADDING, right - left + 2 * PADDING, PADDING)
-            given = regions[number], self._read(pyramid, regions[number : number + 1], grid)[0], *self._scratch
+            cells = self._read.padded(pyramid, regions[number : number + 1], grid, BLOCK)  # Runs are whole vectors.
+            given = regions[number], cells, *self._scratch
             for own, tables in enumerate(self._tables):
                 if at_bottom or number == last or not tables[-1]:
                     lists = self._found[own], self._ranks[own]

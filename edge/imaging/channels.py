@@ -186,14 +186,23 @@ class ChannelReader:
         """Cells for each row of `boxes`, which starts with left, top, right and bottom."""
         return self.with_sums(pyramid, boxes, grid)[0]
 
+    def padded(self, pyramid: Pyramid, box: NDArray[np.int32], grid: Grid, spare: int) -> NDArray[np.uint8]:
+        """The cells of one box (1, 4), followed by `spare` bytes that mean nothing."""
+        out = np.empty((1, grid.size + spare), np.uint8)
+        self._read(pyramid, box, grid, out)
+        return out.ravel()
+
     def with_sums(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid | None = None) -> tuple[U8_2D, U16_1D]:
         """And the last box's gradients before they were normalised, which are valid until the next call."""
-        rows, columns, margin, cell, orientations = grid or self._grid
-        out = np.empty((len(boxes), (ORIENTED + orientations) * rows * columns), np.uint8)
+        out = np.empty((len(boxes), (grid or self._grid).size), np.uint8)
+        return out, self._read(pyramid, boxes, grid or self._grid, out)
+
+    def _read(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid, out: U8_2D) -> U16_1D:
+        rows, columns, margin, cell, _ = grid
         scratch = self._kept if rows * columns <= KEPT_CELLS else self._scratch(rows * columns)
         frame = pyramid.planes, pyramid.levels, pyramid.line, pyramid.fours
         read_channels(*frame, boxes, rows, columns, margin, cell, self._weights, self._taps, *scratch, out)
-        return out, scratch[1]
+        return scratch[1]
 
     def _scratch(self, cells: int) -> tuple[U8_1D, U16_1D, F32_1D]:
         """The samples are done with before the floats are needed, so the two share a buffer."""

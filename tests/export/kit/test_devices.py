@@ -182,8 +182,8 @@ def test_the_kit_copies_and_encodes_clips(x86, tmp_path, codec):
 
 
 def test_the_stormy_clip_has_three_actors_and_reaches_the_kernels_for_shake_and_snow(cli, stormy, monkeypatch):
-    called, call = set(), Kernel.__call__
-    monkeypatch.setattr(Kernel, "__call__", lambda own, *given: called.add(own.source.__name__) or call(own, *given))
+    called = set()
+    monkeypatch.setattr(Kernel, "__call__", lambda own, *given: called.add(own.source.__name__) or own.bind()(*given))
     lines = [json.loads(line) for line in cli("run", stormy, "--model", STARTER)[1].splitlines()]
     assert {"find_shift", "move_back", "remove_marks", "halve", "cut", "slide_bands", "off_subspace"} <= called
     assert [len(line["actors"]) for line in lines if line["type"] == "action"].count(3) >= 5
