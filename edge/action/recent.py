@@ -95,7 +95,7 @@ class RecentFrames:
         self._wanted = 0  # The finest level that was asked of the latest frame.
         self._greys = [np.empty((rows >> level, columns >> level), np.uint8) for level in range(self.base + 1)]
         self._shrinkers = [Shrinker(shape, *each.shape, sparse=True) for each in self._greys]
-        self._steadier, self._weather = Steadier(self.sizes[self.base]), Weather(self.size)
+        self._steadier, self._weather = Steadier(self.sizes[self.base]), Weather(self.sizes[self.base], rows * columns)
         self._change, self._shaken, self._checked, self._calm_from = 0, -math.inf, -math.inf, math.inf
 
     @property

@@ -71,7 +71,7 @@ def _next_run(alive: U8_1D, first: int, length: int) -> tuple[int, int]:
     after = first
     while after < length and _any_alive(alive, after, length):
         after += BLOCK
-    return first, min(after, (length + 31) & -32)
+    return first, min(after, (length + 31) & -32, len(alive))
 
 
 @helper

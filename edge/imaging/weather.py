@@ -95,20 +95,20 @@ def _mark_width(frame: NDArray[np.uint8]) -> int:
 
 
 class Weather:
-    """For steadied grey frames of up to `size` (height, width). Those that it looks at are all of one size."""
+    """For steadied grey frames of `size` (height, width). It can also clear larger ones, of up to `most_pixels`."""
 
-    def __init__(self, size: tuple[int, int]) -> None:
-        self._before: NDArray[np.uint8] | None = None
-        self._spare = np.empty((2, size[0] * size[1]), np.uint8)
-        self._seen = self._suspected = self._due = -math.inf
+    def __init__(self, size: tuple[int, int], most_pixels: int = 0) -> None:
+        self._before = np.full((ROWS, size[1]), 255, np.uint8)
+        self._spare = np.empty((2, max(size[0] * size[1], most_pixels)), np.uint8)
+        self._seen = self._due = -math.inf
+        self._suspected = math.inf
         self._primed, self.falling = True, False
 
     def look(self, frame: NDArray[np.uint8], time: float) -> None:
         """While it has been dry for some time, only two frames in a row are compared now and then."""
         if time < self._due:
             return
-        if self._before is None:
-            self._before, self._suspected = np.full((ROWS, frame.shape[1]), 255, np.uint8), time
+        self._suspected = min(self._suspected, time)
         count = count_marks(frame, _mark_width(frame), self._before) * self._primed
         if count >= STILL_FALLING:
             self._suspected = time
