@@ -213,7 +213,7 @@ class WindowSearch:
         for number, (left, top, right, bottom, _, at_bottom) in enumerate(regions[:, CELLS:].tolist()):
             grid = Grid(bottom - top + 2 * PADDING, right - left + 2 * PADDING, PADDING)
             cells = self._read.padded(pyramid, regions[number : number + 1], grid, BLOCK)  # Runs are whole vectors.
-            given = regions[number], cells, *self._scratch
+            given: tuple[Any, Any, Any, Any, Any, Any] = regions[number], cells, *self._scratch
             for own, tables in enumerate(self._tables):
                 if at_bottom or number == last or not tables[-1]:
                     lists = self._found[own], self._ranks[own]
