@@ -12,11 +12,11 @@ import sys
 from pathlib import Path
 
 END = b"End of call\n"
-REFUSED = -(1 << 63)  # As in `edge.kernels.native`, which cannot be imported here.
+HEADER = bytes.__basicsize__ - 1  # A bytes object stands in for an array, whose fields follow the header.
 
 
 def main(path: str, calls: str = "", processor: str = "") -> None:
-    library = ctypes.CDLL(path)
+    library = ctypes.PyDLL(path)
     (line,) = (line for line in Path("/proc/self/maps").read_text().splitlines() if path in line and "r-x" in line)
     print("0x{}..0x{}".format(*line.split()[0].split("-")))
     for name, buffers, arguments in marshal.loads(Path(calls).read_bytes()) if calls else ():
@@ -28,13 +28,12 @@ def main(path: str, calls: str = "", processor: str = "") -> None:
                 tables = struct.pack(f"{len(shape)}q", *shape), struct.pack("12xi", kind)
                 memory += map(ctypes.create_string_buffer, tables)
                 data, lengths, dtype = (ctypes.addressof(memory[i]) for i in (buffer, -2, -1))
-                values.append(struct.pack("QiQ16xQi", data + offset, len(shape), lengths, dtype, flags))
+                values.append(struct.pack("QiQ16xQi", data + offset, len(shape), lengths, dtype - HEADER, flags))
             else:
-                values.append(ctypes.c_double(each) if isinstance(each, float) else ctypes.c_int64(each))
+                values.append(each)
         entry = library[f"{name}.{processor}".replace("-", "_")]
-        entry.restype = ctypes.c_int64
-        if entry(ctypes.c_int64(0), *values) == REFUSED:
-            sys.exit(f"{name} has other arguments in this kit.")
+        entry.restype = ctypes.py_object
+        entry(ctypes.py_object(HEADER), (ctypes.py_object * len(values))(*values), ctypes.c_ssize_t(len(values)))
         os.write(2, END)
 
 

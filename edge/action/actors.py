@@ -17,7 +17,7 @@ from kinegrove.edge.action.resample import SLACK, columns_for
 from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.action.stream import Followed, Hop, W
 from kinegrove.edge.action.vfast import RADIUS
-from kinegrove.edge.runner import LONGEST_GAP, Lap
+from kinegrove.edge.runner import LONGEST_GAP, Enlarged, Lap
 from kinegrove.edge.tracking.boxes import Box, area, shared_area
 from kinegrove.edge.tracking.track import MOST_MARGIN, Detection, Track
 from kinegrove.edge.tracking.tracker import Tracker
@@ -86,7 +86,7 @@ class Actors(Generic[W]):
         return fits and 0 <= time - self._last <= LONGEST_GAP
 
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
-        self._frames.push(image, time, self._finest)
+        self._frames.push(image, time, self._frames.base if isinstance(image, Enlarged) else self._finest)
         self._shape, self._last = image.shape, time
         self._lap("resample")
         now = (time - self._start) * self._settings.rate
@@ -193,7 +193,7 @@ class Actors(Generic[W]):
         box, size = reduce(union, boxes[-1 - max(len(ticks) // settings.hop, 1) :]), max(map(size_of, boxes))
         size = max(size, size_of(box) / TRAIL) - min(self._regions.cell, size / 4)  # Boxes are rounded up to cells.
         if not (actor.placed and cutout.suits(box, size)):
-            cutout.place(box, size, track.motion.velocity, kept[-1])
+            cutout.place(box, size, track.motion.velocity, kept[-1], self._finest)
             actor.window.restart()
             actor.placed = True
             for tick in range(max(ticks.start - settings.history - RADIUS, self._tick(kept[0].time)), ticks.start):

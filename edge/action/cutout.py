@@ -94,14 +94,15 @@ class Cutout:
         roomy = min(left, top, columns - right, rows - bottom) >= RIM
         return roomy and 1 / TOLERANCE <= self.zoom / self._zoom_for(size) <= TOLERANCE
 
-    def place(self, box: Box, size: float, velocity: complex, latest: Kept) -> None:
+    def place(self, box: Box, size: float, velocity: complex, latest: Kept, asked: int) -> None:
+        """Its `level` is one that the `latest` frame has, or that the next are `asked` for."""
         self.zoom = self._zoom_for(size)
         rows, columns = self._frame.shape
         self._left = self._start(box[0], box[2], columns, velocity.real)
         self._top = self._start(box[1], box[3], rows, 0.0)
         coarser = math.ceil(math.log2(1 / (self.zoom * LONGEST_STEP)))
-        self.level = min(max(coarser, latest.finest), len(latest.levels) - 1)
-        self._aim(self.level, picture := latest.levels[self.level])
+        self.level = min(max(coarser, min(latest.finest, asked)), len(latest.levels) - 1)
+        self._aim(level := max(self.level, latest.finest), picture := latest.levels[level])
         seen = picture[self._rows[0, 0] : self._rows[0, -1] + 1, self._columns[0, 0] : self._columns[0, -1] + 1]
         self._gain = int(GAIN_UNIT * min(max(BRIGHTEST / (int(seen.max()) + 1), 1), MOST_GAIN))
 

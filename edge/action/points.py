@@ -66,6 +66,8 @@ class PointStream:
         self._inner = slice(margin, -margin - 1), slice(margin, None)
         self._motion = Motion(rows, columns, settings.over_noise)
         self._moving = np.zeros((RADIUS + 1, rows // 2, columns // 2), np.uint8)
+        self._box: Inside | None = None
+        self._middle = 0, 0
         # A model that reads grey voxels still needs the mask that comes with the motion planes.
         self._unread = None if settings.motion_planes else np.zeros((3, rows // 2, columns // 2), np.uint8)
         self._vfast = Vfast(rows, columns, (settings.space_threshold, settings.time_threshold), settings.points)
@@ -108,12 +110,13 @@ class PointStream:
         """With a `box`, the points are those in it, and are given from its middle."""
         self._measure(frame)
         self._lap("motion")
-        if box:
+        if box and box is not self._box:
             self._vfast.box[:] = box[0] - RADIUS, box[1] - RADIUS, box[2] + RADIUS, box[3] + RADIUS
+            self._box, self._middle = box, ((box[0] + box[2]) // 2, (box[1] + box[3]) // 2)
         self.count = self._vfast.advance(frame, self._moving[(self._seen - 1 - RADIUS) % len(self._moving)])
         per_frame, _, per_row, _ = self._ring.strides
         origin = (self._seen - 1) % len(self._ring) * per_frame + self._margin * per_row + self._margin
-        x, y = ((box[0] + box[2]) // 2, (box[1] + box[3]) // 2) if box else (0, 0)
+        x, y = self._middle
         locate(self.points, self.count, self._shift, per_row, origin, x, y, self.places)
         self.active = self.contrast.item() > self._least_contrast
         if self.active and self._least_travel:

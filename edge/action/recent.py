@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.imaging.shrink import Shrinker
+from kinegrove.edge.imaging.shrink import Shrinker, halve, packed
 from kinegrove.edge.imaging.steady import Steadier, undo_shift
 from kinegrove.edge.imaging.weather import Weather
-from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel, PixelPairs
+from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel
 
 FRAMES, FINE_FRAMES = 15, 8  # The second is for large levels. It covers a hop, and older frames only prime a window.
 MOST_PIXELS = 1280 * 720  # A larger frame is halved until it fits.
@@ -30,16 +30,6 @@ NOISE, LEAST_CHANGE = 5, 40  # Grey levels: of a pixel, and summed over the over
 
 
 @Kernel
-def halve(pairs: PixelPairs, out: U8_2D) -> None:
-    """The mean of each 2x2 pixels. A row of `pairs` holds two pixels in each number, which spares a shuffle."""
-    for y in range(len(out)):
-        upper, lower, target = pairs[2 * y], pairs[2 * y + 1], out[y]
-        for x in range(len(target)):
-            above, below = upper[x], lower[x]
-            target[x] = np.uint16((above & 255) + (above >> 8) + (below & 255) + (below >> 8) + 2) >> 2
-
-
-@Kernel
 def change_between(old: U8_1D, new: U8_1D) -> int:
     """The sum of what the differences have over `NOISE`."""
     total = np.int32(0)
@@ -51,8 +41,7 @@ def change_between(old: U8_1D, new: U8_1D) -> int:
 
 def _build(first: NDArray[np.uint8], levels: list[NDArray[np.uint8]]) -> None:
     for level in levels[1:]:
-        pairs = first.view(np.uint16)
-        halve(pairs if pairs.flags.aligned else pairs.copy(), first := level)
+        halve(packed(first, np.uint16), first := level)
 
 
 def _change(old: list[NDArray[np.uint8]], new: list[NDArray[np.uint8]]) -> int:
@@ -154,7 +143,7 @@ class RecentFrames:
     def _released(self, frame: Kept, finest: int) -> Kept:
         for level in range(frame.finest, finest):
             self._free[level].append(frame.levels[level])
-        return frame._replace(finest=finest)
+        return Kept(frame.time, frame.levels, finest)
 
     def _as_grey(self, image: NDArray[np.uint8], level: int) -> NDArray[np.uint8]:
         if image.shape != (grey := self._greys[level]).shape:

@@ -1,9 +1,22 @@
 """Any frame to a small grey one, by area averaging in integers."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import I32_2D, U8_2D, U16_1D, Kernel, Pixels, at, helper, weighed
+from kinegrove.edge.kernels.kernel import (
+    I32_2D,
+    U8_2D,
+    U16_1D,
+    Kernel,
+    PixelFours,
+    PixelPairs,
+    Pixels,
+    at,
+    helper,
+    weighed,
+)
 
 
 def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
@@ -94,6 +107,38 @@ def shrink(
                 target[x] = total >> 16
 
 
+@Kernel
+def halve(pairs: PixelPairs, out: U8_2D) -> None:
+    """The mean of each 2x2 pixels."""
+    for y in range(len(out)):
+        upper, lower, target = pairs[2 * y], pairs[2 * y + 1], out[y]
+        for x in range(len(target)):
+            above, below = upper[x], lower[x]
+            target[x] = np.uint16((above & 255) + (above >> 8) + (below & 255) + (below >> 8) + 2) >> 2
+
+
+@helper
+def _two_sums(four: Any) -> Any:
+    even = np.uint32(0x00FF00FF)
+    return np.add(np.bitwise_and(four, even), np.bitwise_and(np.right_shift(four, np.uint32(8)), even))
+
+
+@Kernel
+def quarter(fours: PixelFours, out: U8_2D) -> None:
+    """The mean of the first and third rows of each 4x4 pixels."""
+    for y in range(len(out)):
+        upper, lower, target = fours[4 * y], fours[4 * y + 2], out[y]
+        for x in range(len(target)):
+            sums = np.add(_two_sums(upper[x]), _two_sums(lower[x]))
+            target[x] = np.uint16(np.add(sums, np.right_shift(sums, np.uint32(16))) + 4) >> 3
+
+
+def packed(grey: NDArray[np.uint8], kind: type[np.unsignedinteger]) -> NDArray[Any]:
+    """Neighbouring pixels in one number, which spares a kernel the shuffles that would part them."""
+    numbers = grey.view(kind)
+    return numbers if numbers.flags.aligned else numbers.copy()
+
+
 class Shrinker:
     """Tables and scratch for frames of one shape, (height, width) or (height, width, 3).
 
@@ -103,6 +148,7 @@ class Shrinker:
     def __init__(self, shape: tuple[int, ...], rows: int, columns: int, sparse: bool = False) -> None:
         self.shape = shape
         height, width = shape[:2]
+        self._halves, self._quarters = shape == (2 * rows, 2 * columns), sparse and shape == (4 * rows, 4 * columns)
         self._channels = 3 if len(shape) == 3 else 1
         self._halvings = max(width // columns, 1).bit_length() - 1
         self._row_taps = (sparse_taps if sparse and height >= 3 * rows else area_taps)(height, rows)
@@ -111,5 +157,11 @@ class Shrinker:
         self._row, self._spare = np.zeros((2, width * self._channels + 2), np.uint16)
 
     def __call__(self, image: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
-        flat = np.ascontiguousarray(image).reshape(self.shape[0], -1)
-        shrink(flat, self._channels, self._row_taps, self._halvings, self._column_taps, self._row, self._spare, out)
+        image = np.ascontiguousarray(image)
+        if self._quarters:
+            quarter(packed(image, np.uint32), out)
+        elif self._halves:
+            halve(packed(image, np.uint16), out)
+        else:
+            taps = self._row_taps, self._halvings, self._column_taps
+            shrink(image.reshape(len(image), -1), self._channels, *taps, self._row, self._spare, out)

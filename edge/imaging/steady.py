@@ -15,6 +15,7 @@ from kinegrove.edge.kernels.kernel import (
     F32_2D,
     F64_1D,
     I32_1D,
+    LANES,
     U8_2D,
     U16,
     U16_2D,
@@ -103,14 +104,16 @@ def _measure(frame: Pixels, places: I32_1D, marks: F32_2D, dx: float, dy: float,
 
 @helper
 def _search(frame: Pixels, places: I32_1D, marks: F32_2D, reach: int, costs: U16_2D) -> tuple[float, float]:
-    """The whole shift that costs least."""
+    """The whole shift that costs least. A row of `costs` is whole vectors, and only its start counts."""
     costs[:] = 0
+    pixels, width = frame.flat, frame.shape[1]
     for i in range(len(places)):
-        y, x, level = places[i] // frame.shape[1], places[i] % frame.shape[1], np.uint8(marks[LEVEL, i] + 0.5)
+        level = np.uint8(marks[LEVEL, i] + 0.5)
         for down in range(len(costs)):
-            row, own = frame[at(y - reach + down), x - reach :], costs[down]
+            first, own = places[i] + (down - reach) * width - reach, costs[down]
             for k in range(len(own)):
-                own[k] += min(np.uint8(max(row[k], level) - min(row[k], level)), np.uint8(CAP))
+                pixel = pixels[at(first + k)]
+                own[k] += min(np.uint8(max(pixel, level) - min(pixel, level)), np.uint8(CAP))
     best_x = best_y = 0
     for down in range(len(costs)):
         for k in range(len(costs)):
@@ -228,7 +231,7 @@ class Steadier:
         self._works = min(size) - 2 * self._margin >= ZONES * PER_ZONE
         self._places = np.zeros(ZONES * ZONES * IN_ZONE, np.int32)
         self._marks = np.zeros((MISFIT + 1, len(self._places)), np.float32)
-        self._costs = np.zeros((2 * self._reach + 1, 2 * self._reach + 2), np.uint16)
+        self._costs = np.zeros((2 * self._reach + 1, 2 * self._reach + LANES & -LANES), np.uint16)
         self._zones, self._shift = np.zeros((AFTER + 1, ZONES * ZONES), np.float32), np.zeros(2)
         self._renewed = -math.inf
         self.shift = 0.0, 0.0

@@ -5,9 +5,20 @@ from collections.abc import Callable
 from typing import Any
 
 from kinegrove.edge.kernels.processor import load
-from kinegrove.edge.kernels.signature import declared
 
-REFUSED = -(1 << 63)  # What an entry point returns for an array that breaks its signature.
+METH_FASTCALL = 0x80
+
+
+class _MethodDef(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("code", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+_DEFINITIONS: list[_MethodDef] = []  # A function only borrows its own.
 
 
 def symbol(source: Callable[..., Any], processor: str) -> str:
@@ -15,23 +26,15 @@ def symbol(source: Callable[..., Any], processor: str) -> str:
 
 
 def load_kernel(source: Callable[..., Any]) -> Callable[..., Any]:
-    """ctypes releases the GIL for the call.
+    """A built-in function, as an extension module would give. A call through ctypes would take ten times as long.
 
-    Arrays are passed as objects, and the entry point reads numpy's own header, as compiled extensions do.
-    That spares a call into Python for each of the dozens of addresses that a frame needs.
+    Its `self` is the size of an object's header, after which the entry point finds numpy's own fields.
     """
     library, processor = load()
-    entry = library[symbol(source, processor)]
-    arguments, _ = declared(source)
-    scalars = {"float64": ctypes.c_double}
-    kinds = (ctypes.py_object if each.ndim else scalars.get(each.dtype, ctypes.c_int64) for each in arguments)
-    entry.argtypes, entry.restype = [ctypes.c_int64, *kinds], ctypes.c_int64
-    header = object.__basicsize__
-
-    def call(*values: Any) -> int:
-        result: int = entry(header, *values)
-        if result == REFUSED:
-            raise TypeError(f"An array passed to {source.__name__} does not match its signature.")
-        return result
-
-    return call
+    entry = ctypes.cast(library[symbol(source, processor)], ctypes.c_void_p)
+    _DEFINITIONS.append(definition := _MethodDef(source.__name__.encode(), entry, METH_FASTCALL))
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+    function: Callable[..., Any] = make(("PyCFunction_NewEx", ctypes.pythonapi))(
+        ctypes.byref(definition), object.__basicsize__, None
+    )
+    return function

@@ -17,7 +17,7 @@ from kinegrove.edge.errors import InputError
 from kinegrove.edge.kernels.kernel import KERNELS
 from kinegrove.edge.kernels.native import symbol
 from kinegrove.edge.kernels.processor import PROCESSORS
-from kinegrove.export.kit.entry_points import ENTRY, portable_ir
+from kinegrove.export.kit.entry_points import ENTRY, PYTHON, portable_ir
 
 # LLVM writes calls to these for simple loops. Every process has them, and they allocate nothing.
 ALLOWED = ("llvm.", "memcpy", "memmove", "memset")
@@ -99,7 +99,7 @@ def compile_kernel(source: Callable[..., Any], target: str) -> Iterator[tuple[st
         name, machine = symbol(source, processor), _machine(target, processor)
         module = _optimised(kernel, entry, name, machine)
         outside = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
-        if needed := [each for each in outside if not each.startswith(ALLOWED)]:
+        if needed := [each for each in outside if not each.startswith(ALLOWED) and each not in PYTHON]:
             raise _refusal(source, f"it needs {', '.join(needed[:4])}")
         yield name, machine, module
 

@@ -86,7 +86,7 @@ class Link:
         """A camera's video, until it closes the stream or is given up."""
         connection = Connection(container, self.name)
         latest = monotonic()
-        # Every stream is read, since PyAV's time-out starts afresh with each packet of sound that it passes over.
+        # Every stream is read, so that the time is still checked while only sound comes.
         for packet in container.demux():
             now = monotonic()
             if self.closing.is_set():

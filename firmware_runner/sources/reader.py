@@ -17,8 +17,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 2.0  # Seconds between attempts.
 LOGIN_PAUSES = 1, 10, 60, 24 * 60
 LOGIN_PLAN = "So that the account is not locked, it is tried again after 1, 10 and 60 minutes, and then once a day."
 HUNG = 60.0  # Seconds. Longer than every time-out, a name server's included.
-# PyAV takes the GIL at every read of a socket. At Python's usual 5 ms a turn, a busy caller would starve this
-# thread, and old video would pile up in the socket.
+# The thread takes the GIL at every read of a pipe or socket. At Python's usual 5 ms a turn, a busy caller would
+# starve it, and old video would pile up in the socket.
 SWITCH_INTERVAL = 0.0002
 
 
@@ -44,7 +44,7 @@ class Reader:
         if self._thread.is_alive():
             self._thread.join(0.25)
         if self._thread.is_alive() and not self._link.dialling:
-            # PyAV's time-out calls into Python, and crashes the process if Python has just shut down.
+            # A read by FFmpeg can call into Python, which crashes the process if Python has just shut down.
             atexit.register(self._thread.join, 2 * SILENCE)
         self._backlog.clear()
 

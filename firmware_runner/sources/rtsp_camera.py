@@ -1,6 +1,5 @@
 """RTSP and RTSPS cameras."""
 
-import math
 from collections.abc import Iterator
 from contextlib import closing
 from time import monotonic
@@ -81,13 +80,13 @@ class RtspCamera(NetworkCamera):
             Tunnel(wire, target, self.login(address), lambda: self.expect_start(wire)) as tunnel,
         ):
             try:
-                # Until the first packet, it is the tunnel that keeps the time.
-                with open_container(tunnel.url, options=options, timeout=(None, SILENCE)) as container:
+                # The tunnel keeps the time. PyAV's time-out would take the GIL at every read of the socket.
+                with open_container(tunnel.url, options=options) as container:
                     if not video_streams(container):
                         raise Trouble(NO_VIDEO)
                     for arrival in self.watch(container):
                         latest, self._proven = arrival.when, transport
-                        wire.deadline, self.starting = math.inf, 0.0
+                        self.expect_picture(wire)
                         yield arrival
             except av.FFmpegError as error:
                 if tunnel.asked == "DESCRIBE" and tunnel.status == 200 and isinstance(error, av.InvalidDataError):

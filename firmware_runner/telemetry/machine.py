@@ -37,10 +37,24 @@ def _resident() -> list[int | None]:
         return [int(kilobytes[key]) << 10 if key in kilobytes else None for key in (b"VmRSS", b"VmHWM")]
 
 
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+def _call_glibc(name: str, *values: int) -> None:
+    if sys.platform == "linux" and (function := getattr(_libc(), name, None)):
+        function(*values)
+
+
 def share_one_heap() -> None:
     """glibc would give each thread its own, and each would keep the most that its threads ever held."""
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(M_ARENA_MAX, 1)
+    _call_glibc("mallopt", M_ARENA_MAX, 1)
+
+
+def trim_heap() -> None:
+    """glibc gives back only what is free at the end of its heap, unless it is told to."""
+    _call_glibc("malloc_trim", 0)
 
 
 def memory_mb() -> dict[str, float | None]:

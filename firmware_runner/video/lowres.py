@@ -10,6 +10,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from kinegrove.edge.kernels.kernel import U32_2D, Kernel, Pixels
+from kinegrove.edge.runner import Enlarged
 from kinegrove.firmware_runner.video.track import Track
 
 SCALE, FFMPEG_LOWRES = 4, "2"  # At half of the size, FFmpeg is slower than in full.
@@ -61,8 +63,16 @@ def is_lowres(picture: av.VideoFrame) -> bool:
     return picture.opaque is MARK
 
 
-def enlarged(grey: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Each pixel becomes `SCALE` x `SCALE`. One product writes the four of a row."""
-    fours = np.empty((len(grey), SCALE, grey.shape[1]), np.uint32)
-    fours[...] = np.multiply(grey[:, None], 0x01010101, dtype=np.uint32)
-    return fours.view(np.uint8).reshape(SCALE * len(grey), -1)
+@Kernel
+def enlarge(grey: Pixels, fours: U32_2D) -> None:
+    """Each pixel becomes `SCALE` x `SCALE`. One number holds the four of a row."""
+    for y in range(len(fours)):
+        row, target = grey[y // SCALE], fours[y]
+        for x in range(len(target)):
+            target[x] = np.multiply(np.uint32(row[x]), np.uint32(0x01010101))
+
+
+def enlarged(grey: NDArray[np.uint8]) -> Enlarged:
+    fours = np.empty((SCALE * len(grey), grey.shape[1]), np.uint32)
+    enlarge(grey, fours)
+    return fours.view(np.uint8, Enlarged)

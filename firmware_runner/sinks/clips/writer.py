@@ -18,12 +18,14 @@ from kinegrove.firmware_runner.sinks.clips.clip import Clip
 from kinegrove.firmware_runner.sinks.clips.folder import TOOL, Folder
 from kinegrove.firmware_runner.sinks.clips.record import ClipRecord
 from kinegrove.firmware_runner.sinks.clips.take import Take
+from kinegrove.firmware_runner.telemetry.machine import trim_heap
 from kinegrove.firmware_runner.video.replay.copying import Mp4Copy
 from kinegrove.firmware_runner.video.replay.reel import Shot
 from kinegrove.firmware_runner.video.replay.ring import OVERHEAD, Entry
 
 # Bytes that may wait for the disk. Past that, a camera's clips are lost, and a recording is held up.
 LIVE_BACKLOG, RECORDING_BACKLOG = 64 << 20, 1 << 20
+TRIMMED_FROM = 1 << 20  # When a backlog of this size is gone, its memory is given back.
 BOX_BYTES = 300
 
 
@@ -85,6 +87,7 @@ class Writer:
             self._changed.notify_all()
 
     def _run(self) -> None:
+        peak = 0
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._jobs)
@@ -97,8 +100,11 @@ class Writer:
                 self._complain(getattr(error, "strerror", None) or repr(error))
             del job
             with self._changed:
-                self._backlog -= size
+                peak, self._backlog = max(peak, self._backlog), self._backlog - size
                 self._changed.notify_all()
+            if peak >= TRIMMED_FROM and not self._backlog:
+                peak = 0
+                trim_heap()
 
     def _complain(self, cause: str) -> None:
         if not self._failing:

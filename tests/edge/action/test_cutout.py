@@ -18,7 +18,7 @@ def flat(time, level):
 
 def placed(latest, box=(70, 40, 90, 80), velocity=0j):
     window = Cutout(SETTINGS, 160)
-    window.place(box, box[3] - box[1], velocity, latest)
+    window.place(box, box[3] - box[1], velocity, latest, latest.finest)
     return window
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from kinegrove.edge.action import recent
-from kinegrove.edge.action.recent import RecentFrames, change_between, halve
+from kinegrove.edge.action.recent import RecentFrames, change_between
 from tests import naive_actors
 from tests.edge.action.films import RATE, Block, film, ground, snowing
 from tests.seeds import rngs
@@ -17,14 +17,6 @@ def kept(images, rate=RATE):
     for number, image in enumerate(images):
         frames.push(image, number / rate)
     return {round(each.time * rate): each.levels[0] for each in frames.kept}
-
-
-@given(rngs)
-def test_halving_is_the_rounded_mean(rng):
-    picture = rng.integers(rng.choice([0, 250]), 256, (rng.integers(2, 20), 2 * rng.integers(1, 70)), np.uint8)
-    out = np.zeros((picture.shape[0] // 2, picture.shape[1] // 2), np.uint8)
-    halve(picture.view(np.uint16), out)
-    assert np.array_equal(out, naive_actors.halve(picture))
 
 
 @given(rngs)

@@ -39,3 +39,13 @@ def test_a_sparse_one_reads_two_rows_of_each_footprint(rng, rows, factor):
     Shrinker(image.shape, *out.shape, sparse=True)(image, out)
     read = image.reshape(rows, factor, -1)[:, {4: [0, 2], 6: [1, 4], 8: [1, 5]}[factor]].reshape(2 * rows, -1)
     assert np.abs(out - naive.shrink(read, *out.shape)).max() < 1
+
+
+@given(rngs, st.sampled_from([2, 4]), st.integers(0, 3))
+def test_a_half_and_a_sparse_quarter_are_rounded_means_at_any_address(rng, factor, offset):
+    out = np.zeros((rng.integers(1, 9), rng.integers(1, 70)), np.uint8)
+    pixels = rng.integers(rng.choice([0, 250]), 256, offset + factor**2 * out.size, np.uint8)
+    image = pixels[offset:].reshape(factor * len(out), -1)
+    Shrinker(image.shape, *out.shape, sparse=True)(image, out)
+    read = image[:: factor // 2].reshape(len(out), 2, -1, factor)
+    assert np.array_equal(out, np.floor(read.mean(axis=(1, 3)) + 0.5))

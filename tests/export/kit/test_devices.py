@@ -257,12 +257,14 @@ def test_the_hot_arm_loops_use_neon_and_never_fuse_floats(arm_kit):
         "conversion.stretch_luma": {"umin.16b"},
         "conversion.grey_of_bgr": {"ld3.16b", "umlal.4s"},
         "shrink.shrink": {"mla.8h", "ld2.8h", "ld3.8h"},
+        "shrink.halve": {"usra.8h"},
+        "shrink.quarter": {"add.4s"},
+        "lowres.enlarge": {"mul.4s"},
         "resample.blend": {"mla.8h"},
         "steady.find_shift": {"uabd.16b", "umin.16b"},
         "steady.move_back": {"mla.8h"},
         "weather.count_marks": {"uabd.16b", "uqsub.16b", "umax.16b"},
         "weather.remove_marks": {"umin.16b", "umax.16b"},
-        "recent.halve": {"usra.8h"},
         "recent.change_between": {"uabd.16b"},
         "regions.add_change": {"ld2.16b", "mla.8h", "umin.8h"},
         "regions.mark_moving": {"ld2.16b", "fmul.4s"},
@@ -353,19 +355,20 @@ def test_what_a_kit_cannot_do_is_explained(x86, arguments, message):
     assert message in done.stderr
 
 
-def test_an_array_of_the_wrong_kind_never_reaches_machine_code(x86):
+def test_a_wrong_argument_never_reaches_machine_code(x86):
     code = """
 import numpy as np
 from kinegrove.edge.action.resample import blend
 good = np.ones((4, 4), np.uint8)
-for out in (good.copy(), good.astype(np.int8), good.ravel(), good.T, np.broadcast_to(good, (4, 4))):
+outs = good.copy(), good.astype(np.int8), good.ravel(), good.T, np.broadcast_to(good, (4, 4))
+for rest in [(np.int64(128), out) for out in outs] + [(0.5, good), (1 << 70, good), (128,), (128, good, good)]:
     try:
-        blend(good, 128, good, 128, out)
+        blend(good, 128, good, *rest)
         print("ran")
     except TypeError:
         print("refused")
 """
-    assert x86.output("-c", code).split() == ["ran"] + ["refused"] * 4
+    assert x86.output("-c", code).split() == ["ran"] + ["refused"] * 8
 
 
 def test_a_kit_for_another_processor_says_so(arm_kit, x86, tmp_path):

@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
+from hypothesis import given
 
 from kinegrove.edge.bundle.models import Bundle
 from kinegrove.edge.pipeline import Pipeline
+from kinegrove.edge.runner import Enlarged
 from kinegrove.firmware_runner.sources.feed import Feed
 from kinegrove.firmware_runner.video import lowres
 from kinegrove.firmware_runner.video.reading import read_and_report, read_frames
 from tests.edge.action.films import Block, film, ground
 from tests.replay import Replay
+from tests.seeds import rngs
 from tests.videos import write_video
 
 MJPEG = {"codec": "mjpeg", "pix_fmt": "yuvj420p"}
@@ -53,11 +56,18 @@ def test_a_turned_stream_stays_upright_if_no_detail_is_wanted_from_its_start(tmp
     assert [each.shape for each in images] == [(160, 120)] * 3 and is_coarse(images[-1])
 
 
+@given(rngs)
+def test_enlarging_repeats_each_pixel(rng):
+    grey = rng.integers(0, 256, rng.integers(1, 70, 2), np.uint8)
+    assert np.array_equal(lowres.enlarged(grey), grey.repeat(4, axis=0).repeat(4, axis=1))
+
+
+@pytest.mark.parametrize("kind", [np.ndarray, Enlarged])
 @pytest.mark.parametrize(
     ("size", "height", "grain"), [((720, 1280), 300, 4), ((720, 1280), 70, 1), ((480, 640), 300, 1)]
 )
-def test_actions_ask_for_detail_for_a_small_actor_and_in_a_small_frame(bundle, size, height, grain):
+def test_actions_ask_for_detail_for_a_small_actor_and_in_a_small_frame(bundle, size, height, grain, kind):
     pipeline = Pipeline(Bundle.load(bundle))
     for number, image in enumerate(film([Block(300, 240, height)], 25, size)):
-        pipeline.push(image, number / 25)
+        pipeline.push(image.view(kind), number / 25)
     assert pipeline.grain == grain
