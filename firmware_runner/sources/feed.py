@@ -20,6 +20,7 @@ from kinegrove.firmware_runner.sources.reader import LOGIN_PLAN, Reader
 from kinegrove.firmware_runner.video.replay.reel import Reel
 
 CATCH_UP = 3 * LAG  # Seconds after packets were last held back, in which frames may be late. It runs down evenly.
+LEEWAY = 0.1  # Seconds, for packets that will be held back anyway. Reading several at once costs far less.
 BEHIND = 0.5  # Seconds. A backlog that is this old, and would take this long to decode, is given up.
 
 
@@ -72,7 +73,7 @@ class Feed:
         """
         if self._failure:
             raise self._failure
-        deadline = monotonic() + timeout
+        deadline, self._link.leeway = monotonic() + timeout, LEEWAY if self._unchanged and self.held else 0.0
         # What was there at the call is dealt with even after the deadline. Later packets are not, since a slow
         # decoder would never see the end of them.
         waiting = self._backlog.newest

@@ -73,6 +73,7 @@ class Link:
         self.dialling = False  # Whether the thread waits for a name or a connection, and so need not be waited for.
         self.starting = 0.0  # The seconds that a first picture may take, while one is on its way.
         self.interval = 0.0  # The seconds from one picture to the next, if they are asked for one by one.
+        self.leeway = 0.0  # The seconds for which video may now wait unread. Whoever takes the frames sets it.
 
     def silence(self) -> str:
         """What to say now, if pictures are overdue."""

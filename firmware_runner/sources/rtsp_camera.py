@@ -87,6 +87,7 @@ class RtspCamera(NetworkCamera):
                     for arrival in self.watch(container):
                         latest, self._proven = arrival.when, transport
                         self.expect_picture(wire)
+                        tunnel.leeway = self.leeway
                         yield arrival
             except av.FFmpegError as error:
                 if tunnel.asked == "DESCRIBE" and tunnel.status == 200 and isinstance(error, av.InvalidDataError):

@@ -33,14 +33,15 @@ class Tunnel:
 
     The path of `url` is a secret, so another local user gets nothing. FFmpeg sees any fault as the end of its
     connection, and `fault` then tells which it was. `asked` is the method of the latest request, and `status` that of
-    the latest reply. `answered` is called at the camera's first.
+    the latest reply. `answered` is called at the camera's first. When all has been passed on, it rests for `leeway`
+    seconds.
     """
 
     def __init__(self, camera: Wire, target: str, login: Login, answered: Callable[[], None]) -> None:
         self._camera, self._target, self._login = camera, target, login
         self._answered: Callable[[], None] | None = answered
         self.fault: Trouble | Redirect | OSError | None = None
-        self.asked, self.status = "", 0
+        self.asked, self.status, self.leeway = "", 0, 0.0
         self._request, self._sequence = ("", b""), 0
         self.playing = self._left = False
         self._ffmpeg: socket.socket | None = None
@@ -102,6 +103,8 @@ class Tunnel:
             selector.register(camera.socket, selectors.EVENT_READ, replies)
             while not camera.expired:
                 self._pass_requests(requests)
+                if self.leeway and not selector.select(0):
+                    camera.closing.wait(self.leeway)
                 for key, _ in selector.select(TURN):
                     with suppress(TimeoutError):  # TLS may have had only a part of a record.
                         if not (data := (camera.socket if key.data is replies else ffmpeg).recv(CHUNK)):

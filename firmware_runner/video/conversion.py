@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from av import VideoFrame
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
@@ -135,14 +136,19 @@ class Converter:
         full_range = picture.color_range == ColorRange.JPEG or name.startswith("yuvj")
         black, gain, chroma_gain = (0, 4096, 4096) if full_range else (16, 4769, 4663)  # 255/219 and 255/224
         a, b = round(weights[0] * chroma_gain), round(weights[1] * chroma_gain)
-        luma, cb, cr = (np.ndarray((p.height, p.line_size), np.uint8, memoryview(p)) for p in planes)
+        luma = _pixels(planes[0])
         if a or b:
-            grey_of_yuv(luma, cb, cr, shift, gain, a, b, 2048 - black * gain - 128 * (a + b), out)
+            offset = 2048 - black * gain - 128 * (a + b)
+            grey_of_yuv(luma, _pixels(planes[1]), _pixels(planes[2]), shift, gain, a, b, offset, out)
         elif full_range:
             out[...] = luma[:, :width]
         else:
             stretch_luma(luma, out)
         return out
+
+
+def _pixels(plane: VideoPlane) -> NDArray[np.uint8]:
+    return np.ndarray((plane.height, plane.line_size), np.uint8, memoryview(plane))
 
 
 def _orientation(picture: VideoFrame) -> tuple[bool, int, int]:
