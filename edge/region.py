@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from kinegrove.edge.imaging.coarse import SCALE, Coarse, frame_shape
 from kinegrove.edge.results import Crop, Detections, Event, Poses, Result, Segments
 from kinegrove.edge.tracking.counting import Counter, Counts
 from kinegrove.edge.tracking.geometry import filled
@@ -37,7 +38,8 @@ class Region:
 
     def crop(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """What the tasks may see. `image` is left as it is."""
-        size = image.shape[0], image.shape[1]
+        height, width = frame_shape(image)[:2]
+        size = height, width
         if size != self.size:
             if self._given_size is None:
                 self._given.check_inside(size)
@@ -48,7 +50,9 @@ class Region:
             return image
         left, top, right, bottom = self.layout.view(size)
         part = image[top:bottom, left:right].copy()
-        if self._ignored is not None:
+        if self._ignored is not None and isinstance(part, Coarse):
+            np.copyto(part, GREY, where=self._ignored[SCALE // 2 :: SCALE, SCALE // 2 :: SCALE])
+        elif self._ignored is not None:
             # With a mask of the image's own shape, nothing is broadcast.
             if part.ndim == 3 and self._paint is None:
                 self._paint = np.repeat(self._ignored, 3).reshape(part.shape)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +19,6 @@ Lap = Callable[[str], None]  # Called with a stage's name when that stage ends.
 
 def no_lap(stage: str) -> None:
     """The timer of a caller that wants no times."""
-
-
-class Enlarged(np.ndarray[Any, np.dtype[np.uint8]]):
-    """An image that was decoded as coarse as a runner's `grain` allowed, and so has no finer detail to keep."""
 
 
 class SharedFrame(NamedTuple):

@@ -17,7 +17,8 @@ from kinegrove.edge.action.resample import SLACK, columns_for
 from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.action.stream import Followed, Hop, W
 from kinegrove.edge.action.vfast import RADIUS
-from kinegrove.edge.runner import LONGEST_GAP, Enlarged, Lap
+from kinegrove.edge.imaging.coarse import Coarse, frame_shape
+from kinegrove.edge.runner import LONGEST_GAP, Lap
 from kinegrove.edge.tracking.boxes import Box, area, shared_area
 from kinegrove.edge.tracking.track import MOST_MARGIN, Detection, Track
 from kinegrove.edge.tracking.tracker import Tracker
@@ -86,8 +87,8 @@ class Actors(Generic[W]):
         return fits and 0 <= time - self._last <= LONGEST_GAP
 
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
-        self._frames.push(image, time, self._frames.base if isinstance(image, Enlarged) else self._finest)
-        self._shape, self._last = image.shape, time
+        self._frames.push(image, time, self._frames.base if isinstance(image, Coarse) else self._finest)
+        self._shape, self._last = frame_shape(image), time
         self._lap("resample")
         now = (time - self._start) * self._settings.rate
         while (tick := self._due) <= now + SLACK:

@@ -10,6 +10,7 @@ from kinegrove.edge.action.events import HOLD, Answer, Events, caution_of
 from kinegrove.edge.action.model import ActionModel, Classifier
 from kinegrove.edge.action.snippets import Window
 from kinegrove.edge.action.stream import Followed, Hop
+from kinegrove.edge.imaging.coarse import frame_shape
 from kinegrove.edge.results import BACKGROUND, IDLE, UNKNOWN, ActionResult, Actor, Event
 from kinegrove.edge.runner import Lap, SharedFrame
 
@@ -70,7 +71,7 @@ class Recogniser:
         return self.read(frame.pyramid.level(0)[0] if frame.pyramid else frame.image, frame.time)
 
     def read(self, image: NDArray[np.uint8], time: float) -> list[ActionResult | Event]:
-        ended = self._end() if self._snippets.breaks(image.shape, time) else []
+        ended = self._end() if self._snippets.breaks(frame_shape(image), time) else []
         return ended + self._results(self._snippets.push(image, time))
 
     def flush(self) -> list[ActionResult | Event]:

@@ -15,6 +15,7 @@ from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.action.stream import Followed, Hop, Inside, Stream, W
 from kinegrove.edge.action.textons import Textons
 from kinegrove.edge.action.whole_picture import WholePicture
+from kinegrove.edge.imaging.coarse import frame_shape
 from kinegrove.edge.models.trees import walk_ring
 from kinegrove.edge.results import Xyxy
 from kinegrove.edge.runner import Lap, no_lap
@@ -143,9 +144,10 @@ class Snippets(Generic[W]):
         return self._stream is not None and not self._stream.continues(shape, time)
 
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
-        if self._stream is None or self.breaks(image.shape, time):
+        shape = frame_shape(image)
+        if self._stream is None or not self._stream.continues(shape, time):
             yield from self.flush()
-            self._stream, self._ids = self._open(image.shape, time), self._highest
+            self._stream, self._ids = self._open(shape, time), self._highest
         yield from map(self._numbered, self._stream.push(image, time))
 
     def flush(self) -> Iterator[Hop[W]]:

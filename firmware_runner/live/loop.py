@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.imaging.coarse import frame_shape
 from kinegrove.edge.pace import Pace
 from kinegrove.edge.region import Region
 from kinegrove.edge.results import Result
@@ -137,7 +138,7 @@ class LiveLoop:
     def _process(self, frame: LiveFrame) -> None:
         if frame.after_gap:  # Tracks outlast a short one, and so their visits do.
             self._write(None, self._watcher.collect() + self._watcher.interrupt())
-        if self._watcher.busy and frame.image.shape[:2] != self._region.size:  # Its results are in the old pixels.
+        if self._watcher.busy and frame_shape(frame.image)[:2] != self._region.size:  # Its results are in old pixels.
             self._write(None, self._watcher.finish())
         self._pace.admits(frame.time)
         if temporal(self._status.tasks):

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.action.resample import columns_for
+from kinegrove.edge.imaging.coarse import frame_shape
 from kinegrove.edge.imaging.shrink import Shrinker
 
 CELL, FEWEST_ROWS, MOST_ROWS = 6, 60, 180  # Pixels, so that the arm of a distant actor still shows; and cells.
@@ -17,14 +18,14 @@ class ChangeDetector:
     """Compares thumbnails. `changed_at` is the time of the last frame that differed, or else of the first."""
 
     def __init__(self) -> None:
-        self._shrinker: Shrinker | None = None
+        self._shape: tuple[int, ...] = ()
         self.changed_at = self._referred_at = 0.0
 
     def look(self, image: NDArray[np.uint8], time: float) -> None:
-        if self._shrinker is None or self._shrinker.shape != image.shape:
-            rows = min(max(image.shape[0] // CELL, FEWEST_ROWS), MOST_ROWS)
-            size = rows, columns_for(image.shape, rows)
-            self._shrinker = Shrinker(image.shape, *size)
+        if (shape := frame_shape(image)) != self._shape:
+            rows = min(max(shape[0] // CELL, FEWEST_ROWS), MOST_ROWS)
+            size = rows, columns_for(shape, rows)
+            self._shape, self._shrinker = shape, Shrinker(image.shape, *size)
             self._thumbnail, self._reference = np.zeros((2, *size), np.uint8)
             self._shrinker(image, self._thumbnail)
             changed = True
@@ -37,8 +38,10 @@ class ChangeDetector:
 
     def differs(self, image: NDArray[np.uint8]) -> bool:
         """Whether it would count as a change. It is not remembered."""
-        if self._shrinker is None or self._shrinker.shape != image.shape:
+        if frame_shape(image) != self._shape:
             return True
+        if image.shape != self._shrinker.shape:
+            self._shrinker = Shrinker(image.shape, *self._thumbnail.shape)
         self._shrinker(image, self._thumbnail)
         change = np.abs(np.subtract(self._thumbnail, self._reference, dtype=np.int16))
         at_most = np.bincount(change.ravel(), minlength=256).cumsum()

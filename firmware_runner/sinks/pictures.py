@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from kinegrove.edge.imaging.coarse import at_full_size
 from kinegrove.edge.results import Crossing, Event, Visit
 from kinegrove.firmware_runner.overlay.snapshot import marked_jpeg
 from kinegrove.firmware_runner.video.reading import Frame
@@ -55,7 +56,7 @@ class Pictures:
         if self._frame is None:
             return None
         if self._image is None:
-            image = self._frame.image
+            image = at_full_size(self._frame.image)
             colour = self._in_colour() if image.ndim == 2 else None
             self._image = colour if colour is not None and colour.shape[:2] == image.shape else image
         box = tuple(map(float, xyxy))

@@ -8,8 +8,9 @@ from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 
+from kinegrove.edge.imaging.coarse import Coarse
 from kinegrove.edge.kernels.kernel import U8_2D, U16, Kernel, Pixels, at, helper, weighed
-from kinegrove.firmware_runner.video.lowres import enlarged, is_lowres
+from kinegrove.firmware_runner.video.lowres import is_lowres
 from kinegrove.firmware_runner.video.track import Track
 
 # Formats with 8-bit planes and half-width chroma, and the shift from a luma row to its chroma row.
@@ -118,7 +119,7 @@ class Converter:
         if self._transpose:
             image = image.swapaxes(0, 1)
         image = np.ascontiguousarray(image[:: self._row_step, :: self._column_step])
-        return enlarged(image) if is_lowres(picture) else image
+        return image.view(Coarse) if is_lowres(picture) else image
 
     def _to_bgr(self, picture: VideoFrame) -> NDArray[Any]:
         bgr = self._reformatter.reformat(picture, width=self._width, format="bgr24", threads=1)

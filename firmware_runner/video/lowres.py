@@ -1,20 +1,14 @@
-"""Decodes JPEGs at a quarter of their size while nobody needs more, which spares all but the entropy decoding.
-
-The picture is then enlarged again, so that regions, boxes and sinks never learn of it.
-"""
+"""Decodes JPEGs at a quarter of their size while nobody needs more, which spares all but the entropy decoding."""
 
 from collections.abc import Callable
 from typing import Any
 
 import av
-import numpy as np
-from numpy.typing import NDArray
 
-from kinegrove.edge.kernels.kernel import U32_2D, Kernel, Pixels
-from kinegrove.edge.runner import Enlarged
+from kinegrove.edge.imaging.coarse import SCALE
 from kinegrove.firmware_runner.video.track import Track
 
-SCALE, FFMPEG_LOWRES = 4, "2"  # At half of the size, FFmpeg is slower than in full.
+FFMPEG_LOWRES = "2"  # As `SCALE`. At half of the size, FFmpeg is slower than in full.
 PATIENCE = 25  # Frames for which detail is decoded after it was last wanted, as each switch alters edges a little.
 MARK = "lowres"
 
@@ -49,10 +43,8 @@ class LowresDecoder:
             except (av.FFmpegError, ValueError):
                 return []
             full = self._track.codec
-            if (SCALE * picture.width, SCALE * picture.height) == (
-                full.width,
-                full.height,
-            ) and not picture.interlaced_frame:
+            exact = (SCALE * picture.width, SCALE * picture.height) == (full.width, full.height)
+            if exact and not picture.interlaced_frame:
                 picture.opaque = MARK
                 return [picture]
             self._wait = PATIENCE
@@ -61,18 +53,3 @@ class LowresDecoder:
 
 def is_lowres(picture: av.VideoFrame) -> bool:
     return picture.opaque is MARK
-
-
-@Kernel
-def enlarge(grey: Pixels, fours: U32_2D) -> None:
-    """Each pixel becomes `SCALE` x `SCALE`. One number holds the four of a row."""
-    for y in range(len(fours)):
-        row, target = grey[y // SCALE], fours[y]
-        for x in range(len(target)):
-            target[x] = np.multiply(np.uint32(row[x]), np.uint32(0x01010101))
-
-
-def enlarged(grey: NDArray[np.uint8]) -> Enlarged:
-    fours = np.empty((SCALE * len(grey), grey.shape[1]), np.uint32)
-    enlarge(grey, fours)
-    return fours.view(np.uint8, Enlarged)

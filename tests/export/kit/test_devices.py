@@ -259,7 +259,6 @@ def test_the_hot_arm_loops_use_neon_and_never_fuse_floats(arm_kit):
         "shrink.shrink": {"mla.8h", "ld2.8h", "ld3.8h"},
         "shrink.halve": {"usra.8h"},
         "shrink.quarter": {"add.4s"},
-        "lowres.enlarge": {"mul.4s"},
         "resample.blend": {"mla.8h"},
         "steady.find_shift": {"uabd.16b", "umin.16b"},
         "steady.move_back": {"mla.8h"},
