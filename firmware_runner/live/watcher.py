@@ -21,7 +21,7 @@ from kinegrove.firmware_runner.telemetry.status import SceneClasses, object_clas
 
 SETTLE_SECONDS = 2.0  # Without change, before the scene counts as still.
 LOOKS_A_SECOND = 6  # For change. In a still scene each gives an idle line, and those must come five times a second.
-AFTER_CHANGE = 0.5  # Or after an action: seconds without a look. The tasks are awake then, whatever it would show.
+AFTER_ACTION = 0.5  # Seconds without a look. The tasks are awake then, whatever it would show.
 STILL_FPS = 1  # For all but actions. Just often enough to keep tracks; it catches what changes too slowly to wake.
 RUN_UP_SECONDS = 1.25  # Of stillness, replayed on waking: over what a first result needs, and under a gap.
 DOZE_SECONDS = 5.0  # Without change.
@@ -93,7 +93,7 @@ class Watcher:
 
     def push(self, image: NDArray[np.uint8], time: float, in_colour: InColour | None = None) -> list[Result]:
         """`in_colour` gives a grey `image` again for the tasks that need more."""
-        if self._looks.admits(time) and not 0 < time - self._moved_at < AFTER_CHANGE:
+        if self._looks.admits(time) and not 0 < time - self._acted_at < AFTER_ACTION:
             self._change.look(image, time)
         still = time - self._moved_at > SETTLE_SECONDS
         self._timer.lap("stillness")
