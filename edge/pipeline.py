@@ -21,6 +21,7 @@ from kinegrove.edge.tasks import DETECTOR, TASKS, R, Task
 from kinegrove.edge.tracking.identities import Identities
 
 MAX_SIDE = 8192
+UINT8 = np.dtype(np.uint8)
 LARGEST_BOX = 4  # Times the image's longer side.
 RANGES = {
     "min_height": ("smallest height", *MIN_HEIGHTS),
@@ -34,13 +35,14 @@ def checked_image(image: object) -> NDArray[np.uint8]:
     """`image` as (height, width) or (height, width, 3)."""
     if not isinstance(image, np.ndarray):
         raise InputError(f"A frame must be a uint8 numpy array, not {type(image).__name__}.")
-    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)):
+    shape, channels = image.shape, image.shape[2:]
+    if image.dtype != UINT8 or len(shape) < 2 or channels not in ((), (1,), (3,)):
         raise InputError(
-            f"A frame must be uint8, (height, width) grey or (height, width, 3) BGR, not {image.dtype} {image.shape}."
+            f"A frame must be uint8, (height, width) grey or (height, width, 3) BGR, not {image.dtype} {shape}."
         )
-    if not (0 < image.shape[0] <= MAX_SIDE and 0 < image.shape[1] <= MAX_SIDE):
-        raise InputError(f"A frame's sides must be 1 to {MAX_SIDE} pixels, not {image.shape[:2]}.")
-    return image[..., 0] if image.shape[2:] == (1,) else image
+    if not (0 < shape[0] <= MAX_SIDE and 0 < shape[1] <= MAX_SIDE):
+        raise InputError(f"A frame's sides must be 1 to {MAX_SIDE} pixels, not {shape[:2]}.")
+    return image[..., 0] if channels == (1,) else image
 
 
 def checked_time(time: float) -> float:
@@ -139,10 +141,16 @@ class Pipeline:
 
     def push(self, image: NDArray[np.uint8], time: float) -> list[Result]:
         """Take a frame (uint8 BGR or grey, of any size) shown at `time` seconds; return the results now due."""
-        image, time = checked_image(image), checked_time(time)
+        return self.push_checked(checked_image(image), checked_time(time))
+
+    def push_checked(self, image: NDArray[np.uint8], time: float) -> list[Result]:
         frame = SharedFrame(image, time, self._load(image) if self._per_frame else None)
-        seen = [result for runner in self._per_frame for result in runner.push(frame)]  # First, as they may refuse it.
-        acted = [result for runner in self._temporal for result in runner.push(frame)]
+        seen: list[Result] = []
+        acted: list[Result] = []
+        for runner in self._per_frame:  # First, as they may refuse it.
+            seen += runner.push(frame)
+        for runner in self._temporal:
+            acted += runner.push(frame)
         if self._identities:  # So that a new actor is compared with the boxes of this frame.
             seen, acted = self._identities.push(seen), self._identities.push(acted)
         return acted + seen

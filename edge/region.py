@@ -38,9 +38,8 @@ class Region:
 
     def crop(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """What the tasks may see. `image` is left as it is."""
-        height, width = frame_shape(image)[:2]
-        size = height, width
-        if size != self.size:
+        shape = frame_shape(image)
+        if (size := (shape[0], shape[1])) != self.size:
             if self._given_size is None:
                 self._given.check_inside(size)
                 self._given_size = size

@@ -100,7 +100,7 @@ class Pipeline:
         image, time = pipeline.checked_image(image), pipeline.checked_time(time)
         if self._ended:
             self._region, self._ended = Region(self._layout, self._min_stay), False
-        return self._region.restore(self._pipeline.push(self._region.crop(image), time))
+        return self._region.restore(self._pipeline.push_checked(self._region.crop(image), time))
 
     def flush(self) -> list[Any]:
         """End the stream: return what is pending, and be ready for another."""

@@ -1,7 +1,6 @@
 """Frames to actors: moving regions, followed by the tracker, each with a window of its own."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from itertools import chain
@@ -36,6 +35,24 @@ FINE = 1.15 * LONGEST_STEP  # Times the learned size. While a track is smaller i
 REST = 0.3  # Seconds without motion, after which an actor is no longer cut out.
 
 
+class _Trail:
+    """A track's latest boxes, and their sizes."""
+
+    def __init__(self) -> None:
+        self.boxes: list[Box] = []
+        self.sizes: list[float] = []
+
+    def add(self, box: Box) -> None:
+        """Someone who walks up, stops and waves must soon be cut out at the size of the wave."""
+        boxes, sizes = self.boxes, self.sizes
+        boxes.append(box)
+        sizes.append(size_of(box))
+        if len(boxes) > LOOKS:
+            del boxes[0], sizes[0]
+        if max(sizes[-SMALLER_LOOKS:]) < SMALLER * max(sizes):
+            del boxes[:-SMALLER_LOOKS], sizes[:-SMALLER_LOOKS]
+
+
 class _Actor(Generic[W]):
     def __init__(self, window: W, cutout: Cutout) -> None:
         self.window, self.cutout = window, cutout
@@ -59,7 +76,7 @@ class Actors(Generic[W]):
         self._regions = MovingRegions(frames.sizes[-1], 1 << len(frames.sizes) - 1)
         self._least = max(LEAST_SIZE, LEAST_SHARE * min(frames.size))
         self._tracker = Tracker(MAX_TRACKS, patience=PATIENCE, reach=REACH)
-        self._boxes: dict[Track, deque[Box]] = {}
+        self._trails: dict[Track, _Trail] = {}
         self._actors: dict[Track, _Actor[W]] = {}
         self._spare: list[_Actor[W]] = []
         self._looked, self._finest = start, frames.base
@@ -82,9 +99,9 @@ class Actors(Generic[W]):
 
     def continues(self, shape: tuple[int, ...], time: float) -> bool:
         """Whether a frame belongs to this stream: same proportions, and no gap or step back in time."""
-        rows = self._settings.rows
-        fits = shape == self._shape or columns_for(shape, rows) == columns_for(self._shape, rows)
-        return fits and 0 <= time - self._last <= LONGEST_GAP
+        if not 0 <= time - self._last <= LONGEST_GAP:
+            return False
+        return shape == self._shape or columns_for(shape, rows := self._settings.rows) == columns_for(self._shape, rows)
 
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
         self._frames.push(image, time, self._frames.base if isinstance(image, Coarse) else self._finest)
@@ -110,7 +127,7 @@ class Actors(Generic[W]):
         self._told, (rows, columns) = tick, self._frames.size
         x, y, followed = self._shape[1] / self._frames.whole[1], self._shape[0] / rows, []
         for track, actor in self._actors.items():
-            left, top, right, bottom = self._boxes[track][-1]
+            left, top, right, bottom = self._trails[track].boxes[-1]
             dx, dy = self._frames.shift
             box = max(left + dx, 0) * x, max(top + dy, 0) * y, min(right + dx, columns) * x, min(bottom + dy, rows) * y
             followed.append(Followed(track.tracker_id, box, actor.window))
@@ -124,13 +141,13 @@ class Actors(Generic[W]):
             self._lap("regions")
         for track, actor in self._actors.items():
             self._feed(track, actor, min(tick, self._tick(kept[-1].time)))
-        small = FINE * self._settings.actor_size
-        likely = (boxes[-1] for track, boxes in self._boxes.items() if track.confirmed or track.seen == self._looked)
-        self._finest = min(
-            [max(self._frames.base, 1)]
-            + [int(size_of(box) / small).bit_length() for box in likely]
-            + [actor.cutout.level for actor in self._actors.values() if actor.placed]
-        )
+        small, finest = FINE * self._settings.actor_size, self._frames.base or 1
+        for track, trail in self._trails.items():
+            if track.confirmed or track.seen == self._looked:
+                finest = min(finest, int(trail.sizes[-1] / small).bit_length())
+        for actor in self._actors.values():
+            finest = min(finest, actor.cutout.level) if actor.placed else finest
+        self._finest = finest
 
     def _look(self) -> None:
         kept, tracks = self._frames.kept, self._tracker.tracks
@@ -138,12 +155,12 @@ class Actors(Generic[W]):
         self._looked, regions = kept[-1].time, self._claimed(self._regions(pictures, self._frames.falling))
         detections = [Detection(_widened(box, track.xyxy) if track else box, MOST_MARGIN) for box, track in regions]
         self._tracker.update(detections, self._looked, self._frames.size, shown_from=math.inf)
-        self._boxes = {track: self._boxes.get(track) or deque(maxlen=LOOKS) for track in tracks}
-        for track in [each for each in self._actors if each not in self._boxes]:
+        self._trails = {track: self._trails.get(track) or _Trail() for track in tracks}
+        for track in [each for each in self._actors if each not in self._trails]:
             self._spare.append(self._actors.pop(track))
-        for track, boxes in self._boxes.items():
+        for track, trail in self._trails.items():
             if track.seen == self._looked:
-                _remember(boxes, regions[detections.index(track.detection)][0])
+                trail.add(regions[detections.index(track.detection)][0])
                 if track.confirmed and track not in self._actors:
                     self._admit(track)
 
@@ -189,9 +206,9 @@ class Actors(Generic[W]):
             actor.window.rest(len(ticks))
             actor.placed = False
             return
-        kept, cutout, settings = list(self._frames.kept), actor.cutout, self._settings
-        boxes = list(self._boxes[track])
-        box, size = reduce(union, boxes[-1 - max(len(ticks) // settings.hop, 1) :]), max(map(size_of, boxes))
+        kept, cutout, settings = self._frames.kept, actor.cutout, self._settings
+        trail = self._trails[track]
+        box, size = reduce(union, trail.boxes[-1 - max(len(ticks) // settings.hop, 1) :]), max(trail.sizes)
         size = max(size, size_of(box) / TRAIL) - min(self._regions.cell, size / 4)  # Boxes are rounded up to cells.
         if not (actor.placed and cutout.suits(box, size)):
             cutout.place(box, size, track.motion.velocity, kept[-1], self._finest)
@@ -209,14 +226,6 @@ class Actors(Generic[W]):
 def _is_sliver(box: Box, cell: int) -> bool:
     """A long level edge, such as a roof's, flickers when the camera trembles."""
     return box[3] - box[1] <= SLIVER_CELLS * cell and box[2] - box[0] >= SLIVER_SHAPE * (box[3] - box[1])
-
-
-def _remember(boxes: deque[Box], box: Box) -> None:
-    """Someone who walks up, stops and waves must soon be cut out at the size of the wave."""
-    boxes.append(box)
-    sizes = list(map(size_of, boxes))
-    while max(sizes[-SMALLER_LOOKS:]) < SMALLER * max(sizes) and len(boxes) > SMALLER_LOOKS:
-        boxes.popleft()
 
 
 def _widened(box: Box, whole: Box) -> Box:

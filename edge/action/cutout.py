@@ -121,10 +121,11 @@ class Cutout:
 
         A frame that lacks the window's level gives the finest that it has.
         """
-        number = len(kept) - 1
-        while number and kept[number].time > time + SLACK:
-            number -= 1
-        old, new, share = kept[number], kept[min(number + 1, len(kept) - 1)], 0
+        old, share, latest = kept[-1], 0, time + SLACK
+        for earlier in reversed(kept):
+            old, new = earlier, old
+            if old.time <= latest:
+                break
         if time - old.time > SLACK and new is not old:
             share = round(16 * (time - old.time) / (new.time - old.time))
         if (level := max(self.level, old.finest, new.finest)) != self._aimed:

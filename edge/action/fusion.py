@@ -6,9 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.kernels.elementary import exp, ln
+from kinegrove.edge.kernels.kernel import F32_1D, F64_2D, Kernel
 
 FLOOR = 1e-4  # A forest can give a class nothing at all, which no calibration could then lift.
 SHARPNESS = (0.05, 20.0)
+
+
+@Kernel
+def fuse(bost: F64_2D, hsrm: F64_2D, alphas: F32_1D, sharpness: float, out: F64_2D) -> None:
+    for row in range(len(out)):
+        own, best, total = out[row], FLOOR, 0.0
+        for c in range(len(own)):
+            own[c] = bost[row, c] + alphas[c] * (hsrm[row, c] - bost[row, c]) + FLOOR
+            best = max(best, own[c])
+        for c in range(len(own)):
+            own[c] = exp(sharpness * ln(own[c] / best))
+            total += own[c]
+        for c in range(len(own)):
+            own[c] /= total
 
 
 @dataclass(frozen=True)
@@ -29,9 +45,9 @@ class Fusion:
         return cls(alphas, fields.number("sharpness", *SHARPNESS), fields.number("threshold", 0, 1))
 
     def __call__(self, bost: NDArray[np.float64], hsrm: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Classes lie along the last axis."""
-        raised = (bost + self.alphas * (hsrm - bost) + FLOOR) ** self.sharpness
-        fused: NDArray[np.float64] = raised / raised.sum(axis=-1, keepdims=True)
+        """Each is (snippets, classes)."""
+        bost, hsrm, fused = np.require(bost, np.float64, "CW"), np.require(hsrm, np.float64, "CW"), np.empty(bost.shape)
+        fuse(bost, hsrm, self.alphas, self.sharpness, fused)
         return fused
 
 

@@ -11,7 +11,7 @@ from kinegrove.edge.action.bands import band_bins
 from kinegrove.edge.action.events import EventRule
 from kinegrove.edge.action.familiarity import Familiarity, Novelty
 from kinegrove.edge.action.forest_head import ForestHead
-from kinegrove.edge.action.fusion import Fusion, class_shares
+from kinegrove.edge.action.fusion import Fusion, class_shares, fuse
 from kinegrove.edge.action.hsrm import pair_bins
 from kinegrove.edge.action.kmeans_head import KMeansHead
 from kinegrove.edge.action.settings import FeatureSettings
@@ -102,11 +102,12 @@ class Classifier:
         self._hsrm = read_head(model.hsrm, model.hsrm_kind, settings, hsrm_bins, classes)
         self._fusion = model.fusion
         self._scores = np.zeros((3, classes))
+        self._rows, self._batches = [*self._scores], [*self._scores[:, None]]
 
     def __call__(self, features: Features) -> NDArray[np.float64]:
         """(3, outputs) probabilities from BOST, from HSRM and fused, valid until the next call."""
-        bost, hsrm, fused = self._scores
-        self._bost(features[0], bost)
-        self._hsrm(features[1], hsrm)
-        fused[:] = self._fusion(bost, hsrm)
+        self._bost(features[0], self._rows[0])
+        self._hsrm(features[1], self._rows[1])
+        bost, hsrm, fused = self._batches
+        fuse(bost, hsrm, self._fusion.alphas, self._fusion.sharpness, fused)
         return self._scores

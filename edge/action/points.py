@@ -66,6 +66,9 @@ class PointStream:
         self._inner = slice(margin, -margin - 1), slice(margin, None)
         self._motion = Motion(rows, columns, settings.over_noise)
         self._moving = np.zeros((RADIUS + 1, rows // 2, columns // 2), np.uint8)
+        self._planes, self._masks = [*self._ring], [*self._moving]  # A list gives a view faster than its array does.
+        per_frame, _, self._per_row, _ = self._ring.strides
+        self._origins = [slot * per_frame + margin * self._per_row + margin for slot in range(len(self._ring))]
         self._box: Inside | None = None
         self._middle = 0, 0
         # A model that reads grey voxels still needs the mask that comes with the motion planes.
@@ -113,22 +116,20 @@ class PointStream:
         if box and box is not self._box:
             self._vfast.box[:] = box[0] - RADIUS, box[1] - RADIUS, box[2] + RADIUS, box[3] + RADIUS
             self._box, self._middle = box, ((box[0] + box[2]) // 2, (box[1] + box[3]) // 2)
-        self.count = self._vfast.advance(frame, self._moving[(self._seen - 1 - RADIUS) % len(self._moving)])
-        per_frame, _, per_row, _ = self._ring.strides
-        origin = (self._seen - 1) % len(self._ring) * per_frame + self._margin * per_row + self._margin
-        x, y = self._middle
-        locate(self.points, self.count, self._shift, per_row, origin, x, y, self.places)
+        self.count = count = self._vfast.advance(frame, self._masks[self._seen % (RADIUS + 1)])  # The oldest.
+        (x, y), origin = self._middle, self._origins[self._seen % len(self._origins) - 1]
+        locate(self.points, count, self._shift, self._per_row, origin, x, y, self.places)
         self.active = self.contrast.item() > self._least_contrast
         if self.active and self._least_travel:
-            travel = mean_travel(self.voxels, self.places, min(self.count, TRAVEL_POINTS), self._flows)
+            travel = mean_travel(self.voxels, self.places, min(count, TRAVEL_POINTS), self._flows)
             self.active = travel >= self._least_travel
         self._lap("vfast")
 
     def _measure(self, frame: NDArray[np.uint8]) -> None:
         seen = self._seen
-        slot, moving = seen % len(self._ring), self._moving[seen % len(self._moving)]
+        slot, moving = seen % len(self._planes), self._masks[seen % (RADIUS + 1)]
         if self._unread is None:
-            self._motion.measure(frame, self._ring[slot], self._margin, moving)
+            self._motion.measure(frame, self._planes[slot], self._margin, moving)
         else:
             self._motion.measure(frame, self._unread, 0, moving)
             self._ring[slot if seen else slice(None), 0, *self._inner] = frame

@@ -5,13 +5,14 @@ An actor is known only some frames after it starts to move, and its size later s
 
 import math
 from collections import deque
+from dataclasses import dataclass
 from itertools import takewhile
-from typing import NamedTuple
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kinegrove.edge.imaging.shrink import Shrinker, halve, packed
+from kinegrove.edge.imaging.shrink import PAIRS, Shrinker, halve, packed
 from kinegrove.edge.imaging.steady import Steadier, undo_shift
 from kinegrove.edge.imaging.weather import Weather
 from kinegrove.edge.kernels.kernel import U8_1D, U8_2D, Kernel
@@ -28,6 +29,8 @@ CALM_STEP, JUMP = 0.15, 2  # Later, shake is looked for after so many seconds, o
 REPEAT_SHARE = 0.08  # Of the change that the last frame brought. Compression alters a repeated frame a little.
 NOISE, LEAST_CHANGE = 5, 40  # Grey levels: of a pixel, and summed over the overview.
 
+_TOP = itemgetter(-1)
+
 
 @Kernel
 def change_between(old: U8_1D, new: U8_1D) -> int:
@@ -39,16 +42,17 @@ def change_between(old: U8_1D, new: U8_1D) -> int:
     return int(total)
 
 
-def _build(first: NDArray[np.uint8], levels: list[NDArray[np.uint8]]) -> None:
-    for level in levels[1:]:
-        halve(packed(first, np.uint16), first := level)
+def _build(first: NDArray[np.uint8], smaller: list[NDArray[np.uint8]]) -> None:
+    for level in smaller:
+        halve(packed(first, PAIRS), first := level)
 
 
 def _change(old: list[NDArray[np.uint8]], new: list[NDArray[np.uint8]]) -> int:
     return change_between(old[-1].ravel(), new[-1].ravel())
 
 
-class Kept(NamedTuple):
+@dataclass(slots=True)
+class Kept:
     """A frame, as `levels` that are each half as large as the one before. Those before `finest` are stale."""
 
     time: float
@@ -76,10 +80,10 @@ class RecentFrames:
             self.base += 1
         self.kept: deque[Kept] = deque()
         # For each level, a stack. A level that is seldom kept then touches few of its buffers, and so little memory.
-        counts = [FRAMES if height * width <= BASE_PIXELS else FINE_FRAMES for height, width in self.sizes[:-1]]
-        self._counts = [*counts, FRAMES]
+        self._large = sum(height * width > BASE_PIXELS for height, width in self.sizes[:-1])  # How many levels are.
         self._free = [
-            [*np.empty((count + 1, *size), np.uint8)] for count, size in zip(self._counts, self.sizes, strict=True)
+            [*np.empty((1 + (FINE_FRAMES if level < self._large else FRAMES), *size), np.uint8)]
+            for level, size in enumerate(self.sizes)
         ]
         self._wanted = 0  # The finest level that was asked of the latest frame.
         self._greys = [np.empty((rows >> level, columns >> level), np.uint8) for level in range(self.base + 1)]
@@ -100,50 +104,50 @@ class RecentFrames:
 
     def push(self, image: NDArray[np.uint8], time: float, finest: int = 0) -> None:
         """Levels before the `finest` need not be kept. They are slow to make or to copy, and large."""
-        levels, last = [each[-1] for each in self._free], self.kept[-1] if self.kept else None
+        levels, last, base = [*map(_TOP, self._free)], self.kept[-1] if self.kept else None, self.base
         if last and time - last.time < SHORTEST_STEP:
             return
-        grey, change = self._as_grey(image, self.base), None
-        copy = finest <= self.base or len(levels) == 1 or self.falling or time - self._shaken <= CALM_SECONDS
+        grey, change, own, smaller = self._as_grey(image, base), None, levels[base], levels[base + 1 :]
+        copy = finest <= base or not smaller or self._weather.falling or time - self._shaken <= CALM_SECONDS
         if last and time >= self._calm_from and time - self._checked < CALM_STEP:
             # A fixed camera is seldom shaken, and when it is, the picture changes far more than it did.
             if copy:
-                levels[self.base][...] = grey
-            steadied = levels[self.base] if copy else grey
-            _build(steadied, levels[self.base :])
+                own[...] = grey
+            _build(steadied := own if copy else grey, smaller)
             if (change := _change(last.levels, levels)) > JUMP * self._change + LEAST_CHANGE:
                 change = None
         if change is None:
-            steadied = self._steadied(grey, time, last, levels[self.base], copy)
-        if self._cleared(steadied, time, last, levels[self.base]) or change is None:
-            _build(steadied, levels[self.base :])
+            steadied = self._steadied(grey, time, last, own, copy)
+        if self._cleared(steadied, time, last, own) or change is None:
+            _build(steadied, smaller)
             change = _change(last.levels, levels) if last else 0
-        moved = last and self._change >= LEAST_CHANGE and time - last.time < LONGEST_REPEAT
-        if moved and change < REPEAT_SHARE * self._change:
+        if change < REPEAT_SHARE * self._change and last and self._may_repeat(time - last.time):
             return
         self._change = change
-        if finest < self.base:
+        if finest < base:
             self._add_detail(image, finest, levels, last)
-        made = finest if finest < self.base else self.base + (steadied is not levels[self.base])
-        self._keep(Kept(time, levels, made))
+        self._keep(Kept(time, levels, finest if finest < base else base + (steadied is not own)))
         self._wanted = min(finest, len(levels) - 1)
 
-    def _keep(self, frame: Kept) -> None:
-        for free in self._free[frame.finest :]:
-            free.pop()
-        if self.kept and self.kept[-1].finest < self._wanted and not self.falling:  # It only had to fill borders.
-            self.kept.append(self._released(self.kept.pop(), self._wanted))
-        self.kept.append(frame)
-        for level, count in enumerate(self._counts):
-            if len(self.kept) > count and self.kept[-1 - count].finest <= level:
-                self.kept[-1 - count] = self._released(self.kept[-1 - count], level + 1)
-        if len(self.kept) > FRAMES:
-            self.kept.popleft()
+    def _may_repeat(self, seconds: float) -> bool:
+        return self._change >= LEAST_CHANGE and seconds < LONGEST_REPEAT
 
-    def _released(self, frame: Kept, finest: int) -> Kept:
+    def _keep(self, frame: Kept) -> None:
+        kept = self.kept
+        for free in self._free[frame.finest :]:
+            del free[-1]
+        if kept and kept[-1].finest < self._wanted and not self.falling:  # It only had to fill borders.
+            self._release(kept[-1], self._wanted)
+        kept.append(frame)
+        if len(kept) > FINE_FRAMES and kept[-1 - FINE_FRAMES].finest < self._large:
+            self._release(kept[-1 - FINE_FRAMES], self._large)
+        if len(kept) > FRAMES:
+            self._release(kept.popleft(), len(self._free))
+
+    def _release(self, frame: Kept, finest: int) -> None:
         for level in range(frame.finest, finest):
             self._free[level].append(frame.levels[level])
-        return Kept(frame.time, frame.levels, finest)
+        frame.finest = finest
 
     def _as_grey(self, image: NDArray[np.uint8], level: int) -> NDArray[np.uint8]:
         if image.shape != (grey := self._greys[level]).shape:
@@ -151,7 +155,7 @@ class RecentFrames:
                 self._shrinkers[level] = Shrinker(image.shape, *grey.shape, sparse=True)
             self._shrinkers[level](image, grey)
             image = grey
-        return np.ascontiguousarray(image[:, : self.sizes[level][1]])
+        return np.ascontiguousarray(image if image.shape == self.sizes[level] else image[:, : self.sizes[level][1]])
 
     def _steadied(self, grey: U8_2D, time: float, last: Kept | None, out: U8_2D, copy: bool) -> NDArray[np.uint8]:
         before = last.levels[self.base] if last and last.finest <= self.base else grey
@@ -164,7 +168,7 @@ class RecentFrames:
 
     def _cleared(self, steadied: U8_2D, time: float, last: Kept | None, own: U8_2D) -> bool:
         """Whether rain or snow was taken out of it. When that starts, it is also taken out of the frames before."""
-        base, weather, was_falling = self.base, self._weather, self.falling
+        base, weather, was_falling = self.base, self._weather, self._weather.falling
         weather.look(steadied, time)
         if not (last and weather.falling and steadied is own):
             return False
@@ -172,7 +176,7 @@ class RecentFrames:
         later = steadied
         for each in () if was_falling else takewhile(lambda each: each.finest <= base, reversed(self.kept)):
             weather.clear(each.levels[base], later)
-            _build(later := each.levels[base], each.levels[base:])
+            _build(later := each.levels[base], each.levels[base + 1 :])
         return True
 
     def _add_detail(self, image: U8_2D, finest: int, levels: list[NDArray[np.uint8]], last: Kept | None) -> None:
@@ -185,4 +189,4 @@ class RecentFrames:
             out[...] = grey
         if self.falling and before is not grey:
             self._weather.clear(out, before)
-        _build(out, levels[finest : self.base])
+        _build(out, levels[finest + 1 : self.base])

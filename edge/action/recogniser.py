@@ -35,7 +35,10 @@ class Labeller:
             xyxy = window.extent(xyxy)
         features = window.describe()
         self.heads = heads = self._classify(features)
-        fused = model.shares(heads[-1]).tolist()
+        fused = heads[-1].tolist()
+        if model.clutter:  # As `class_shares`, which is slow for one row.
+            doubt = fused.pop() / len(fused)
+            fused = [each + doubt for each in fused]
         confidence = max(fused)
         best = fused.index(confidence)
         familiarity = model.familiarity(features[0], heads[0], best) if model.familiarity else confidence

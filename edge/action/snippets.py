@@ -79,12 +79,12 @@ class Window:
         """Count the latest `points`."""
         stream, slot = self.points, self._seen % self._settings.snippet
         self._active[slot] = stream.active * stream.contrast.item()
-        walk_ring(*self._steps, stream.voxels, stream.places, stream.count, self._leaves)
+        walk_ring(*self._steps, stream.voxels, stream.places, count := stream.count, leaves := self._leaves)
         if self._bands:
-            self._bands.slide(stream.points, self._leaves, stream.count, self._bag.counts.item(slot), slot)
-        self._bag.slide(self._leaves, stream.count, slot)
+            self._bands.slide(stream.points, leaves, count, self._bag.counts.item(slot), slot)
+        self._bag.slide(leaves, count, slot)
         self._lap("textons")
-        self._pairs.slide(stream.points, self._leaves, stream.count, slot)
+        self._pairs.slide(stream.points, leaves, count, slot)
         self._lap("hsrm")
         self._seen += 1
 
@@ -144,22 +144,27 @@ class Snippets(Generic[W]):
         return self._stream is not None and not self._stream.continues(shape, time)
 
     def push(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
-        shape = frame_shape(image)
-        if self._stream is None or not self._stream.continues(shape, time):
-            yield from self.flush()
-            self._stream, self._ids = self._open(shape, time), self._highest
-        yield from map(self._numbered, self._stream.push(image, time))
+        if self._stream is None or not self._stream.continues(frame_shape(image), time):
+            return self._restarted(image, time)
+        return map(self._numbered, self._stream.push(image, time))
 
     def flush(self) -> Iterator[Hop[W]]:
         stream, self._stream = self._stream, None
         if stream is not None:
             yield from map(self._numbered, stream.flush())
 
+    def _restarted(self, image: NDArray[np.uint8], time: float) -> Iterator[Hop[W]]:
+        yield from self.flush()
+        self._stream, self._ids = self._open(frame_shape(image), time), self._highest
+        yield from self.push(image, time)
+
     def _open(self, shape: tuple[int, ...], time: float) -> Stream[W]:
         arguments = self._settings, self._make, self._lap, shape, time
         return Actors(*arguments) if self._settings.actor_size else WholePicture(*arguments)
 
     def _numbered(self, hop: Hop[W]) -> Hop[W]:
-        hop.actors[:] = [Followed(number + self._ids, xyxy, window) for number, xyxy, window in hop.actors]
-        self._highest = max([self._highest] + [each.tracker_id for each in hop.actors])
+        if self._ids:
+            hop.actors[:] = [Followed(number + self._ids, xyxy, window) for number, xyxy, window in hop.actors]
+        for each in hop.actors:
+            self._highest = max(self._highest, each.tracker_id)
         return hop

@@ -156,7 +156,10 @@ def find_points(
     count = 0
     for y in range(top, bottom):
         start = (y - top) * width - first
-        for x in range(left, right):
+        some = np.uint8(0)
+        for x in range(width):
+            some |= peaks[at(start + first + x)]
+        for x in range(left, right if some else left):
             if peaks[at(start + x)] and moving[at(y >> 1), at(x >> 1)]:
                 count = _keep_best(points, count, x, y, inner[at(start + x)])
                 contrast[0] = max(contrast[0], _high(xt[at(start + x)], yt[at(start + x)]))
@@ -196,5 +199,7 @@ class Vfast:
     def advance(self, frame: NDArray[np.uint8], moving: NDArray[np.uint8]) -> int:
         """Take a frame, and find the points in `box` of the one `RADIUS` before it, whose mask is `moving`."""
         self.take(frame)
-        given = self._ring, self._seen, moving, self.box, *self._thresholds
-        return find_points(*given, *self._scratch, self.points, self.contrast)
+        (space, time), (volume, scores, saliency), points = self._thresholds, self._scratch, self.points
+        return find_points(
+            self._ring, self._seen, moving, self.box, space, time, volume, scores, saliency, points, self.contrast
+        )

@@ -18,6 +18,8 @@ from kinegrove.edge.kernels.kernel import (
     weighed,
 )
 
+PAIRS, FOURS = np.dtype(np.uint16), np.dtype(np.uint32)
+
 
 def area_taps(length: int, count: int, least: int = 1) -> NDArray[np.int32]:
     """How `count` outputs average `length` inputs: per output, its first input, then weights that sum to 256.
@@ -133,7 +135,7 @@ def quarter(fours: PixelFours, out: U8_2D) -> None:
             target[x] = np.uint16(np.add(sums, np.right_shift(sums, np.uint32(16))) + 4) >> 3
 
 
-def packed(grey: NDArray[np.uint8], kind: type[np.unsignedinteger]) -> NDArray[Any]:
+def packed(grey: NDArray[np.uint8], kind: np.dtype[Any]) -> NDArray[Any]:
     """Neighbouring pixels in one number, which spares a kernel the shuffles that would part them."""
     numbers = grey.view(kind)
     return numbers if numbers.flags.aligned else numbers.copy()
@@ -159,9 +161,9 @@ class Shrinker:
     def __call__(self, image: NDArray[np.uint8], out: NDArray[np.uint8]) -> None:
         image = np.ascontiguousarray(image)
         if self._quarters:
-            quarter(packed(image, np.uint32), out)
+            quarter(packed(image, FOURS), out)
         elif self._halves:
-            halve(packed(image, np.uint16), out)
+            halve(packed(image, PAIRS), out)
         else:
             taps = self._row_taps, self._halvings, self._column_taps
             shrink(image.reshape(len(image), -1), self._channels, *taps, self._row, self._spare, out)

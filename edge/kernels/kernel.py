@@ -51,6 +51,7 @@ I64_2D = Annotated[NDArray[np.int64], Layout("int64", 2)]
 F32_1D = Annotated[NDArray[np.float32], Layout("float32", 1)]
 F32_2D = Annotated[NDArray[np.float32], Layout("float32", 2)]
 F64_1D = Annotated[NDArray[np.float64], Layout("float64", 1)]
+F64_2D = Annotated[NDArray[np.float64], Layout("float64", 2)]
 
 # A short row is worked on in whole vectors of so many, and so a little beyond its end. That spares a scalar tail.
 LANES = 16

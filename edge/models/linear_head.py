@@ -1,19 +1,18 @@
 """A linear classifier with int8 weights."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.kernels.elementary import exp
 from kinegrove.edge.kernels.kernel import F32_1D, F64_1D, I8_2D, U8_1D, Kernel
 
 MAX_FEATURES = 1 << 16  # So that a dot product fits in int32.
 
 
 @Kernel
-def linear_logits(weights: I8_2D, scales: F32_1D, biases: F32_1D, features: U8_1D, shift: int, out: F64_1D) -> None:
-    """`scales * (weights @ features) + biases`, and with `shift`, less the largest of them."""
+def linear_scores(weights: I8_2D, scales: F32_1D, biases: F32_1D, features: U8_1D, softmax: int, out: F64_1D) -> None:
+    """`scales * (weights @ features) + biases`, or the `softmax` of that."""
     best = -np.inf
     for c in range(len(weights)):
         total = np.int32(0)
@@ -21,8 +20,13 @@ def linear_logits(weights: I8_2D, scales: F32_1D, biases: F32_1D, features: U8_1
             total = np.int32(total + weights[c, i] * features[i])
         out[c] = np.float64(total) * scales[c] + biases[c]
         best = max(best, out[c])
-    for c in range(len(weights) if shift else 0):
-        out[c] -= best
+    if softmax:
+        whole = 0.0
+        for c in range(len(weights)):
+            out[c] = exp(out[c] - best)
+            whole += out[c]
+        for c in range(len(weights)):
+            out[c] /= whole
 
 
 class LinearHead:
@@ -34,11 +38,8 @@ class LinearHead:
         self._biases = fields.array("biases", np.float32, classes)
 
     def logits(self, features: NDArray[np.uint8], out: NDArray[np.float64]) -> None:
-        linear_logits(self._weights, self._scales, self._biases, features, 0, out)
+        linear_scores(self._weights, self._scales, self._biases, features, 0, out)
 
     def __call__(self, features: NDArray[np.uint8], out: NDArray[np.float64]) -> None:
         """Fill `out` with a probability per class: the softmax of the logits."""
-        linear_logits(self._weights, self._scales, self._biases, features, 1, out)
-        raised = list(map(math.exp, out.tolist()))  # For so few, numpy takes several times as long.
-        total = sum(raised)
-        out[:] = [each / total for each in raised]
+        linear_scores(self._weights, self._scales, self._biases, features, 1, out)

@@ -75,7 +75,7 @@ def test_a_walker_in_snow_leaves_no_trail():
 def test_any_frame_gives_grey_levels_that_halve(shape):
     frames = RecentFrames(shape)
     frames.push(np.full(shape, 77, np.uint8), 0.0)
-    ((_, levels, _),) = frames.kept
+    (levels,) = (each.levels for each in frames.kept)
     assert [level.shape for level in levels] == frames.sizes
     assert levels[0].size <= recent.MOST_PIXELS
     assert levels[-1].size <= recent.OVERVIEW_PIXELS
@@ -115,6 +115,6 @@ def test_whatever_is_asked_for_no_kept_level_is_overwritten(rng):
     for number in range(40):
         frames.push(np.full((480, 640), number, np.uint8), number / RATE, wanted := int(rng.random() < 0.2))
         assert frames.kept[-1].finest == wanted
-    for time, levels, finest in frames.kept:
-        assert [level[0, 0] for level in levels[finest:]] == [round(time * RATE)] * (3 - finest)
+    for each in frames.kept:
+        assert [level[0, 0] for level in each.levels[each.finest :]] == [round(each.time * RATE)] * (3 - each.finest)
     assert [each.finest for each in frames.kept][: -recent.FINE_FRAMES] == [1] * (recent.FRAMES - recent.FINE_FRAMES)

@@ -17,4 +17,4 @@ def test_it_is_the_softmax_of_a_scaled_product(rng):
     head.logits(features, out)
     assert np.allclose(out, weights.astype(float) @ features * scales + biases)
     head(features, out)
-    assert np.allclose(out, softmax(weights.astype(float) @ features * scales + biases))
+    assert np.allclose(out, softmax(weights.astype(float) @ features * scales + biases), rtol=1e-10, atol=1e-300)

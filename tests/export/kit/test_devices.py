@@ -275,7 +275,7 @@ def test_the_hot_arm_loops_use_neon_and_never_fuse_floats(arm_kit):
         "bost.describe_bag": {"fsqrt.4s"},
         "bands.describe_bands": {"fsqrt.4s"},
         "familiarity.off_subspace": {"smlal.4s"},
-        "linear_head.linear_logits": {"smlal.4s"},
+        "linear_head.linear_scores": {"smlal.4s"},
         "kmeans_head.descend": {"smin.4s"},
         "pyramid.split_colour": {"ld3.16b", "umlal.8h"},
         "pyramid.halve_levels": {"ld2.16b"},
@@ -298,7 +298,7 @@ def test_the_hot_arm_loops_use_neon_and_never_fuse_floats(arm_kit):
     }
     assert {name: instructions & found[name] for name, instructions in wanted.items()} == wanted
     # numba widens integers to 64 bits unless it is stopped. These have such lanes only in loops that do little work.
-    minor = {"shrink.shrink", "steady.find_shift", "linear_head.linear_logits", "windows.search_region"}
+    minor = {"shrink.shrink", "steady.find_shift", "linear_head.linear_scores", "windows.search_region"}
     minor |= {"limbs.score_limbs", "masks.add_stage", "hsrm.describe_pairs"}
     assert {name for name in wanted if any(each.endswith(".2d") for each in found[name])} <= minor
     assert not [each for each in chain(*found.values()) if each.startswith(("fmla", "fmls"))]
