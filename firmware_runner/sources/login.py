@@ -4,9 +4,8 @@ FFmpeg's own knows only MD5, and heeds only the last digest that is offered. Tex
 """
 
 import base64
-import hashlib
+import os
 import re
-import secrets
 from collections.abc import Iterable
 
 from kinegrove.firmware_runner.sources.links import LoginRefused, Trouble
@@ -47,7 +46,7 @@ class Login:
         if self._challenge[""] == "basic":
             return f"Authorization: Basic {base64.b64encode(':'.join(self._account).encode('latin-1')).decode()}\r\n"
         self._uses += 1
-        answer = digest(self._challenge, self._account, method, target, self._uses, secrets.token_hex(8))
+        answer = digest(self._challenge, self._account, method, target, self._uses, os.urandom(8).hex())
         return f"Authorization: Digest {answer}\r\n"
 
     def accepted(self) -> None:
@@ -82,6 +81,8 @@ class Login:
 
 def digest(challenge: Challenge, account: tuple[str, str], method: str, target: str, use: int, cnonce: str) -> str:
     """What follows `Digest` in a request that is the `use`th to answer `challenge`."""
+    import hashlib  # It loads OpenSSL, which takes 3 MB.
+
     name, session = _algorithm(challenge)
 
     def hashed(*parts: str) -> str:
@@ -119,6 +120,8 @@ def _algorithm(challenge: Challenge) -> tuple[str, bool]:
 
 
 def _is_known_digest(challenge: Challenge) -> bool:
+    import hashlib
+
     protections = re.split(r"[\s,]+", challenge.get("qop", "").lower() or "auth")
     known = HASHES.get(_algorithm(challenge)[0]) in hashlib.algorithms_available
     return challenge[""] == "digest" and known and "auth" in protections

@@ -3,8 +3,8 @@
 That is TLS that is checked, every kind of digest log-in, and a long wait that can be cut short.
 """
 
+import os
 import re
-import secrets
 import selectors
 import socket
 from collections.abc import Callable
@@ -48,7 +48,7 @@ class Tunnel:
 
     def __enter__(self) -> Self:
         listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"rtsp://127.0.0.1:{listener.getsockname()[1]}/{secrets.token_hex(16)}"
+        self.url = f"rtsp://127.0.0.1:{listener.getsockname()[1]}/{os.urandom(16).hex()}"
         self.url += "/" * self._target.endswith("/")  # FFmpeg adds one before a track's name only if there is none.
         self._thread = Thread(target=self._run, args=[listener], name="tunnel", daemon=True)
         self._thread.start()

@@ -170,4 +170,4 @@ def test_inspect_tells_the_memory_that_a_pipeline_really_holds(cli, model, size)
     window, rest = divmod(stated["working_bytes"] - arrays, max(stated["actors"] - 1, 1))  # Of each further actor.
     assert rest == 0
     assert 600_000 < window < 900_000 if stated["actors"] > 1 else window == 0
-    assert sum(trace.size for trace in snapshot.traces) < arrays + 125_000  # The objects round the tables.
+    assert sum(trace.size for trace in snapshot.traces) < arrays + 125_000  # Objects, mostly round its 300 tables.
