@@ -10,6 +10,7 @@ import os
 import struct
 import sys
 from pathlib import Path
+from typing import Any
 
 END = b"End of call\n"
 HEADER = bytes.__basicsize__ - 1  # A bytes object stands in for an array, whose fields follow the header.
@@ -21,7 +22,7 @@ def main(path: str, calls: str = "", processor: str = "") -> None:
     print("0x{}..0x{}".format(*line.split()[0].split("-")))
     for name, buffers, arguments in marshal.loads(Path(calls).read_bytes()) if calls else ():
         memory = [ctypes.create_string_buffer(each, len(each)) for each in buffers]
-        values: list[object] = []
+        values: list[Any] = []
         for each in arguments:
             if isinstance(each, tuple):  # Only the fields of numpy's array and dtype that an entry point reads.
                 buffer, offset, shape, flags, kind = each

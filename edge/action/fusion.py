@@ -46,7 +46,7 @@ class Fusion:
 
     def __call__(self, bost: NDArray[np.float64], hsrm: NDArray[np.float64]) -> NDArray[np.float64]:
         """Each is (snippets, classes)."""
-        bost, hsrm, fused = np.require(bost, np.float64, "CW"), np.require(hsrm, np.float64, "CW"), np.empty(bost.shape)
+        bost, hsrm, fused = bost.astype(float, order="C"), hsrm.astype(float, order="C"), np.empty(bost.shape)
         fuse(bost, hsrm, self.alphas, self.sharpness, fused)
         return fused
 

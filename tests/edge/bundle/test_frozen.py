@@ -1,26 +1,34 @@
-"""Bundles and run folders of released formats give the results that they gave then."""
+"""Bundles, run folders, clips and labels of released formats give the results that they gave then."""
 
 import json
+from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from kinegrove import Pipeline, export_bundle
+from kinegrove import Pipeline, export_bundle, read_frames
+from kinegrove.firmware_runner.sinks.clips.record import read_record
+from kinegrove.trainer.tasks.action.dataset import load_clips
 from tests.damage import content_of, sealed
 from tests.frozen import answers, events, with_novelty
 from tests.scenes import play, scene
 
 FROZEN = Path(__file__).parents[2] / "fixtures/format-1"
+SECOND = FROZEN.with_name("format-2")  # Its models are shown the first's pictures.
 EVENTS = json.loads((FROZEN / "events.json").read_text())  # As release 0.1 gave them.
 
 
 @pytest.fixture(params=["bundle", "run folder"])
 def load(request, tmp_path):
     if request.param == "bundle":
-        return lambda name: Pipeline(FROZEN / f"{name}.kgb")
-    return lambda name: Pipeline(export_bundle(FROZEN / name, tmp_path / "m.kgb"))
+        return lambda folder, name: Pipeline(folder / f"{name}.kgb")
+    return lambda folder, name: Pipeline(export_bundle(folder / name, tmp_path / "m.kgb"))
+
+
+def saved(folder, name):
+    return json.loads((folder / f"{name}.json").read_text())
 
 
 def roughly(value):
@@ -32,18 +40,21 @@ def roughly(value):
     return pytest.approx(value, abs=0.11 if value > 1 else 0.0011) if isinstance(value, float) else value
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_actions(load, preset):
-    pipeline = load(preset)
-    for move, lines in json.loads((FROZEN / f"{preset}.json").read_text()).items():
+ACTIONS = [(FROZEN, "default"), (FROZEN, "paper"), (SECOND, "default")]
+
+
+@pytest.mark.parametrize(("folder", "preset"), ACTIONS)
+def test_actions(load, folder, preset):
+    pipeline = load(folder, preset)
+    for move, lines in saved(folder, preset).items():
         results = play(pipeline, scene(move, 36, seed=7, rate=30), np.arange(36) / 30)
         assert [(round(result.time, 3), result.label) for result in results] == [(x["time"], x["label"]) for x in lines]
         assert [result.scores for result in results] == [pytest.approx(line["scores"], abs=1e-4) for line in lines]
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_events(load, preset):
-    assert events(load(preset)) == EVENTS[preset]
+@pytest.mark.parametrize(("folder", "preset"), ACTIONS)
+def test_events(load, folder, preset):
+    assert events(load(folder, preset)) == saved(folder, "events")[preset]
 
 
 @pytest.mark.parametrize("seconds", [0, 1.5])
@@ -58,11 +69,23 @@ def test_events_that_novelty_holds_back_also_after_a_new_export(tmp_path, limit)
         assert events(Pipeline(path)) == EVENTS[f"novelty {limit}"] != EVENTS["default"]
 
 
-@pytest.mark.parametrize("name", ["detector", "pose", "image", "tags", "segment"])
-def test_stills(load, name):
-    found = answers(load(name), "image" if name == "tags" else name, cv2.imread(str(FROZEN / f"{name}.png")))
-    assert found == roughly(json.loads((FROZEN / f"{name}.json").read_text()))
+STILLS = "detector", "pose", "image", "segment"
 
 
-def test_inspect_gives_the_version_of_the_file(cli):
-    assert json.loads(cli("inspect", FROZEN / "pose.kgb", "--json")[1])["format_version"] == 1
+@pytest.mark.parametrize(("folder", "name"), [*product([FROZEN, SECOND], STILLS), (FROZEN, "tags")])
+def test_stills(load, folder, name):
+    found = answers(load(folder, name), "image" if name == "tags" else name, cv2.imread(str(FROZEN / f"{name}.png")))
+    assert found == roughly(saved(folder, name))
+
+
+def test_a_clip_and_its_verdict():
+    (path,) = (SECOND / "clips").glob("*.json")
+    record, (clip,) = read_record(path), load_clips([SECOND / "clips/labels.csv"])
+    assert json.loads(json.dumps(record.to_dict())) == json.loads(path.read_text())
+    assert clip.path.samefile(path.with_name(record.video)) and len(list(read_frames(clip.path))) == 60
+    assert (clip.label, clip.start, clip.end, clip.xyxy) == ("sweep", 0.26, 1.96, (30, 25, 88, 67))
+
+
+@pytest.mark.parametrize(("folder", "version"), [(FROZEN, 1), (SECOND, 2)])
+def test_inspect_gives_the_version_of_the_file(cli, folder, version):
+    assert json.loads(cli("inspect", folder / "pose.kgb", "--json")[1])["format_version"] == version
