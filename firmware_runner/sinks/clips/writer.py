@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from threading import Condition, Thread
+from time import monotonic
 from typing import BinaryIO
 
 import av
@@ -25,7 +26,7 @@ from kinegrove.firmware_runner.video.replay.ring import OVERHEAD, Entry
 
 # Bytes that may wait for the disk. Past that, a camera's clips are lost, and a recording is held up.
 LIVE_BACKLOG, RECORDING_BACKLOG = 64 << 20, 1 << 20
-TRIMMED_FROM = 1 << 20  # When a backlog of this size is gone, its memory is given back.
+STALL = 1.5  # Seconds without catching up. After that, the memory that the backlog took is given back.
 BOX_BYTES = 300
 
 
@@ -87,10 +88,12 @@ class Writer:
             self._changed.notify_all()
 
     def _run(self) -> None:
-        peak = 0
+        behind_since = monotonic()
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._jobs)
+                if not self._jobs:
+                    self._changed.wait_for(lambda: self._jobs)
+                    behind_since = monotonic()
                 job, size = self._jobs.popleft()
             if job is None:
                 return self._folder.release()
@@ -100,10 +103,10 @@ class Writer:
                 self._complain(getattr(error, "strerror", None) or repr(error))
             del job
             with self._changed:
-                peak, self._backlog = max(peak, self._backlog), self._backlog - size
+                self._backlog -= size
                 self._changed.notify_all()
-            if peak >= TRIMMED_FROM and not self._backlog:
-                peak = 0
+            if not self._backlog and monotonic() - behind_since >= STALL:
+                behind_since = monotonic()
                 trim_heap()
 
     def _complain(self, cause: str) -> None:

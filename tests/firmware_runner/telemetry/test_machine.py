@@ -1,3 +1,4 @@
+import platform
 import subprocess
 import sys
 
@@ -26,3 +27,15 @@ def test_the_processors_temperature_is_preferred(tmp_path, monkeypatch, zones, e
         (zone / "type").write_text(kind)
         (zone / "temp").write_text(reading)
     assert machine.temperature_c() == expected
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc keeps it")
+def test_what_is_free_amid_the_heap_is_given_back():
+    code = """
+from kinegrove.firmware_runner.telemetry.machine import *
+kept = [b"x" * size for size in [50_000] * 1000][::100]
+before = memory_mb()["rss_mb"]
+trim_heap()
+print(before - memory_mb()["rss_mb"])
+"""
+    assert float(subprocess.check_output([sys.executable, "-c", code])) > 35

@@ -64,11 +64,8 @@ def test_a_camera_never_waits_for_the_disk_and_a_recording_loses_nothing(tmp_pat
     spans, disk, claim = [(n, n + 2) for n in range(10, 190, 15)], threading.Event(), Folder.claim
     monkeypatch.setattr(writer, "LIVE_BACKLOG", 50_000)
     monkeypatch.setattr(writer, "RECORDING_BACKLOG", 1)
-    monkeypatch.setattr(writer, "trim_heap", lambda: trimmed.append(disk.is_set()))
-    trimmed = []
     Run(tmp_path / "recording").play(video, waves(*spans))
     assert len(whole(tmp_path / "recording")) == len(spans) and not capfd.readouterr().err
-    monkeypatch.setattr(writer, "TRIMMED_FROM", 50_000)
     monkeypatch.setattr(Folder, "claim", lambda folder: disk.wait(30) and claim(folder))
     with Run(tmp_path / "live", live=True) as run:
         for frame in read_and_report(str(video), grey=True, actions=False, reel=run.reel):
@@ -76,7 +73,16 @@ def test_a_camera_never_waits_for_the_disk_and_a_recording_loses_nothing(tmp_pat
         assert not list(run.folder.glob("*.mp4")) and run.sink._writer._backlog < 100_000
         disk.set()
     assert len(whole(run.folder)) < len(spans) and "the disk is too slow" in capfd.readouterr().err
-    assert trimmed == [True]
+
+
+@pytest.mark.parametrize("stalls", [False, True])
+def test_memory_is_given_back_once_after_the_disk_has_stalled(tmp_path, video, monkeypatch, stalls):
+    clock, trimmed, claim = [0], [], Folder.claim
+    monkeypatch.setattr(writer, "monotonic", lambda: clock[-1])
+    monkeypatch.setattr(writer, "trim_heap", lambda: trimmed.append(1))
+    monkeypatch.setattr(Folder, "claim", lambda folder: clock.append(stalls * writer.STALL) or claim(folder))
+    Run(tmp_path).play(video, waves((10, 12)))
+    assert len(trimmed) == stalls
 
 
 @pytest.mark.parametrize("step", ["video", "picture", "rename"])
