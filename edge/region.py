@@ -26,6 +26,7 @@ class Region:
         self.size: tuple[int, int] | None = None
         self._ignored: NDArray[np.bool_] | None = None  # Of the crop.
         self._paint: NDArray[np.bool_] | None = None
+        self._touched: NDArray[np.bool_] | None = None  # The pixels of a coarse image that hold any ignored one.
         self._counter = Counter(self.layout, min_stay)
 
     @property
@@ -50,7 +51,9 @@ class Region:
         left, top, right, bottom = self.layout.view(size)
         part = image[top:bottom, left:right].copy()
         if self._ignored is not None and isinstance(part, Coarse):
-            np.copyto(part, GREY, where=self._ignored[SCALE // 2 :: SCALE, SCALE // 2 :: SCALE])
+            if self._touched is None:
+                self._touched = self._ignored.reshape(len(part), SCALE, -1, SCALE).any(axis=1).any(axis=2)
+            np.copyto(part, GREY, where=self._touched)
         elif self._ignored is not None:
             # With a mask of the image's own shape, nothing is broadcast.
             if part.ndim == 3 and self._paint is None:
@@ -90,7 +93,7 @@ class Region:
         return [*self._counter.redraw(self.layout, now)]
 
     def _lay(self, layout: Layout, size: tuple[int, int]) -> None:
-        self.layout, self.size, self._paint = layout, size, None
+        self.layout, self.size, self._paint, self._touched = layout, size, None, None
         left, top, right, bottom = layout.view(size)
         self._crop = Crop(left, top, (bottom - top, right - left), size)
         self._ignored = filled(layout.ignore, size)[top:bottom, left:right] if layout.ignore else None

@@ -4,7 +4,7 @@ import pytest
 
 from kinegrove._install import STARTER
 from kinegrove.edge.bundle.models import Bundle
-from kinegrove.edge.imaging.coarse import Coarse, frame_shape
+from kinegrove.edge.imaging.coarse import Coarse, at_full_size, frame_shape
 from kinegrove.edge.pipeline import Pipeline
 from kinegrove.edge.region import Region
 from kinegrove.edge.tracking.layout import Layout
@@ -94,3 +94,10 @@ def test_a_coarse_frame_is_no_change_and_gives_a_picture_at_full_size():
     assert not change.differs(coarse) and change.differs(255 - coarse)
     pictures.see(Frame(coarse, 0.0))
     assert pictures.of((8, 8, 99, 99)).jpeg() == marked_jpeg(image, (8.0, 8.0, 99.0, 99.0))
+
+
+def test_no_ignored_pixel_shows_in_a_coarse_frame():
+    region = Region(Layout(ignore=(((7, 7), (17, 7), (17, 17), (7, 17)),)))
+    hidden = region.crop(np.zeros((32, 48), np.uint8)) > 0
+    coarse = region.crop(np.zeros((8, 12), np.uint8).view(Coarse))
+    assert hidden.sum() == 100 and (at_full_size(coarse)[hidden] > 0).all() and np.count_nonzero(coarse) == 16
