@@ -99,9 +99,9 @@ def lock(file: BinaryIO) -> bool:
     return True
 
 
-def ends(path: Path) -> tuple[bytes, bytes]:
+def ends(path: str | Path) -> tuple[bytes, bytes]:
     """The first and the last `BLOCK` of a file, where marks and signatures lie."""
-    with path.open("rb") as file:
+    with open(path, "rb") as file:  # noqa: PTH123 (clips have no `Path`)
         head = file.read(BLOCK)
         file.seek(max(0, file.seek(0, os.SEEK_END) - BLOCK))
         return head, file.read()

@@ -1,4 +1,9 @@
-"""The files in a folder of clips: their names, and how they come and go so that a kill harms no finished clip."""
+"""The files in a folder of clips: their names, and how they come and go so that a kill harms no finished clip.
+
+Their paths are plain strings. pathlib interns each name, which Python 3.12 never frees, and which makes 3.11 rebuild
+a table of megabytes.
+"""
+# ruff: noqa: PTH
 
 import os
 import re
@@ -46,11 +51,14 @@ class Folder:
         seconds, rest = divmod(self._named_at, 1000)
         return f"{datetime.fromtimestamp(seconds, UTC):%Y%m%d-%H%M%S}-{rest:03}-{self._run}-{kind}"
 
-    def file(self, name: str, kind: str) -> Path:
-        return self.path / f"{name}.{kind}"
+    def file(self, name: str, kind: str) -> str:
+        return os.path.join(self.path, f"{name}.{kind}")
 
-    def part(self, name: str, kind: str) -> Path:
-        return self.path / f".{name}.{kind}.part"
+    def part(self, name: str, kind: str) -> str:
+        return os.path.join(self.path, f".{name}.{kind}.part")
+
+    def begin_video(self, name: str) -> BinaryIO:
+        return open(self.part(name, "mp4"), "xb")
 
     def claim(self) -> None:
         """Tells other runs that this one's parts are in use. Makes the folder, also if it has been removed."""
@@ -69,7 +77,7 @@ class Folder:
 
     def clear_stale(self) -> None:
         """Removes what runs that are over have left unfinished."""
-        for file in os.listdir(self.path):  # noqa: PTH208
+        for file in os.listdir(self.path):
             if (found := PART.fullmatch(file) or CLAIM.fullmatch(file)) and self._is_over(found["run"]):
                 with suppress(OSError):
                     if found.re is PART and found["kind"] == "json":
@@ -77,22 +85,23 @@ class Folder:
                     else:
                         (self.path / file).unlink()
 
-    def publish(self, name: str, video: Path, jpeg: bytes, record: ClipRecord) -> None:
+    def publish(self, name: str, video: str, jpeg: bytes, record: ClipRecord) -> None:
         """`video` is moved if it is this clip's part. Another's is linked, or copied where the disk has no links."""
         try:
             write_record(self.part(name, "json"), record)
             head = 4 + int.from_bytes(jpeg[4:6])  # After the first segment, which may have to be the first.
-            self.part(name, "jpg").write_bytes(jpeg[:head] + COMMENT + jpeg[head:])
+            with open(self.part(name, "jpg"), "wb") as picture:
+                picture.write(jpeg[:head] + COMMENT + jpeg[head:])
             if video != self.part(name, "mp4"):
                 try:
                     os.link(video, self.part(name, "mp4"))
                 except OSError:
                     shutil.copyfile(video, self.part(name, "mp4"))
             for kind in MARKS:
-                with self.part(name, kind).open("r+b") as file:
+                with open(self.part(name, kind), "r+b") as file:
                     os.fsync(file.fileno())
             for kind in "mp4", "jpg", "json":
-                self.part(name, kind).rename(self.file(name, kind))
+                os.rename(self.part(name, kind), self.file(name, kind))
         except OSError:
             with suppress(OSError):
                 self._discard(name)
@@ -107,7 +116,7 @@ class Folder:
 
     def size(self, name: str) -> Size:
         try:
-            record, picture, video = (self.file(name, kind).lstat() for kind in ("json", "jpg", "mp4"))
+            record, picture, video = (os.lstat(self.file(name, kind)) for kind in ("json", "jpg", "mp4"))
         except FileNotFoundError:  # The user, or another run, may remove a file at any moment.
             return Size(sum(map(_bytes, (self.file(name, kind) for kind in MARKS))), 0, name)
         return Size(record.st_size + picture.st_size, video.st_size, video.st_ino if video.st_nlink > 1 else name)
@@ -117,7 +126,7 @@ class Folder:
         try:
             if any(self.is_foreign(name, kind) for kind in MARKS):
                 return False
-            self.file(name, "json").rename(self.part(name, "json"))
+            os.rename(self.file(name, "json"), self.part(name, "json"))
             self._discard(name)
         except FileNotFoundError:
             pass
@@ -127,15 +136,21 @@ class Folder:
 
     def _discard(self, name: str) -> None:
         for kind in "mp4", "jpg":
-            self.part(name, kind).unlink(missing_ok=True)
-            if not (self.file(name, "json").exists() or self.is_foreign(name, kind)):
-                self.file(name, kind).unlink(missing_ok=True)
-        self.part(name, "json").unlink(missing_ok=True)
+            unlink(self.part(name, kind))
+            if not (os.path.exists(self.file(name, "json")) or self.is_foreign(name, kind)):
+                unlink(self.file(name, kind))
+        unlink(self.part(name, "json"))
+
+    def open(self, name: str, kind: str) -> BinaryIO:
+        return open(self.file(name, kind), "rb")
+
+    def has(self, name: str, kind: str) -> bool:
+        return os.path.isfile(self.file(name, kind)) and not self.is_foreign(name, kind)
 
     def is_foreign(self, name: str, kind: str) -> bool:
         path = self.file(name, kind)
         with suppress(FileNotFoundError):
-            return path.is_symlink() or path.is_dir() or not any(MARKS[kind] in end for end in ends(path))
+            return os.path.islink(path) or os.path.isdir(path) or not any(MARKS[kind] in end for end in ends(path))
         return False
 
     def _claim_of(self, run: str) -> Path:
@@ -149,7 +164,13 @@ class Folder:
             return isinstance(error, FileNotFoundError)
 
 
-def _bytes(path: Path) -> int:
+def unlink(path: str) -> None:
+    """If it is there."""
     with suppress(FileNotFoundError):
-        return path.lstat().st_size
+        os.unlink(path)
+
+
+def _bytes(path: str) -> int:
+    with suppress(FileNotFoundError):
+        return os.lstat(path).st_size
     return 0

@@ -68,16 +68,17 @@ class ClipRecord:
         return {"format": FORMAT, "version": VERSION, **fields, "boxes": [box._asdict() for box in self.boxes]}
 
 
-def write_record(path: Path, record: ClipRecord) -> None:
-    path.write_bytes(encode(record.to_dict()) + b"\n")
+def write_record(path: str | Path, record: ClipRecord) -> None:
+    with open(path, "wb") as file:  # noqa: PTH123 (folder.py says why)
+        file.write(encode(record.to_dict()) + b"\n")
 
 
-def read_record(path: Path, *, boxes: bool = True) -> ClipRecord:
+def read_record(path: str | Path, *, boxes: bool = True) -> ClipRecord:
     """Raises InputError unless the file is a whole and sound record. Fields that it does not know are passed over,
     and so are its `boxes` if they are not wanted.
     """
     try:
-        with path.open("rb") as file:
+        with open(path, "rb") as file:  # noqa: PTH123
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None

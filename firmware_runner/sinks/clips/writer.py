@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from threading import Condition, Thread
 from time import monotonic
 from typing import BinaryIO
@@ -16,7 +15,7 @@ from kinegrove.firmware_runner.messages import say
 from kinegrove.firmware_runner.overlay.snapshot import marked_jpeg
 from kinegrove.firmware_runner.sinks.clips.budget import Budget
 from kinegrove.firmware_runner.sinks.clips.clip import Clip
-from kinegrove.firmware_runner.sinks.clips.folder import TOOL, Folder
+from kinegrove.firmware_runner.sinks.clips.folder import TOOL, Folder, unlink
 from kinegrove.firmware_runner.sinks.clips.record import ClipRecord
 from kinegrove.firmware_runner.sinks.clips.take import Take
 from kinegrove.firmware_runner.telemetry.machine import trim_heap
@@ -127,12 +126,12 @@ class Writer:
     def _begin(self, take: Take, name: str) -> None:
         self._folder.claim()
         self._budget.check()
-        file = self._part(name).open("xb")
+        file = self._folder.begin_video(name)
         try:
             self._videos[take] = _Video(name, file, Mp4Copy(file, take.first, TOOL))
         except Exception:
             file.close()
-            self._part(name).unlink()
+            unlink(self._part(name))
             raise
 
     def _add(self, take: Take, entries: list[Entry]) -> None:
@@ -167,7 +166,7 @@ class Writer:
         video.copy.abandon()
         with suppress(OSError):
             video.file.close()
-        self._part(video.name).unlink(missing_ok=True)
+        unlink(self._part(video.name))
 
-    def _part(self, name: str) -> Path:
+    def _part(self, name: str) -> str:
         return self._folder.part(name, "mp4")

@@ -1,6 +1,7 @@
 """The finished clips in the folder of `--clips`, as the preview lists and serves them. For the server's threads."""
 
 import heapq
+import os
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -44,8 +45,8 @@ class Shelf:
         with suppress(OSError):
             if kind in ("mp4", "jpg") and NAME.fullmatch(name) and self._has(name, "json", kind):
                 if kind == "mp4":
-                    return "video/mp4", self._folder.file(name, kind).open("rb")
-                with self._folder.file(name, kind).open("rb") as picture:
+                    return "video/mp4", self._folder.open(name, kind)
+                with self._folder.open(name, kind) as picture:
                     return "image/jpeg", picture.read(LARGEST_PICTURE)
         return None
 
@@ -54,10 +55,9 @@ class Shelf:
             if self._has(name, "json", "mp4"):
                 record = read_record(path := self._folder.file(name, "json"))
                 stamp = record.timestamp
-                when = datetime.fromisoformat(stamp).timestamp() if stamp else path.stat().st_mtime
+                when = datetime.fromisoformat(stamp).timestamp() if stamp else os.stat(path).st_mtime  # noqa: PTH116
                 return Listed(when, {"state": "start"} | {key: getattr(record, key) for key in LISTED})
         return None
 
     def _has(self, name: str, *kinds: str) -> bool:
-        folder = self._folder
-        return all(folder.file(name, kind).is_file() and not folder.is_foreign(name, kind) for kind in kinds)
+        return all(self._folder.has(name, kind) for kind in kinds)

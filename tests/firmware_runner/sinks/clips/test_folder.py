@@ -3,14 +3,17 @@
 import errno
 import os
 import shutil
+import sys
 import threading
 from pathlib import Path
 
 import pytest
 
+from kinegrove.firmware_runner.sinks.clips import folder as clip_folder
 from kinegrove.firmware_runner.sinks.clips import sink, writer
 from kinegrove.firmware_runner.sinks.clips.budget import Budget
 from kinegrove.firmware_runner.sinks.clips.folder import NAME, TOOL, Folder
+from kinegrove.firmware_runner.sinks.preview.shelf import Shelf
 from kinegrove.firmware_runner.video.reading import read_and_report
 from tests.camera_frames import numbered
 from tests.firmware_runner.sinks.clips.scripts import Run, waves
@@ -87,15 +90,15 @@ def test_memory_is_given_back_once_after_the_disk_has_stalled(tmp_path, video, m
 
 @pytest.mark.parametrize("step", ["video", "picture", "rename"])
 def test_a_full_disk_costs_only_the_clip_in_hand(tmp_path, video, monkeypatch, capfd, step):
-    owner, method = {"video": (Path, "open"), "picture": (Path, "write_bytes"), "rename": (Path, "rename")}[step]
-    suffix, real, seen = {"video": "mp4", "picture": "jpg", "rename": "json"}[step], getattr(owner, method), []
+    owner, method, real = (os, "rename", os.rename) if step == "rename" else (clip_folder, "open", open)
+    suffix, seen = {"video": "mp4", "picture": "jpg", "rename": "json"}[step], []
 
-    def sometimes(path, *given, **named):
-        if path.name.endswith(f".{suffix}.part") and given[0] != "r+b" and seen.append(path) is None and len(seen) == 2:
-            return real(Path("/dev/full"), "wb", buffering=0) if step == "video" else refuse(errno.ENOSPC)()
-        return real(path, *given, **named)
+    def sometimes(path, *given):
+        if path.endswith(f".{suffix}.part") and given[0] != "r+b" and seen.append(path) is None and len(seen) == 2:
+            return real("/dev/full", "wb", buffering=0) if step == "video" else refuse(errno.ENOSPC)()
+        return real(path, *given)
 
-    monkeypatch.setattr(owner, method, sometimes)
+    monkeypatch.setattr(owner, method, sometimes, raising=False)
     run = Run(tmp_path).play(video, waves((30, 35), (90, 95), (150, 155)))
     assert whole(tmp_path) == [run.lines[0]["clip"], run.lines[4]["clip"]] and all(map(run.shown, run.records()))
     lost, again = capfd.readouterr().err.splitlines()
@@ -104,7 +107,7 @@ def test_a_full_disk_costs_only_the_clip_in_hand(tmp_path, video, monkeypatch, c
 
 def add(folder, kind="event", size=10_000):
     name = folder.new_name(kind)
-    folder.part(name, "mp4").write_bytes(TOOL.encode().ljust(size))
+    Path(folder.part(name, "mp4")).write_bytes(TOOL.encode().ljust(size))
     folder.publish(name, folder.part(name, "mp4"), b"\xff\xd8\xff\xe0\0\2", EVENT)
     return name
 
@@ -112,10 +115,10 @@ def add(folder, kind="event", size=10_000):
 def test_what_a_kill_left_is_cleared_but_not_what_a_running_runner_writes(tmp_path, video):
     dead, alive = Folder(tmp_path), Folder(tmp_path)
     alive.claim()
-    finished, torn, busy = add(dead), add(dead), alive.part(alive.new_name("visit"), "mp4")
-    dead.file(torn, "json").rename(dead.part(torn, "json"))
+    finished, torn, busy = add(dead), add(dead), Path(alive.part(alive.new_name("visit"), "mp4"))
+    Path(dead.file(torn, "json")).rename(dead.part(torn, "json"))
     theirs = [tmp_path / name for name in (".notes.part", "a.mp4", f"{dead.new_name('event')}.mp4", ".a.lock")]
-    for path in busy, *theirs, dead.part(dead.new_name("event"), "mp4"), dead._claim_of(dead._run):
+    for path in busy, *theirs, Path(dead.part(dead.new_name("event"), "mp4")), dead._claim_of(dead._run):
         path.write_text("x")
     first, second = (Run(tmp_path).play(video, waves((30, 35))).lines[0]["clip"] for _ in range(2))
     for path in busy, *theirs:
@@ -182,12 +185,22 @@ def test_no_file_of_the_user_s_is_deleted(tmp_path):
     folder = Folder(tmp_path)
     names = [add(folder) for _ in range(5)]
     for name, kind in zip(names, ("mp4", "jpg", "json"), strict=False):
-        folder.file(name, kind).write_text("the user's own")
+        Path(folder.file(name, kind)).write_text("the user's own")
     for kind in "mp4", "jpg", "json":
         shutil.copy(folder.file(names[3], kind), tmp_path / f"{names[3]} (copy).{kind}")
-    folder.file(names[4], "txt").touch()
+    Path(folder.file(names[4], "txt")).touch()
     before = set(tmp_path.iterdir())
     trimmed(folder, 1)
     assert before - set(tmp_path.iterdir()) == {
-        folder.file(it, kind) for it in names[3:] for kind in ("mp4", "jpg", "json")
+        Path(folder.file(it, kind)) for it in names[3:] for kind in ("mp4", "jpg", "json")
     }
+
+
+def test_no_name_of_a_clip_is_interned_since_python_may_keep_those_for_good(tmp_path, video, monkeypatch):
+    interned, intern = [], sys.intern
+    monkeypatch.setattr(sys, "intern", lambda text: interned.append(text) or intern(text))
+    Run(tmp_path).play(video, waves((30, 35), (90, 95)))
+    shelf = Shelf(tmp_path, 9)
+    assert [shelf.file(f"{name}.jpg")[0] for name in shelf.latest()] == ["image/jpeg"] * 2
+    assert trimmed(Folder(tmp_path), 1) == []
+    assert not list(filter(NAME.search, interned))
