@@ -3,7 +3,6 @@
 Their paths are plain strings. pathlib interns each name, which Python 3.12 never frees, and which makes 3.11 rebuild
 a table of megabytes.
 """
-# ruff: noqa: PTH
 
 import os
 import re

@@ -69,7 +69,7 @@ class ClipRecord:
 
 
 def write_record(path: str | Path, record: ClipRecord) -> None:
-    with open(path, "wb") as file:  # noqa: PTH123 (folder.py says why)
+    with open(path, "wb") as file:
         file.write(encode(record.to_dict()) + b"\n")
 
 
@@ -78,7 +78,7 @@ def read_record(path: str | Path, *, boxes: bool = True) -> ClipRecord:
     and so are its `boxes` if they are not wanted.
     """
     try:
-        with open(path, "rb") as file:  # noqa: PTH123
+        with open(path, "rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
