@@ -52,7 +52,7 @@ class Region:
         part = image[top:bottom, left:right].copy()
         if self._ignored is not None and isinstance(part, Coarse):
             if self._touched is None:
-                self._touched = self._ignored.reshape(len(part), SCALE, -1, SCALE).any(axis=1).any(axis=2)
+                self._touched = np.asarray(self._ignored.reshape(len(part), SCALE, -1, SCALE).any(axis=(1, 3)))
             np.copyto(part, GREY, where=self._touched)
         elif self._ignored is not None:
             # With a mask of the image's own shape, nothing is broadcast.
