@@ -1,12 +1,13 @@
 """Processor time from packet to event at 1280x720, beside a program that only decodes the same stream. Linux only.
 
-Each camera is watched by both at once, once the runner has had time to come to rest. The empty scene is a photo with a
+Each camera is watched by both on one core, once the runner has had time to come to rest. The empty scene is a photo with a
 sensor's noise. Last, Weizmann's clips follow one another after pauses in which the runner dozes, and its events are
 compared with those of the same video as a file. It needs mediamtx.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -66,6 +67,7 @@ def shares_of_a_core(folder: Path, *commands: Command) -> list[float]:
         ]
         for process in processes:
             stack.callback(process.terminate)
+            os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})  # Or luck in sharing a core decides.
         time.sleep(WARM_UP)
         before = list(map(_seconds, processes))
         time.sleep(SECONDS)

@@ -156,10 +156,7 @@ def find_points(
     count = 0
     for y in range(top, bottom):
         start = (y - top) * width - first
-        some = np.uint8(0)
-        for x in range(width):
-            some |= peaks[at(start + first + x)]
-        for x in range(left, right if some else left):
+        for x in range(left, right):
             if peaks[at(start + x)] and moving[at(y >> 1), at(x >> 1)]:
                 count = _keep_best(points, count, x, y, inner[at(start + x)])
                 contrast[0] = max(contrast[0], _high(xt[at(start + x)], yt[at(start + x)]))
