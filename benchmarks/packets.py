@@ -1,8 +1,8 @@
 """Processor time from packet to event at 1280x720, beside a program that only decodes the same stream. Linux only.
 
-Each camera is watched by both on one core, once the runner has had time to come to rest. The empty scene is a photo with a
-sensor's noise. Last, Weizmann's clips follow one another after pauses in which the runner dozes, and its events are
-compared with those of the same video as a file. It needs mediamtx.
+Each camera is watched by both on one core, once the runner has had time to come to rest. The empty scene is a photo
+with a sensor's noise. Last, Weizmann's clips follow one another after pauses in which the runner dozes, and its events
+are compared with those of the same video as a file. It needs mediamtx.
 """
 
 import argparse
