@@ -23,6 +23,7 @@ from kinegrove.edge.kernels.kernel import (
 UNIT = 16  # Boxes are integers, in this many parts of a pixel.
 LUMA, BLUE, RED, GRADIENT, ORIENTED = range(5)  # The planes. There is one from ORIENTED on for each orientation.
 KEPT_CELLS = 2048
+PICKED = 1408  # Words of scratch for `sample`, beyond one row's. That is enough for a person's patch.
 FLAT = 8  # Grey levels across two samples. Weaker gradients are not amplified to full strength.
 
 
@@ -178,7 +179,7 @@ class ChannelReader:
 
     def __init__(self, grid: Grid) -> None:
         self._grid, self._weights = grid, directions(grid.orientations)
-        self._taps = np.zeros(2 * grid.columns * grid.cell, np.int32)
+        self._taps = np.zeros(3 * grid.columns * grid.cell + PICKED, np.int32)
         self._kept = self._scratch(min(grid.rows * grid.columns, KEPT_CELLS))
         self.passing_bytes = grid.size + grid.rows * grid.columns * (max(grid.cell**2, 12) + 2 * grid.orientations)
 

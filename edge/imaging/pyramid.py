@@ -87,6 +87,22 @@ def _mixed(row: Any, x: int) -> Any:
 
 
 @helper
+def _row(y: int, lane: int, run: int, cell: int, last: int) -> int:
+    """Of the samples that go with row `y`. Each of four lanes fills a `run` of rows that lie together in the output."""
+    return min(y + (lane & cell - 1) + (lane >> (cell >> 1)) * run * cell, last)
+
+
+@helper
+def _pick(fours: I64_1D, taps: I32_1D, first: int, count: int, out: I32_1D, start: int) -> None:
+    """The 16-bit lanes a, c, b, d of `fours` become the bytes a, b, c, d."""
+    for x in range(count):
+        place, share = taps[at(first + 2 * x)], taps[at(first + 2 * x + 1)]
+        near = fours[at(place)]
+        four = ((near << 8) + (fours[at(place + 1)] - near) * share) >> 8 & 0xFF00FF00FF00FF
+        out[at(start + x)] = four | four >> 24
+
+
+@helper
 def sample(
     plane: U8_1D,
     levels: I32_2D,
@@ -106,12 +122,13 @@ def sample(
     so that later passes run along all cells at once, however narrow the view is. Each of the two passes rounds down.
 
     The pass across cannot vectorise, so it takes four rows at a time: `line` interleaves them, and `fours` is its view.
+    Single bytes are slow to store, so the four go into one word, at the end of `taps`, and are parted in batches.
     """
     left, top, across, down = view[0], view[1], view[2] // cell, view[3] // cell
     number = 0
     while number + 1 < len(levels) and across + down >= 4 << (16 + number):
         number += 1
-    level, cells, last, shift = levels[number], rows * columns, rows * cell - 1, cell >> 1
+    level, cells, last = levels[number], rows * columns, rows * cell - 1
     width, height = level[WIDTH], level[HEIGHT]
     first = _source(left, across, 0, number, width) >> 8
     span = min((_source(left, across, columns * cell - 1, number, width) >> 8) + 2, width) - first
@@ -119,30 +136,27 @@ def sample(
         for x in range(columns):
             place, tap = _source(left, across, x * cell + phase, number, width), 2 * (phase * columns + x)
             taps[at(tap)], taps[at(tap + 1)] = (place >> 8) - first, place & 255
-    for group in range(last // 4 + 1):
-        i, j, k, m = 4 * group, min(4 * group + 1, last), min(4 * group + 2, last), min(4 * group + 3, last)
-        a = _mixed_row(plane, level, first, _source(top, down, i, number, height))
-        b = _mixed_row(plane, level, first, _source(top, down, j, number, height))
-        c = _mixed_row(plane, level, first, _source(top, down, k, number, height))
-        d = _mixed_row(plane, level, first, _source(top, down, m, number, height))
-        for x in range((span + LANES - 1) & -LANES):
-            line[at(4 * x)], line[at(4 * x + 1)] = _mixed(a, x), _mixed(b, x)
-            line[at(4 * x + 2)], line[at(4 * x + 3)] = _mixed(c, x), _mixed(d, x)
-        i, j = (
-            (i & cell - 1) * cell * cells + (i >> shift) * columns,
-            (j & cell - 1) * cell * cells + (j >> shift) * columns,
-        )
-        k, m = (
-            (k & cell - 1) * cell * cells + (k >> shift) * columns,
-            (m & cell - 1) * cell * cells + (m >> shift) * columns,
-        )
-        for phase in range(cell):
-            own, target = taps[2 * phase * columns :], out[phase * cells :]
-            for x in range(columns):
-                near = fours[at(own[at(2 * x)])]
-                four = (near << 8) + (fours[at(own[at(2 * x)] + 1)] - near) * own[at(2 * x + 1)]
-                target[at(i + x)], target[at(j + x)] = four >> 8, four >> 24
-                target[at(k + x)], target[at(m + x)] = four >> 40, four >> 56
+    picked, run = taps[2 * cell * columns :], (rows * cell + 3) >> 2
+    batch = len(picked) // (cell * columns)
+    for done in range(0, run, batch):
+        count = min(batch, run - done)
+        for group in range(count):
+            y = (done + group) * cell
+            a = _mixed_row(plane, level, first, _source(top, down, _row(y, 0, run, cell, last), number, height))
+            b = _mixed_row(plane, level, first, _source(top, down, _row(y, 1, run, cell, last), number, height))
+            c = _mixed_row(plane, level, first, _source(top, down, _row(y, 2, run, cell, last), number, height))
+            d = _mixed_row(plane, level, first, _source(top, down, _row(y, 3, run, cell, last), number, height))
+            for x in range((span + LANES - 1) & -LANES):
+                line[at(4 * x)], line[at(4 * x + 1)] = _mixed(a, x), _mixed(c, x)
+                line[at(4 * x + 2)], line[at(4 * x + 3)] = _mixed(b, x), _mixed(d, x)
+            for phase in range(cell):
+                _pick(fours, taps, 2 * phase * columns, columns, picked, (phase * count + group) * columns)
+        for lane in range(4):
+            row = (lane >> (cell >> 1)) * run + done
+            for phase in range(cell):
+                source, target = phase * count * columns, ((lane & cell - 1) * cell + phase) * cells + row * columns
+                for i in range(min(count, rows - row) * columns):
+                    out[at(target + i)] = np.right_shift(picked[at(source + i)], np.int32(8 * lane))
 
 
 class Pyramid:

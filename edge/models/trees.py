@@ -99,16 +99,20 @@ def _step(steps: I32_2D, data: U8_1D, ring: bool | None, row: Any, place: Any) -
 def walk_tree(
     steps: I32_2D, tree: I32_1D, data: U8_1D, ring: bool | None, places: I32_1D, count: int, leaves: I32_1D
 ) -> None:
-    """`walk` for one tree. Four samples step down together and without branches, so their loads overlap."""
-    root, depth, nodes, last = np.int64(tree[0]), tree[1], tree[2], count - 1
-    for first in range(0, count, 4):
-        i, j, k, m = at(first), at(min(first + 1, last)), at(min(first + 2, last)), at(min(first + 3, last))
-        a = b = c = d = root
-        for _ in range(depth):
-            a, b = _step(steps, data, ring, a, places[i]), _step(steps, data, ring, b, places[j])
-            c, d = _step(steps, data, ring, c, places[k]), _step(steps, data, ring, d, places[m])
-        leaves[i], leaves[j] = (a >> 3) - nodes, (b >> 3) - nodes
-        leaves[k], leaves[m] = (c >> 3) - nodes, (d >> 3) - nodes
+    """`walk` for one tree. All samples go down a level before any goes further, so that no load waits for another.
+
+    They go in twos for the sake of processors that do not reorder.
+    """
+    root, last = np.int64(tree[0]), count - 1
+    for i in range(count):
+        leaves[at(i)] = _step(steps, data, ring, root, places[at(i)])
+    for _ in range(tree[1] - 1):
+        for first in range(0, count, 2):
+            i, j = at(first), at(min(first + 1, last))
+            a, b = _step(steps, data, ring, leaves[i], places[i]), _step(steps, data, ring, leaves[j], places[j])
+            leaves[i], leaves[j] = a, b
+    for i in range(count):
+        leaves[at(i)] = (leaves[at(i)] >> 3) - tree[2]
 
 
 @Kernel
