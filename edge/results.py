@@ -88,6 +88,9 @@ class Actor:
     confidence: float
     _evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
+    def _numbered(self, tracker_id: int) -> "Actor":
+        return Actor(tracker_id, self.xyxy, self.label, self.confidence, self._evidence)
+
 
 @dataclass(frozen=True, slots=True)
 class ActionResult(Result):

@@ -69,10 +69,12 @@ def cut(
                 target[x] = min(np.uint16(level >> 6), np.uint16(255))
 
 
-def _taps(start: float, step: float, length: int, out: NDArray[np.int32]) -> None:
-    """Samples beyond the picture repeat its edge."""
-    places = np.rint(16 * (start + (np.arange(out.shape[1]) + 0.5) * step - 0.5)).clip(0, 16 * (length - 1) - 1)
-    out[:] = np.divmod(places, 16)
+@Kernel
+def lay_taps(start: float, step: float, length: int, out: I32_2D) -> None:
+    """The `rows` or `columns` of `cut`, for samples `step` pixels wide. Those beyond `length` repeat the edge."""
+    for i in range(out.shape[1]):
+        place = min(max(np.int32(np.rint(16 * (start + (i + 0.5) * step - 0.5))), 0), 16 * (length - 1) - 1)
+        out[0, i], out[1, i] = place >> 4, place & 15
 
 
 class Cutout:
@@ -145,8 +147,8 @@ class Cutout:
 
     def _aim(self, level: int, picture: NDArray[np.uint8]) -> None:
         self._aimed, scale = level, 1 << level
-        _taps(self._left / scale, 1 / (self.zoom * scale), picture.shape[1], self._columns)
-        _taps(self._top / scale, 1 / (self.zoom * scale), picture.shape[0], self._rows)
+        lay_taps(self._left / scale, 1 / (self.zoom * scale), picture.shape[1], self._columns)
+        lay_taps(self._top / scale, 1 / (self.zoom * scale), picture.shape[0], self._rows)
 
     def _zoom_for(self, size: float) -> float:
         return min(self._size / size, MOST_ZOOM)

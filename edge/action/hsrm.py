@@ -5,6 +5,8 @@ when that leaves. So a bin is the sum of two cells, (relation, a, b) and (its co
 apart and may wrap round in int32, but their sum stays exact.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -136,6 +138,7 @@ def describe_pairs(tally: I32_1D, bins: I32_2D, counts: I32_1D, sums: I32_1D, ou
         out[i] = min(np.int32(np.sqrt(np.float32(sums[i]) * scale) + np.float32(0.5)), np.int32(255))
 
 
+@lru_cache(1)
 def pair_bins(settings: FeatureSettings, distinct: bool) -> NDArray[np.int32]:
     """The two cells of the flat tally that make each bin, in the order tree, relation, codeword, codeword.
 
@@ -170,7 +173,7 @@ class Pairs:
         self.features = np.zeros(len(self._bins), np.uint8)
 
     def share(self, other: "Pairs") -> None:
-        self._bins, self._sums = other._bins, other._sums
+        self._sums = other._sums
 
     def slide(self, points: I32_2D, leaves: I32_2D, count: int, slot: int) -> None:
         state = self._ring, self._hot, self._counts, self._relations, self._votes, self._tally

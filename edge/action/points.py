@@ -30,12 +30,12 @@ def locate(points: I32_2D, count: int, shift: int, stride: int, origin: int, x: 
 
 @Kernel
 def mean_travel(voxels: U8_1D, places: I32_1D, count: int, flows: I32_2D) -> int:
-    """Over the first `count` points, the mean of |net flow across| + |net flow down|, rounded down.
+    """Over the strongest of `count` points, the mean of |net flow across| + |net flow down|, rounded down.
 
     `flows` (2, frames) holds the offsets of each flow at a point. What moves keeps its direction for some frames,
     while the flow that noise and compression make cancels itself.
     """
-    total = np.int64(0)
+    total, count = np.int64(0), min(count, TRAVEL_POINTS)
     for i in range(count):
         for plane in range(len(flows)):
             net = np.int64(0)
@@ -67,7 +67,7 @@ class PointStream:
         self._motion = Motion(rows, columns, settings.over_noise)
         self._moving = np.zeros((RADIUS + 1, rows // 2, columns // 2), np.uint8)
         self._planes, self._masks = [*self._ring], [*self._moving]  # A list gives a view faster than its array does.
-        per_frame, _, self._per_row, _ = self._ring.strides
+        per_frame, _, self._per_row, _ = self.strides = self._ring.strides
         self._origins = [slot * per_frame + margin * self._per_row + margin for slot in range(len(self._ring))]
         self._box: Inside | None = None
         self._middle = 0, 0
@@ -88,7 +88,7 @@ class PointStream:
     def offsets(self, voxels: NDArray[np.integer]) -> NDArray[np.int32]:
         """Voxels (..., 4) given as (plane, dx, dy, dt) from a point, as offsets from its place."""
         plane, dx, dy, dt = np.moveaxis(voxels.astype(np.int32), -1, 0)
-        per_frame, per_plane, per_row, _ = self._ring.strides
+        per_frame, per_plane, per_row, _ = self.strides
         offsets: NDArray[np.int32] = (dt - RADIUS) * per_frame + plane * per_plane + dy * per_row + dx
         return offsets
 
@@ -121,8 +121,7 @@ class PointStream:
         locate(self.points, count, self._shift, self._per_row, origin, x, y, self.places)
         self.active = self.contrast.item() > self._least_contrast
         if self.active and self._least_travel:
-            travel = mean_travel(self.voxels, self.places, min(count, TRAVEL_POINTS), self._flows)
-            self.active = travel >= self._least_travel
+            self.active = mean_travel(self.voxels, self.places, count, self._flows) >= self._least_travel
         self._lap("vfast")
 
     def _measure(self, frame: NDArray[np.uint8]) -> None:

@@ -116,12 +116,16 @@ def size_of(box: Box) -> float:
 
 
 def union(first: Box, second: Box) -> Box:
-    return min(first[0], second[0]), min(first[1], second[1]), max(first[2], second[2]), max(first[3], second[3])
+    (a, b, c, d), (e, f, g, h) = first, second
+    return a if a < e else e, b if b < f else f, c if c > g else g, d if d > h else h
 
 
 def _near(first: Box, second: Box) -> bool:
     """Two squat parts side by side may be the arms of a body that keeps still, and may lie further apart."""
-    across, down = max(first[0] - second[2], second[0] - first[2]), max(first[1] - second[3], second[1] - first[3])
+    (a, b, c, d), (e, f, g, h) = first, second
+    across, down = a - g if a - g > e - c else e - c, b - h if b - h > f - d else f - d
+    if across > (c - a) + (d - b) + (g - e) + (h - f):  # Most pairs are far apart.
+        return False
     size, gap = max(size_of(first), size_of(second)), max(across, down)
     if gap < NEAR * size or gap >= NEAR * size + min(ARMS_NEAR * size, ARMS_CELLS):
         return gap < NEAR * size

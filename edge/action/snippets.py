@@ -53,8 +53,7 @@ class Window:
         self.restart, self.prime = self.points.restart, self.points.prime
 
     def share(self, other: "Window") -> None:
-        """Use the tables and scratch of another of this stream, so that several actors fit the processor's cache."""
-        self._steps = other._steps
+        """Use the scratch of another of this stream, so that several actors fit the processor's cache."""
         self.points.share(other.points)
         self._pairs.share(other._pairs)
 

@@ -11,6 +11,7 @@ from kinegrove.edge.action.points import PointStream
 from kinegrove.edge.action.settings import FeatureSettings
 from kinegrove.edge.action.vfast import RADIUS
 from kinegrove.edge.bundle.fields import Fields
+from kinegrove.edge.kernels.kernel import I32_2D
 from kinegrove.edge.models.trees import Forest
 
 MAX_TREES = 64
@@ -24,6 +25,7 @@ class Textons:
     forest: Forest
     probes: NDArray[np.int8]
     _codes: dict[int, NDArray[np.uint8]] = field(default_factory=dict, repr=False)
+    _steps: dict[tuple[int, ...], tuple[I32_2D, I32_2D]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(cls, fields: Fields, settings: FeatureSettings) -> "Textons":
@@ -44,8 +46,12 @@ class Textons:
         """Of BOST: two for each node, and then those of the bands."""
         return 2 * len(self.forest.nodes) + band_bins(settings, self.forest.trees)
 
-    def steps(self, stream: PointStream) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        return self.forest.steps(self.taps(stream))
+    def steps(self, stream: PointStream) -> tuple[I32_2D, I32_2D]:
+        """Those of the last stream are kept, since all actors' windows are alike."""
+        if (steps := self._steps.get(stream.strides)) is None:
+            self._steps.clear()
+            steps = self._steps[stream.strides] = self.forest.steps(self.taps(stream))
+        return steps
 
     def codes(self, depth: int) -> NDArray[np.uint8]:
         """Each leaf's codeword when its tree is cut at `depth`: the first turns on its path, as bits."""

@@ -18,6 +18,7 @@ from kinegrove.edge.runner import Lap, no_lap
 
 MAX_PROPOSALS = 64  # For each component in a frame, and so also the most objects that it can report.
 LOGIT = 256  # Boxes from all components are ranked by calibrated logits, in this unit.
+SUREST = 30  # Logits.
 
 SAME_PROPOSAL, SAME_OBJECT, SURELY_SAME = 0.8, 0.45, 0.6  # Overlaps.
 LEAST_FREE = 0.15  # The least share of its confidence that soft suppression leaves a box.
@@ -60,12 +61,14 @@ class BoxScorer:
 
     def __call__(self, pyramid: Pyramid, windows: NDArray[np.int32], effort: Effort = USUAL) -> NDArray[np.int32]:
         boxes, patches = self._propose(pyramid, windows, effort)
-        scores = boxes[:, SCORE].astype(float)  # The two forests err apart, so their sum beats either.
+        component, scores = self._component, boxes[:, SCORE].tolist()  # The two forests err apart, so sum them.
         for turn in range(effort.rescorings):
             patches = self._propose.read(pyramid, boxes) if turn else patches
-            scores += self._rescorer(patches) / effort.rescorings
-            refine(*self._component.fine, patches, boxes)
-        boxes[:, SCORE] = LOGIT * (self._component.slope * scores + self._component.bias).clip(-30, 30)
+            again = self._rescorer(patches).tolist()
+            scores = [score + own / effort.rescorings for score, own in zip(scores, again, strict=True)]
+            refine(*component.fine, patches, boxes)
+        logits = (component.slope * score + component.bias for score in scores)
+        boxes[:, SCORE] = [int(LOGIT * (-SUREST if x < -SUREST else SUREST if x > SUREST else x)) for x in logits]
         return boxes
 
 
@@ -158,15 +161,17 @@ class Detector:
                     boxes[:, SCORE] = (boxes[:, SCORE] & ~1) - self._handicap * component.cascade.cut
                 by_class.setdefault(component.label, []).append(boxes)
         alike = (1.0, SURELY_SAME) if loosely else (self._model.inside, SAME_OBJECT)
-        kept = [one_per_object(np.concatenate(boxes), *alike) for boxes in by_class.values()]
-        labels = np.repeat(np.array(list(by_class), np.intp), list(map(len, kept)))
-        boxes = np.concatenate([np.zeros((0, SCORE + 1), np.int32), *kept])
-        boxes[:, SCORE] += (boxes[:, SCORE] & 1) * self._handicap
-        xyxy = np.minimum(np.maximum(boxes[:, :SCORE] / UNIT, 0), self._size[::-1] * 2).astype(np.float32)
-        order = np.argsort(-boxes[:, SCORE], kind="stable")
-        order = order[(xyxy[order, 2:] > xyxy[order, :2]).all(axis=1)]
+        (height, width), rows = self._size, []
+        for label, lists in by_class.items():  # For so few boxes, plain numbers are faster than arrays.
+            boxes = lists[0] if len(lists) == 1 else np.concatenate(lists)
+            for left, top, right, bottom, score in one_per_object(boxes, *alike).tolist():
+                box = max(left / UNIT, 0), max(top / UNIT, 0), min(right / UNIT, width), min(bottom / UNIT, height)
+                if box[2] > box[0] and box[3] > box[1]:
+                    rows.append((*box, (score + (score & 1) * self._handicap) / LOGIT, label))
+        rows.sort(key=lambda row: -row[SCORE])
+        table = np.array(rows).reshape(-1, SCORE + 2)
         self._lap("boxes")
-        return Found(xyxy[order], boxes[order, SCORE] / LOGIT, labels[order])
+        return Found(table[:, :SCORE].astype(np.float32), table[:, SCORE], table[:, SCORE + 1].astype(np.intp))
 
     def masked(self, pyramid: Pyramid, result: Detections) -> Detections:
         if self._masker:

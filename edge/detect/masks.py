@@ -282,19 +282,20 @@ class Masker:
     def __call__(self, pyramid: Pyramid, names: Sequence[str], xyxy: NDArray[np.float32]) -> Patches:
         """For boxes that have an area and lie inside the frame. They may be used later, and in any thread."""
         boxes = [(floor(a * UNIT), floor(b * UNIT), ceil(c * UNIT), ceil(d * UNIT)) for a, b, c, d in xyxy.tolist()]
-        channels: dict[int, NDArray[np.uint8]] = {}
-        for name, reader in self._readers.items():
-            if rows := [row for row, own in enumerate(names) if own == name]:
-                own_boxes = np.array([boxes[row] for row in rows], np.int32)
-                channels.update(zip(rows, reader(pyramid, own_boxes), strict=True))
-        return Patches(partial(self._paint, list(names), boxes, channels))
+        readings = {
+            name: reader.deferred(pyramid, np.array(own, np.int32))
+            for name, reader in self._readers.items()
+            if (own := [box for box, label in zip(boxes, names, strict=True) if label == name])
+        }
+        return Patches(partial(self._paint, list(names), boxes, readings))
 
-    def _paint(self, names: list[str], boxes: list[Any], channels: dict[int, Any]) -> list[NDArray[np.bool_]]:
-        scorers, patches = {name: MaskScorer(self._models[name]) for name in self._models.keys() & names}, []
+    def _paint(self, names: list[str], boxes: list[Any], readings: dict[str, Any]) -> list[NDArray[np.bool_]]:
+        channels = {name: iter(reading()) for name, reading in readings.items()}
+        scorers, patches = {name: MaskScorer(self._models[name]) for name in readings}, []
         for row, (name, (left, top, right, bottom)) in enumerate(zip(names, boxes, strict=True)):
             patch = np.ones((-(-bottom // UNIT) - top // UNIT, -(-right // UNIT) - left // UNIT), np.bool_)
             if name in scorers:
                 box, lines = np.array(boxes[row], np.int32), np.zeros((3, patch.shape[1]), np.int32)
-                paint_mask(scorers[name](channels[row]), box, lines, patch.view(np.uint8))
+                paint_mask(scorers[name](next(channels[name])), box, lines, patch.view(np.uint8))
             patches.append(patch)
         return patches

@@ -78,7 +78,7 @@ class DetectorRunner(PictureRunner[Detections]):
         if scene.fresh:
             looks.append((0, 0, width + 1, height + 1, self._min_height or self._model.min_height, 4 * height))
         elif self._new.admits(time):
-            followed = [each.box_at(each.expected(time)[0]) for each in tracks if each.shown]
+            followed = [each.box_at(each.due(time)) for each in tracks if each.shown]
             heights = [scene.heights[label] for label in range(len(self._model.classes))]
             blobs = scene.newcomers(followed, LEAST_AREA * self._least**2)
             looks += filter(None, (round_blob(each, heights, self._least) for each in blobs))
@@ -93,14 +93,17 @@ class DetectorRunner(PictureRunner[Detections]):
         if not looks:
             return None
         effort = Effort(sum(proposals_for(each, self._least) for each in looks), SAME_WINDOW)
-        return self._detector.find(exposed, (np.array(looks) * UNIT).astype(np.int32), effort)
+        return self._detector.find(
+            exposed, np.array([[int(x * UNIT) for x in each] for each in looks], np.int32), effort
+        )
 
     def _search(self, exposed: Pyramid, time: float) -> None:
         scene, tracker, detections = self._scene, self._tracker, []
         if found := self._find(exposed, time):
-            margins = found.logits - self._threshold
-            some = slice(np.count_nonzero(margins >= -FOLLOWED - NEWCOMER))
-            weighed = scene.weigh(found.xyxy[some], margins[some].tolist(), found.labels[some].tolist(), tracker.tracks)
+            margins = [each - self._threshold for each in found.logits.tolist()]
+            margins = [each for each in margins if each >= -FOLLOWED - NEWCOMER]
+            some = slice(len(margins))
+            weighed = scene.weigh(found.xyxy[some], margins, found.labels[some].tolist(), tracker.tracks)
             detections = sorted((each for each in weighed if each.margin >= -FOLLOWED), key=lambda each: -each.margin)
         shown_from = -math.inf if scene.fresh else SHOWN_FROM
         tracker.update(detections, time, self._size, shown_from, scene.find)
@@ -112,7 +115,7 @@ class DetectorRunner(PictureRunner[Detections]):
         for track in self._tracker.tracks:
             if track.shown and (track.seen == time or not self._scene.fresh):
                 last = track.detection
-                left, top, right, bottom = last.xyxy if self._scene.fresh else track.box_at(track.expected(time)[0])
+                left, top, right, bottom = last.xyxy if self._scene.fresh else track.box_at(track.due(time))
                 box = max(left, 0), max(top, 0), min(right, width), min(bottom, height)
                 if box[2] - box[0] >= 1 and box[3] - box[1] >= 1:
                     logits = self._threshold + last.margin + FOLLOWED * (track.confirmed and not self._scene.fresh)

@@ -85,21 +85,21 @@ def _place_tests(taps: I32_2D, rows: int, columns: int, tests: I32_2D) -> None:
 
 @Kernel
 def search_region(
+    region: I32_1D,
+    cells: U8_1D,
+    count: int,
+    last: int,
     taps: I32_2D,
     values: U8_1D,
     stages: I32_2D,
     width: int,
     cut: int,
-    region: I32_1D,
-    cells: U8_1D,
     tests: I32_2D,
     work: U8_2D,
     scores: I16_1D,
     alive: U8_1D,
     found: I32_2D,
     ranks: I32_1D,
-    count: int,
-    last: int,
 ) -> int:
     """Add the passing windows of a region, read into `cells`, to the `count` boxes in `found`; return the new count.
 
@@ -169,7 +169,7 @@ class Cascade:
 
 
 def _tables(cascade: Cascade) -> tuple[Any, Any, Any, int, int]:
-    """The first arguments of `search_region`."""
+    """The arguments of `search_region` from `taps` to `cut`."""
     plane, y, x = np.indices(window_grid(cascade.width).shape).reshape(3, -1)
     return *dense_tables(cascade.trees, plane << 16 | y << 8 | x), cascade.stages, cascade.width, int(cascade.cut)
 
@@ -188,7 +188,7 @@ class WindowSearch:
         sides = np.rint(smallest * 2 ** (steps / LEVELS_PER_OCTAVE) * UNIT * 256).astype(np.int64)
         rows, columns = np.rint(np.outer(size, UNIT * 256 / sides)).astype(np.int64).clip(1)
         levels = np.column_stack([columns, rows, sides]).astype(np.int32, order="C")
-        self._levels, self._tables = levels[: max(np.sum(rows > OBJECT_ROWS - 3), 1)], list(map(_tables, cascades))
+        self._levels = levels[: max(np.sum(rows > OBJECT_ROWS - 3), 1)]
         widest = [max((each.width for each in cascades if cut or not each.cut), default=1) for cut in (False, True)]
         self._widths = np.array(widest, np.int32)
         top = size[0] * all(each.cut for each in cascades)
@@ -198,9 +198,12 @@ class WindowSearch:
         self._read = ChannelReader(Grid(int(rows[0]) + 2 * PADDING, int(columns[0]) + 2 * PADDING, PADDING))
         work, scores = np.zeros((2, STRETCH), np.uint8), np.zeros(STRETCH, np.int16)
         tests = np.zeros((3 * MAX_DENSE, 4), np.int32)
-        self._scratch: tuple[Any, Any, Any, Any] = tests, work, scores, np.zeros(STRETCH, np.uint8)
+        scratch = tests, work, scores, np.zeros(STRETCH, np.uint8)
         self._found = [np.zeros((2 * MAX_WINDOWS, SCORE + 1), np.int32) for _ in cascades]
-        self._ranks = [np.zeros(2 * MAX_WINDOWS, np.int32) for _ in cascades]
+        self._tables: list[tuple[bool, Any]] = [
+            (each.cut, (*_tables(each), *scratch, found, np.zeros(len(found), np.int32)))
+            for each, found in zip(cascades, self._found, strict=True)
+        ]
 
     def __call__(self, pyramid: Pyramid, looks: NDArray[np.int32] | None = None) -> list[NDArray[np.int32]]:
         """For each cascade, the boxes of its passing windows. They are the caller's until the next call.
@@ -211,11 +214,9 @@ class WindowSearch:
         regions = self._regions[: plan_regions(looks, self._levels, self._widths, self._regions)]
         counts, last = [0] * len(self._tables), len(regions) - 1
         for number, (left, top, right, bottom, _, at_bottom) in enumerate(regions[:, CELLS:].tolist()):
-            grid = Grid(bottom - top + 2 * PADDING, right - left + 2 * PADDING, PADDING)
-            cells = self._read.padded(pyramid, regions[number : number + 1], grid, BLOCK)  # Runs are whole vectors.
-            given: tuple[Any, Any, Any, Any, Any, Any] = regions[number], cells, *self._scratch
-            for own, tables in enumerate(self._tables):
-                if at_bottom or number == last or not tables[-1]:
-                    lists = self._found[own], self._ranks[own]
-                    counts[own] = search_region(*tables, *given, *lists, counts[own], number == last)
+            rows, columns, region = bottom - top + 2 * PADDING, right - left + 2 * PADDING, regions[number : number + 1]
+            cells = self._read.padded(pyramid, region, rows, columns, BLOCK)  # Runs are whole vectors.
+            for own, (cut, tables) in enumerate(self._tables):
+                if at_bottom or number == last or not cut:
+                    counts[own] = search_region(region[0], cells, counts[own], number == last, *tables)
         return [found[:count] for found, count in zip(self._found, counts, strict=True)]

@@ -1,5 +1,7 @@
 """Aggregated channel features (Dollár, Appel, Belongie and Perona, 2014) of any box in a frame."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +26,11 @@ UNIT = 16  # Boxes are integers, in this many parts of a pixel.
 LUMA, BLUE, RED, GRADIENT, ORIENTED = range(5)  # The planes. There is one from ORIENTED on for each orientation.
 KEPT_CELLS = 2048
 PICKED = 1408  # Words of scratch for `sample`, beyond one row's. That is enough for a person's patch.
+SAMPLE, POOL = 1, 2  # The steps of a reading. Only the first needs the frame.
 FLAT = 8  # Grey levels across two samples. Weaker gradients are not amplified to full strength.
+
+_Scratch = tuple[U8_2D, U16_1D, F32_1D]
+_NO_FRAME = Pyramid((1, 1))
 
 
 def directions(count: int) -> NDArray[np.int16]:
@@ -131,25 +137,30 @@ def read_channels(
     cell: int,
     weights: I16_2D,
     taps: I32_1D,
-    samples: U8_1D,
+    samples: U8_2D,
     sums: U16_1D,
     work: F32_1D,
+    steps: int,
     out: U8_2D,
 ) -> None:
     """`out[i]` gets (planes, rows, columns) cells, of which all but `margin` on each side lie in `boxes[i]`.
 
     The outer two rings of cells hold no true gradient: passes run on from the end of one row into the next.
+    `samples` has one row for all boxes, or one for each if the `steps` are taken apart.
     """
     cells = rows * columns
     for i in range(len(boxes)):
         width = (np.int64(boxes[i, 2] - boxes[i, 0]) << 12) // (columns - 2 * margin)
         height = (np.int64(boxes[i, 3] - boxes[i, 1]) << 12) // (rows - 2 * margin)
         left, top = (np.int64(boxes[i, 0]) << 12) - margin * width, (np.int64(boxes[i, 1]) << 12) - margin * height
-        for plane in range(3):
-            target, across = (out[i, plane * cells :], 1) if plane else (samples[:], cell)
+        luma = samples[i % len(samples)]
+        for plane in range(3 if steps & SAMPLE else 0):
+            target, across = (out[i, plane * cells :], 1) if plane else (luma, cell)
             sample(planes[plane], levels, (left, top, width, height), rows, columns, across, taps, line, fours, target)
-        _pool_luma(samples, cells, cell, sums, out[i])
-        _pool_orientations(samples, cells, columns, cell, weights, sums)
+        if not steps & POOL:
+            continue
+        _pool_luma(luma, cells, cell, sums, out[i])
+        _pool_orientations(luma, cells, columns, cell, weights, sums)
         _normalise(sums, len(weights), cells, columns, 9 * 6 * FLAT * cell * cell, work, out[i, GRADIENT * cells :])
 
 
@@ -178,34 +189,52 @@ class ChannelReader:
     """
 
     def __init__(self, grid: Grid) -> None:
-        self._grid, self._weights = grid, directions(grid.orientations)
-        self._taps = np.zeros(3 * grid.columns * grid.cell + PICKED, np.int32)
-        self._kept = self._scratch(min(grid.rows * grid.columns, KEPT_CELLS))
+        self._grid, self._planes = grid, ORIENTED + grid.orientations
+        taps = np.zeros(3 * grid.columns * grid.cell + PICKED, np.int32)
+        self._given = grid.margin, grid.cell, directions(grid.orientations), taps
+        self._kept = self._new_scratch(min(grid.rows * grid.columns, KEPT_CELLS))
         self.passing_bytes = grid.size + grid.rows * grid.columns * (max(grid.cell**2, 12) + 2 * grid.orientations)
 
     def __call__(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid | None = None) -> NDArray[np.uint8]:
         """Cells for each row of `boxes`, which starts with left, top, right and bottom."""
         return self.with_sums(pyramid, boxes, grid)[0]
 
-    def padded(self, pyramid: Pyramid, box: NDArray[np.int32], grid: Grid, spare: int) -> NDArray[np.uint8]:
+    def padded(self, pyramid: Pyramid, box: NDArray[np.int32], rows: int, columns: int, spare: int) -> U8_1D:
         """The cells of one box (1, 4), followed by `spare` bytes that mean nothing."""
-        out = np.empty((1, grid.size + spare), np.uint8)
-        self._read(pyramid, box, grid, out)
+        out = np.empty((1, self._planes * rows * columns + spare), np.uint8)
+        self._read(pyramid, box, rows, columns, self._scratch(rows * columns), SAMPLE | POOL, out)
         return out.ravel()
 
     def with_sums(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid | None = None) -> tuple[U8_2D, U16_1D]:
         """And the last box's gradients before they were normalised, which are valid until the next call."""
-        out = np.empty((len(boxes), (grid or self._grid).size), np.uint8)
-        return out, self._read(pyramid, boxes, grid or self._grid, out)
+        rows, columns = (grid or self._grid)[:2]
+        out, scratch = np.empty((len(boxes), self._planes * rows * columns), np.uint8), self._scratch(rows * columns)
+        self._read(pyramid, boxes, rows, columns, scratch, SAMPLE | POOL, out)
+        return out, scratch[1]
 
-    def _read(self, pyramid: Pyramid, boxes: NDArray[np.int32], grid: Grid, out: U8_2D) -> U16_1D:
-        rows, columns, margin, cell, _ = grid
-        scratch = self._kept if rows * columns <= KEPT_CELLS else self._scratch(rows * columns)
-        frame = pyramid.planes, pyramid.levels, pyramid.line, pyramid.fours
-        read_channels(*frame, boxes, rows, columns, margin, cell, self._weights, self._taps, *scratch, out)
-        return scratch[1]
+    def deferred(self, pyramid: Pyramid, boxes: NDArray[np.int32]) -> Callable[[], NDArray[np.uint8]]:
+        """Samples the frame now, and leaves the greater part of the work to the result, which any thread may call."""
+        rows, columns, _, cell, _ = self._grid
+        samples = np.empty((len(boxes), rows * columns * cell * cell), np.uint8)
+        out = np.empty((len(boxes), self._planes * rows * columns), np.uint8)
+        self._read(pyramid, boxes, rows, columns, (samples, *self._kept[1:]), SAMPLE, out)
+        return partial(ChannelReader._pooled, self._grid, boxes, samples, out)
 
-    def _scratch(self, cells: int) -> tuple[U8_1D, U16_1D, F32_1D]:
+    @classmethod
+    def _pooled(cls, grid: Grid, boxes: NDArray[np.int32], samples: U8_2D, out: U8_2D) -> U8_2D:
+        reader = cls(grid)
+        reader._read(_NO_FRAME, boxes, *grid[:2], (samples, *reader._scratch(grid.rows * grid.columns)[1:]), POOL, out)
+        return out
+
+    def _read(
+        self, pyramid: Pyramid, boxes: I32_2D, rows: int, columns: int, scratch: _Scratch, steps: int, out: U8_2D
+    ) -> None:
+        read_channels(*pyramid.arrays, boxes, rows, columns, *self._given, *scratch, steps, out)
+
+    def _scratch(self, cells: int) -> _Scratch:
+        return self._kept if cells <= KEPT_CELLS else self._new_scratch(cells)
+
+    def _new_scratch(self, cells: int) -> _Scratch:
         """The samples are done with before the floats are needed, so the two share a buffer."""
         work = np.empty(cells * max(self._grid.cell**2 // 4, 3), np.float32)
-        return work.view(np.uint8), np.empty(cells * self._grid.orientations, np.uint16), work
+        return work.view(np.uint8)[None], np.empty(cells * self._grid.orientations, np.uint16), work

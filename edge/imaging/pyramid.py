@@ -168,8 +168,8 @@ class Pyramid:
         ends = np.cumsum(sides.prod(axis=1))
         self.levels = np.column_stack([np.r_[0, ends[:-1]], sides]).astype(np.int32)
         self.planes = np.full((3, ends[-1] + LANES), NEUTRAL, np.uint8)
-        self.fours = np.zeros(width + LANES, np.int64)
-        self.line = self.fours.view(np.uint16)
+        fours = np.zeros(width + LANES, np.int64)
+        self.arrays = self.planes, self.levels, fours.view(np.uint16), fours  # For `sample`.
         self.coloured = False
 
     @cached_property

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.imaging.pyramid import NEUTRAL, Pyramid
-from kinegrove.edge.kernels.kernel import F32_1D, F32_2D, I32_1D, U8_1D, U8_2D, Kernel, at, helper
+from kinegrove.edge.kernels.kernel import F32_1D, F32_2D, F64_1D, I32_1D, U8_1D, U8_2D, Kernel, at, helper
 from kinegrove.edge.tracking.shift import orientation_correlation, shifted
 
 MOST_PIXELS = 60_000
@@ -23,6 +23,7 @@ MEAN_SECONDS, DEVIATION_SECONDS = 4.0, 8.0
 RATIOS, RATIO_UNIT = 512, 64
 SAMPLES = 1500  # Pixels that the gain and the extent of a change are judged by.
 MOST_CHANGED, MOST_EDGES_CHANGED = 0.55, 0.5  # Shares beyond which the scene is another. A knock changes only edges.
+COVER = 0.12  # Of a box's sides, added on each side for what sticks out of it.
 RESCALE = 1.25  # The mean is scaled once the gain is this far from 1.
 # The findings of `compare`.
 GAIN, BRIGHTNESS, THRESHOLD, CHANGED, EDGES_CHANGED, FINDINGS = range(6)
@@ -94,6 +95,23 @@ def learn(
             mean[at(i)] += rate * ((np.float32(pixels[at(i)]) - middle) * inverse - mean[at(i)])
     for i in range(len(covered)):
         unseen[at(i)] &= covered[at(i)]
+
+
+@Kernel
+def mark_boxes(boxes: F64_1D, scale: int, mask: U8_2D) -> None:
+    """Set the pixels, each `scale` wide, that the `boxes` touch once they are grown by `COVER`. They lie end to end."""
+    for first in range(0, len(boxes), 4):
+        left, top, right, bottom = boxes[first], boxes[first + 1], boxes[first + 2], boxes[first + 3]
+        across, down = COVER * (right - left), COVER / 2 * (bottom - top)
+        start, end = _span((left - across) / scale, (right + across) / scale, mask.shape[1])
+        for y in range(*_span((top - down) / scale, (bottom + down) / scale, len(mask))):
+            for x in range(start, end):
+                mask[at(y), at(x)] = 1
+
+
+@helper
+def _span(low: float, high: float, length: int) -> tuple[int, int]:
+    return int(min(low, length)) if low > 0 else 0, min(int(min(high, length)) + 1, length) if high > -1 else 0
 
 
 class Background:

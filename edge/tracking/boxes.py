@@ -1,12 +1,18 @@
-"""Single boxes, as plain numbers. For a few at a time, that is faster than arrays."""
+"""Single boxes, as plain numbers. For a few at a time, that is faster than arrays.
+
+These are called hundreds of times a frame, and `min` and `max` would take most of their time.
+"""
 
 from collections.abc import Sequence
 
 Box = Sequence[float]  # Left, top, right and bottom.
 
 
+def clamped(value: float, low: float, high: float) -> float:
+    return low if value < low else high if value > high else value
+
+
 def shared_area(first: Box, second: Box) -> float:
-    """It is called hundreds of times a frame, and `min` and `max` would take most of its time."""
     (a, b, c, d), (e, f, g, h) = first, second
     across, down = (c if c < g else g) - (a if a > e else e), (d if d < h else h) - (b if b > f else f)
     return across * down if across > 0 and down > 0 else 0.0

@@ -51,17 +51,19 @@ class Counter:
             return []
         results = self.flush() if found.time < self._time else []
         before, self._time = self._time, found.time
-        places = self._layout.places(found.xyxy, self._size).tolist()
-        margins = ((found.xyxy[:, 2:] - found.xyxy[:, :2]).clip(1) * (ACROSS, DOWN)).tolist()
+        places = self._layout.places(boxes := found.xyxy.tolist(), self._size)
         rows = {number: row for row, number in enumerate(found.tracker_id.tolist()) if number > 0}
         for track in list(self._tracks.values()):
             stale = track.number not in rows and found.time - track.seen.time > UNSURE_SECONDS
             if track.number not in found._followed and (track.confirmed or stale):
                 results += self._forget(track)
         for number, row in rows.items():
-            seen = Observation(found.time, *places[row], *margins[row])
-            track = self._tracks.setdefault(number, _Track(number, found.labels[row], found.xyxy[row], seen))
-            track.label, track.xyxy = found.labels[row], found.xyxy[row].copy()
+            (left, top, right, bottom), label, xyxy = boxes[row], found.labels[row], found.xyxy[row].copy()
+            seen = Observation(found.time, *places[row], ACROSS * max(right - left, 1), DOWN * max(bottom - top, 1))
+            if number not in self._tracks:
+                self._tracks[number] = _Track(number, label, xyxy, seen)
+            track = self._tracks[number]
+            track.label, track.xyxy = label, xyxy
             results += self._move(track, seen, before)
         for track in self._tracks.values():
             if track.number in found._followed and before > -math.inf:  # One frame alone is a photo.
@@ -71,7 +73,7 @@ class Counter:
 
     def counted(self, xyxy: NDArray[np.float32]) -> list[int]:
         """The rows of the boxes whose places are not ignored."""
-        places = enumerate(self._layout.places(xyxy, self._size).tolist())
+        places = enumerate(self._layout.places(xyxy.tolist(), self._size))
         return [row for row, place in places if not any(each.holds(*place) for each in self._ignored)]
 
     def flush(self) -> list[Visit | Crossing]:

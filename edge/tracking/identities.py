@@ -112,9 +112,10 @@ class Identities:
                 link.box, link.seen = boxes[own], time
         leaders, taken = list(self._shown(range(rank), time)), self._taken(rank)
         for own, link in [each for each in links.items() if each[1].shown]:
-            suited = {each.identity for other, each in leaders if _fit((other, each.box), (rank, link.box))}
-            elsewhere = any(each.identity is link.identity for _, each in leaders)
-            if link.identity in suited or not (elsewhere or suited - taken):
+            mine, theirs = (rank, link.box), [(k, each.box) for k, each in leaders if each.identity is link.identity]
+            free = [] if theirs else [(k, each.box) for k, each in leaders if each.identity not in taken]
+            suits = any(_fit(each, mine) for each in theirs or free)
+            if suits if theirs else not suits:
                 link.agreed = time
             elif not link.pinned and abs(time - link.agreed) >= DOUBTED_FOR:
                 del links[own]
@@ -166,7 +167,7 @@ def _boxes(result: Result) -> dict[int, Box]:
 def _renumbered(result: Result, shared: Callable[[int], int]) -> Result:
     """`shared` gives 0 for a track that has never been shown."""
     if isinstance(result, ActionResult):
-        return replace(result, actors=tuple(replace(it, tracker_id=shared(it.tracker_id)) for it in result.actors))
+        return replace(result, actors=tuple([it._numbered(shared(it.tracker_id)) for it in result.actors]))
     if isinstance(result, Event):
         return replace(result, tracker_id=shared(result.tracker_id))
     if isinstance(result, Detections | Poses) and result.tracker_id is not None:

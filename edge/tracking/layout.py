@@ -12,9 +12,9 @@ from types import MappingProxyType
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kinegrove.edge.errors import InputError
+from kinegrove.edge.tracking.boxes import clamped
 from kinegrove.edge.tracking.geometry import Point, Polygon, contains, edges, meet, turn
 
 MOST_SHAPES = 32  # Of each kind.
@@ -83,19 +83,19 @@ class Layout:
             if (np.max(points, 0) <= self.roi[:2]).any() or (np.min(points, 0) >= self.roi[2:]).any()
         ]
 
-    def places(self, xyxy: NDArray[np.float32], size: tuple[int, int] | None) -> NDArray[np.float64]:
-        """(n, 2): the middle of each box's lower edge, but within the border, so that shapes there hold it."""
-        places = np.stack([xyxy[:, ::2].mean(1, dtype=np.float64), xyxy[:, 3]], 1)
+    def places(self, boxes: Iterable[Sequence[float]], size: tuple[int, int] | None) -> list[Point]:
+        """The middle of each box's lower edge, but within the border, so that shapes there hold it."""
+        places = [((left + right) / 2, bottom) for left, _, right, bottom in boxes]
         if size is None:
             return places
-        low, high = np.reshape(self.view(size), (2, 2))
-        border = np.minimum(np.maximum(BORDER * np.array(size[::-1]), 1.5), (high - low) / 2)
-        places[:] = places.clip(low + border, high - border)
-        return places
+        left, top, right, bottom = self.view(size)
+        x = min(max(BORDER * size[1], 1.5), (right - left) / 2)
+        y = min(max(BORDER * size[0], 1.5), (bottom - top) / 2)
+        return [(clamped(a, left + x, right - x), clamped(b, top + y, bottom - y)) for a, b in places]
 
     def zones_of(self, xyxy: Sequence[float], size: tuple[int, int] | None) -> tuple[str, ...]:
         """The names of those that hold a box's place, with no hysteresis."""
-        ((x, y),) = self.places(np.array([xyxy], np.float32), size).tolist()
+        ((x, y),) = self.places([xyxy], size)
         return tuple(name for name, polygon in self.zones.items() if contains(edges(polygon), x, y))
 
     def scaled(self, old: tuple[int, int], new: tuple[int, int]) -> "Layout":

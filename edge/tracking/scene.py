@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kinegrove.edge.imaging.pyramid import Pyramid
-from kinegrove.edge.tracking.background import Background
+from kinegrove.edge.tracking.background import Background, mark_boxes
 from kinegrove.edge.tracking.blobs import BlobFinder
 from kinegrove.edge.tracking.boxes import Box, area, shared_area
 from kinegrove.edge.tracking.contents import (
@@ -37,7 +37,6 @@ MOST_ODD = 2.5  # Logits, for a height that nothing else has at that row. It may
 HELD_FROM, HELD_COLOURS = 0.5, 0.6  # How new, and how near to its colours, an undetected track's box must be.
 HELD_INSIDE, HELD_TAKEN = 0.6, 0.3  # The least share of that box in the frame, and the most in another's.
 WALKING = 0.3  # Sides a second. Heights are learned from those who move, or one who waits would be all that is known.
-COVER = 0.12  # Of a box's sides, added on each side for what sticks out of it.
 
 
 def _ramp(value: float, low: float, high: float) -> float:
@@ -54,10 +53,6 @@ def _novelty(measured: Sequence[float]) -> float:
 def _surrounded(measured: Sequence[float]) -> float:
     """From 0 for a box that holds a whole changed region to 1 for one deep inside a larger, such as a car's door."""
     return min(2 * measured[ABOVE] + measured[LEFT] + measured[RIGHT], 1)
-
-
-def _span(low: float, high: float) -> slice:
-    return slice(int(low) if low > 0 else 0, int(high) + 1 if high > -1 else 0)
 
 
 class Scene:
@@ -97,15 +92,14 @@ class Scene:
         background, scale = self._background, self._background.scale
         self._cover(followed)
         blobs = self._blobs(background.changed, background.covered, max(int(least_area / scale**2), 2))
-        rows: list[list[int]] = (blobs * np.array([scale, scale, scale, scale, scale**2])).tolist()
-        return rows
+        return [[a * scale, b * scale, c * scale, d * scale, size * scale**2] for a, b, c, d, size in blobs.tolist()]
 
     def weigh(
         self, xyxy: NDArray[np.floating], margins: Sequence[float], labels: Sequence[int], tracks: Sequence[Track]
     ) -> list[Detection]:
         """A detector's boxes, with their margins moved by what the scene says of them."""
         followed = (each for each in tracks if each.confirmed and each.shown)
-        self._cover([box for each in followed for box in self._round(each, each.expected(self._time)[0])])
+        self._cover([box for each in followed for box in self._round(each, each.due(self._time))])
         detections, rows = [], contents(self._background, self._pyramid, xyxy).tolist()
         for box, margin, label, measured in zip(xyxy.tolist(), margins, labels, rows, strict=True):
             novelty = _novelty(measured)
@@ -121,12 +115,14 @@ class Scene:
     def find(self, track: Track, detected: Sequence[Box]) -> complex | None:
         """Where a missed track still is, if something new of its colours is there, and no `detected` box."""
         places, frame = [], (0, 0, self.size[1], self.size[0])
-        for place in track.expected(self._time)[0], track.motion.place:
+        for place in track.due(self._time), track.motion.place:
             box = track.box_at(place)
             taken = max((shared_area(box, each) for each in detected), default=0)
             if taken <= HELD_TAKEN * area(box) and shared_area(box, frame) >= HELD_INSIDE * area(box):
                 places.append(place)
-        best, least, boxes = None, HELD_COLOURS, np.array(list(map(track.box_at, places))).reshape(-1, 4)
+        if not places:
+            return None
+        best, least, boxes = None, HELD_COLOURS, np.array(list(map(track.box_at, places)))
         for place, measured in zip(places, contents(self._background, self._pyramid, boxes).tolist(), strict=True):
             unlike = math.dist(track.features, measured[COLOURS:])
             if max(_novelty(measured), measured[UNSEEN]) >= HELD_FROM and unlike < least:
@@ -136,8 +132,7 @@ class Scene:
 
     def forget(self, track: Track) -> None:
         """It was there when the background was learned, so what lies behind it has not been seen."""
-        for each in self._round(track, track.place):
-            self._background.unseen[self._pixels(each)] = 1
+        self._mark(self._round(track, track.place), self._background.unseen)
 
     def learn(self, tracks: Sequence[Track]) -> None:
         """All but the `tracks` becomes background in some seconds. They stay out of it for as long as they show."""
@@ -169,14 +164,9 @@ class Scene:
         slack = 0.03 * (box[3] - box[1])
         return box[1] > slack and box[3] < self.size[0] - slack
 
-    def _pixels(self, box: Box) -> tuple[slice, slice]:
-        (left, top, right, bottom), scale = box, self._background.scale
-        across, down = COVER * (right - left), COVER / 2 * (bottom - top)
-        return _span((top - down) / scale, (bottom + down) / scale), _span(
-            (left - across) / scale, (right + across) / scale
-        )
+    def _mark(self, boxes: Sequence[Box], mask: NDArray[np.uint8]) -> None:
+        mark_boxes(np.array([side for box in boxes for side in box], np.float64), self._background.scale, mask)
 
     def _cover(self, boxes: Sequence[Box]) -> None:
-        self._background.covered[:] = 0
-        for box in boxes:
-            self._background.covered[self._pixels(box)] = 1
+        self._background.covered.fill(0)
+        self._mark(boxes, self._background.covered)

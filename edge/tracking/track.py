@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kinegrove.edge.tracking.boxes import Box, area, place_and_size, shared_area
+from kinegrove.edge.tracking.boxes import Box, area, clamped, place_and_size, shared_area
 from kinegrove.edge.tracking.motion import Motion
 
 NOISE, HELD_NOISE = 0.08, 0.25  # Of a detection's place, and of the place that a track is held at.
@@ -59,7 +59,7 @@ def sigmoid(logits: float) -> float:
 
 
 def _inside(place: complex, frame: tuple[int, int]) -> complex:
-    return complex(min(max(place.real, 0), frame[1]), min(max(place.imag, 0), frame[0]))
+    return complex(clamped(place.real, 0, frame[1]), clamped(place.imag, 0, frame[0]))
 
 
 class Track:
@@ -93,6 +93,11 @@ class Track:
         left, top = place.real - width * self._anchor.real, place.imag - height * self._anchor.imag
         return left, top, left + width, top + height
 
+    def due(self, time: float) -> complex:
+        """The `expected` place alone."""
+        motion = self.motion
+        return motion.place + motion.velocity * (time - motion.time)
+
     def expected(self, time: float) -> tuple[complex, float]:
         """A place and its standard deviation. `move` has no say, as it may follow the wrong one of two that overlap."""
         place, variance = self.motion.expected(time)
@@ -110,10 +115,11 @@ class Track:
     ) -> list[tuple[float, int]]:
         """For each that could be this object, about minus the logarithm of the likelihood, and its number."""
         (expected, spread), side, costs = self.expected(time), self.side, []
-        weak_gate, gate = min(max(WEAK_GATE * spread, nearest), FARTHEST), min(max(GATE * spread, nearest), FARTHEST)
+        weak_gate, gate = clamped(WEAK_GATE * spread, nearest, FARTHEST), clamped(GATE * spread, nearest, FARTHEST)
         prior = 2 * math.log(spread) + UNCONFIRMED_COST * (not self.confirmed) + HIDDEN_COST * self.hidden
+        farthest = gate + MOST_GROWTH / 2
         for number, (detection, place, size) in enumerate(detections):
-            if (away := abs(place - expected) / side) > gate + MOST_GROWTH / 2:
+            if (away := abs(place - expected) / side) > farthest:
                 continue
             growth = abs(math.log(abs(size) / abs(self.size)))
             reach = (gate if detection.margin >= 0 else weak_gate) + growth / 2  # Growth at one end moves a box.
@@ -163,7 +169,7 @@ class Track:
 
     def miss(self, others: Sequence[Box], time: float, frame: tuple[int, int]) -> bool:
         """Whether it is still worth remembering. It is shown while the detector is likelier to have slipped."""
-        place, lost = self.expected(time)[0], time - self.motion.time
+        place, lost = self.due(time), time - self.motion.time
         box = self.box_at(place)
         if any(shared_area(own, each) > BEHIND * area(box) for each in others for own in (box, self.xyxy)):
             self._covered = time

@@ -82,7 +82,8 @@ class Tracker:
         older: list[tuple[Box, int]] = []
         for track in list(self.tracks):
             box, label = track.xyxy, track.detection.label
-            if not any(own == label and overlap(box, other) > TWINS for other, own in older):
+            beside = [other for other, own in older if other[0] < box[2] and box[0] < other[2] and own == label]
+            if not (beside and any(overlap(box, other) > TWINS for other in beside)):
                 track.apart = time
             elif time - track.apart > TWINS_FOR:
                 self.tracks.remove(track)

@@ -28,7 +28,7 @@ class PolygonZone:
     def trigger(self, detections: Detections) -> NDArray[np.bool_]:
         """(n,): whose place is inside, or within a pixel of it, as is that of someone whom the frame's edge cuts."""
         _check(detections)
-        places, outline = self._layout.places(detections.xyxy, None).tolist(), self._outline
+        places, outline = self._layout.places(detections.xyxy.tolist(), None), self._outline
         inside = np.array([outline.holds(x, y) or distance(outline.edges, x, y, 1, 1) <= 1 for x, y in places], bool)
         self.current_count = int(inside.sum())
         return inside

@@ -261,7 +261,7 @@ def test_the_kmeans_forest_follows_the_first_best_match_at_every_level(depth):
 def check_components(graphs, model, prefix, image, watch):
     kernel, pyramid, passed = windows.search_region, Pyramid(image.shape).load(image), []
 
-    def check_level(_, taps, values, stages, width, cut, region, cells, *scratch):
+    def check_level(_, region, cells, count, last, taps, values, stages, width, cut, *scratch):
         number = next(n for n, each in enumerate(model.components) if each.cascade.stages is stages)
         shape, size = windows.window_grid(width).shape, region[CELLS + 2 : CELLS + 4] - region[CELLS : CELLS + 2]
         columns, rows = size + 2 * PADDING
@@ -272,7 +272,7 @@ def check_components(graphs, model, prefix, image, watch):
         theirs = graphs(f"{prefix}-finder{number}-cascade", window=batch)
         found, ranks = np.zeros((len(batch) + 1, 5), np.int32), np.zeros(len(batch) + 1, np.int32)
         in_cells = np.array([0, 0, 0, 0, 1, 1, *size + 1, 256, 0], np.int32)
-        ours = found[: kernel(taps, values, stages, width, 0, in_cells, cells, *scratch[:4], found, ranks, 0, 0)]
+        ours = found[: kernel(in_cells, cells, 0, 0, taps, values, stages, width, 0, *scratch[:4], found, ranks)]
         assert_array_equal(np.flatnonzero(theirs["passes"]), ours[:, 1] * across + ours[:, 0])
         assert_array_equal(theirs["cascade_score"][theirs["passes"]], ours[:, SCORE])
         passed.extend(theirs["passes"])
