@@ -8,16 +8,15 @@ from kinegrove.edge.models.trees import Forest
 
 
 @Kernel
-def slide_bag(leaves: I32_2D, count: int, slot: int, ring: I32_3D, counts: I32_1D, hits: I32_1D) -> None:
-    """Replace the frame in `ring[slot]` with `leaves[:, :count]`, and keep the `hits` per leaf true."""
+def slide_bag(leaves: I32_2D, count: int, old: int, slot: int, ring: I32_3D, hits: I32_1D) -> None:
+    """Replace the `old` points in `ring[slot]` with `leaves[:, :count]`, and keep the `hits` per leaf true."""
     for tree in range(len(leaves)):
         kept = ring[slot, tree]
-        for i in range(counts[slot]):
+        for i in range(old):
             hits[at(kept[i])] -= 1
         for i in range(count):
             kept[i] = leaves[tree, i]
             hits[at(kept[i])] += 1
-    counts[slot] = count
 
 
 @Kernel
@@ -35,7 +34,7 @@ def describe_bag(children: I32_2D, hits: I32_1D, total: int, sums: I32_1D, out: 
 
 
 class Bag:
-    """The histogram of the last `frames` frames. `counts` holds the number of points in each.
+    """The histogram of the last `frames` frames. `counts` holds the number of points in each, and `total` in all.
 
     The features go into `out`, which has two bins for each node.
     """
@@ -46,11 +45,12 @@ class Bag:
         self._hits = np.zeros(len(forest.nodes) + forest.leaves, np.int32)
         self._leaf_hits = self._hits[len(forest.nodes) :]
         self._sums = np.zeros(self._children.size, np.int32)
-        self.counts = np.zeros(frames, np.int32)
+        self.counts, self.total = [0] * frames, 0
         self.features = out
 
     def slide(self, leaves: I32_2D, count: int, slot: int) -> None:
-        slide_bag(leaves, count, slot, self._ring, self.counts, self._leaf_hits)
+        slide_bag(leaves, count, old := self.counts[slot], slot, self._ring, self._leaf_hits)
+        self.counts[slot], self.total = count, self.total + count - old
 
     def describe(self, total: int) -> None:
         describe_bag(self._children, self._hits, total, self._sums, self.features)

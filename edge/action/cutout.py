@@ -73,7 +73,7 @@ def cut(
 def lay_taps(start: float, step: float, length: int, out: I32_2D) -> None:
     """The `rows` or `columns` of `cut`, for samples `step` pixels wide. Those beyond `length` repeat the edge."""
     for i in range(out.shape[1]):
-        place = min(max(np.int32(np.rint(16 * (start + (i + 0.5) * step - 0.5))), 0), 16 * (length - 1) - 1)
+        place = min(max(round(16 * (start + (i + 0.5) * step - 0.5)), 0), 16 * (length - 1) - 1)
         out[0, i], out[1, i] = place >> 4, place & 15
 
 

@@ -47,7 +47,7 @@ class Window:
         if settings.band_depth:
             self._bands = Bands(settings, textons.forest.trees, textons.codes(settings.band_depth), self._bost[split:])
         self._pairs = Pairs(settings, textons.codes(settings.pair_depth), distinct_pairs)
-        self._active = np.zeros(settings.snippet, np.uint8)  # The contrast of each active frame, and 0 for the rest.
+        self._active = bytearray(settings.snippet)  # The contrast of each active frame, and 0 for the rest.
         self._frame: NDArray[np.uint8]
         self._seen = 0
         self.restart, self.prime = self.points.restart, self.points.prime
@@ -69,7 +69,7 @@ class Window:
     def rest(self, frames: int) -> None:
         self.points.count, self.points.active = 0, False
         for _ in range(frames):
-            if self._bag.counts.item(self._seen % self._settings.snippet):
+            if self._bag.counts[self._seen % self._settings.snippet]:
                 self.encode()
             else:  # There is nothing to take out either.
                 self._seen += 1
@@ -80,7 +80,7 @@ class Window:
         self._active[slot] = stream.active * stream.contrast.item()
         walk_ring(*self._steps, stream.voxels, stream.places, count := stream.count, leaves := self._leaves)
         if self._bands:
-            self._bands.slide(stream.points, leaves, count, self._bag.counts.item(slot), slot)
+            self._bands.slide(stream.points, leaves, count, self._bag.counts[slot], slot)
         self._bag.slide(leaves, count, slot)
         self._lap("textons")
         self._pairs.slide(stream.points, leaves, count, slot)
@@ -91,11 +91,11 @@ class Window:
         """`least_frames` frames (or a third of a shorter clip) must be active, which a flash does not achieve."""
         settings = self._settings
         least = min(settings.least_frames, self._seen // 3 + 1)
-        return bool(np.count_nonzero(self._active) >= least and self.count() >= settings.least_points)
+        return settings.snippet - self._active.count(0) >= least and self.count() >= settings.least_points
 
     def count(self) -> int:
         """The snippet's points."""
-        return sum(self._bag.counts.tolist())
+        return self._bag.total
 
     def describe(self) -> Features:
         """The snippet's features, valid until the next call."""
@@ -113,8 +113,7 @@ class Window:
 
     def is_faint(self) -> bool:
         """Whether a shadow could have made the snippet's active frames."""
-        active = self._active.tolist()
-        contrast = sum(active) / (len(active) - active.count(0))
+        contrast = sum(self._active) / (len(self._active) - self._active.count(0))
         return bool(contrast < SHADOW_MOST and contrast < SHADOW_SHARE * self._frame.mean())
 
 

@@ -1,6 +1,5 @@
 """Frames in, boxes and masks out."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.models.boosted import Scorer
 from kinegrove.edge.results import BoxMasks, Detections
 from kinegrove.edge.runner import Lap, no_lap
+from kinegrove.edge.tracking.boxes import clamped, within
 
 MAX_PROPOSALS = 64  # For each component in a frame, and so also the most objects that it can report.
 LOGIT = 256  # Boxes from all components are ranked by calibrated logits, in this unit.
@@ -68,7 +68,7 @@ class BoxScorer:
             scores = [score + own / effort.rescorings for score, own in zip(scores, again, strict=True)]
             refine(*component.fine, patches, boxes)
         logits = (component.slope * score + component.bias for score in scores)
-        boxes[:, SCORE] = [int(LOGIT * (-SUREST if x < -SUREST else SUREST if x > SUREST else x)) for x in logits]
+        boxes[:, SCORE] = [int(LOGIT * clamped(each, -SUREST, SUREST)) for each in logits]
         return boxes
 
 
@@ -129,7 +129,7 @@ class Detector:
         return self._search
 
     def exposed(self, pyramid: Pyramid) -> Pyramid:
-        """The frame as bright as the model learned it, which `find` and `masked` take. Valid until the next call."""
+        """The frame as bright as the model learned it, which `find` and `masks` take. Valid until the next call."""
         self.reserve(pyramid.size)
         return pyramid.exposed(self._model.exposure)
 
@@ -140,7 +140,7 @@ class Detector:
         confidence = (1 / (1 + np.exp(-logits))).astype(np.float32)
         count = np.count_nonzero(confidence >= self._threshold)
         names = [self._model.classes[label] for label in labels[:count].tolist()]
-        return self.masked(pyramid, Detections(time, names, xyxy[:count], confidence[:count]))
+        return Detections(time, names, xyxy[:count], confidence[:count], self.masks(pyramid, names, xyxy[:count]))
 
     def find(
         self,
@@ -161,11 +161,11 @@ class Detector:
                     boxes[:, SCORE] = (boxes[:, SCORE] & ~1) - self._handicap * component.cascade.cut
                 by_class.setdefault(component.label, []).append(boxes)
         alike = (1.0, SURELY_SAME) if loosely else (self._model.inside, SAME_OBJECT)
-        (height, width), rows = self._size, []
+        rows = []
         for label, lists in by_class.items():  # For so few boxes, plain numbers are faster than arrays.
             boxes = lists[0] if len(lists) == 1 else np.concatenate(lists)
             for left, top, right, bottom, score in one_per_object(boxes, *alike).tolist():
-                box = max(left / UNIT, 0), max(top / UNIT, 0), min(right / UNIT, width), min(bottom / UNIT, height)
+                box = within((left / UNIT, top / UNIT, right / UNIT, bottom / UNIT), self._size)
                 if box[2] > box[0] and box[3] > box[1]:
                     rows.append((*box, (score + (score & 1) * self._handicap) / LOGIT, label))
         rows.sort(key=lambda row: -row[SCORE])
@@ -173,8 +173,9 @@ class Detector:
         self._lap("boxes")
         return Found(table[:, :SCORE].astype(np.float32), table[:, SCORE], table[:, SCORE + 1].astype(np.intp))
 
-    def masked(self, pyramid: Pyramid, result: Detections) -> Detections:
-        if self._masker:
-            result = replace(result, _masks=BoxMasks(self._masker(pyramid, result.labels, result.xyxy), self._size))
-            self._lap("masks")
-        return result
+    def masks(self, pyramid: Pyramid, names: list[str], xyxy: NDArray[np.float32]) -> BoxMasks | None:
+        if not self._masker:
+            return None
+        patches = self._masker(pyramid, names, xyxy)
+        self._lap("masks")
+        return BoxMasks(patches, self._size)

@@ -12,6 +12,7 @@ from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.pace import Pace
 from kinegrove.edge.results import Detections
 from kinegrove.edge.runner import LONGEST_GAP, Lap, PictureRunner, no_lap
+from kinegrove.edge.tracking.boxes import within
 from kinegrove.edge.tracking.scene import NEWCOMER, Scene
 from kinegrove.edge.tracking.track import logit, sigmoid
 from kinegrove.edge.tracking.tracker import Tracker
@@ -67,7 +68,7 @@ class DetectorRunner(PictureRunner[Detections]):
         if self._old.admits(time) or self._scene.fresh or time == self._time:
             self._search(exposed, time)
         self._time = time
-        return self._detector.masked(exposed, self._result(time))
+        return self._result(exposed, time)
 
     def _looks(self, time: float) -> list[Look]:
         scene, (height, width) = self._scene, self._size
@@ -110,23 +111,24 @@ class DetectorRunner(PictureRunner[Detections]):
         scene.learn(tracker.tracks)
         self._lap("tracks")
 
-    def _result(self, time: float) -> Detections:
-        (height, width), rows = self._size, []
+    def _result(self, exposed: Pyramid, time: float) -> Detections:
+        rows = []
         for track in self._tracker.tracks:
             if track.shown and (track.seen == time or not self._scene.fresh):
                 last = track.detection
-                left, top, right, bottom = last.xyxy if self._scene.fresh else track.box_at(track.due(time))
-                box = max(left, 0), max(top, 0), min(right, width), min(bottom, height)
+                box = within(last.xyxy if self._scene.fresh else track.box_at(track.due(time)), self._size)
                 if box[2] - box[0] >= 1 and box[3] - box[1] >= 1:
                     logits = self._threshold + last.margin + FOLLOWED * (track.confirmed and not self._scene.fresh)
                     rows.append((sigmoid(logits), track.tracker_id, self._model.classes[last.label], box))
         rows.sort(key=lambda row: -row[0])
         confidence, ids, labels, boxes = zip(*rows, strict=True) if rows else ((), (), (), ())
+        names, xyxy = list(labels), np.array(boxes, np.float32).reshape(-1, 4)
         return Detections(
             time,
-            list(labels),
-            np.array(boxes, np.float32).reshape(-1, 4),
+            names,
+            xyxy,
             np.array(confidence, np.float32),
+            self._detector.masks(exposed, names, xyxy),
             tracker_id=np.array(ids, np.int64),
             _followed=frozenset(each.tracker_id for each in self._tracker.tracks if each.confirmed),
         )

@@ -170,6 +170,7 @@ class Pyramid:
         self.planes = np.full((3, ends[-1] + LANES), NEUTRAL, np.uint8)
         fours = np.zeros(width + LANES, np.int64)
         self.arrays = self.planes, self.levels, fours.view(np.uint16), fours  # For `sample`.
+        self._coarse, self._own = self.level(max(len(self.levels) - 4, 0))[0], tuple(self.planes)
         self.coloured = False
 
     @cached_property
@@ -183,8 +184,7 @@ class Pyramid:
 
     def exposed(self, mean: int, in_place: bool = False) -> "Pyramid":
         """Itself, or if its luma is well under `mean`, a brighter copy that is valid until the next call."""
-        coarse = self.level(max(len(self.levels) - 4, 0))[0]
-        gain = min(mean * coarse.size / (int(coarse.sum()) + 1), MOST_GAIN)
+        gain = min(mean * self._coarse.size / (sum(self._coarse.tobytes()) + 1), MOST_GAIN)
         if gain < LEAST_GAIN:
             return self
         spare = self if in_place else self.spare
@@ -197,7 +197,7 @@ class Pyramid:
     def load(self, image: NDArray[np.uint8]) -> "Pyramid":
         """Take a BGR or grey frame."""
         if image.ndim == 3:
-            split_colour(np.ascontiguousarray(image).reshape(1, -1), *self.planes)
+            split_colour(np.ascontiguousarray(image).reshape(1, -1), *self._own)
         else:
             self.planes[0, : image.size].reshape(self.size)[:] = image
             if self.coloured:

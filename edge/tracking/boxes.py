@@ -12,6 +12,12 @@ def clamped(value: float, low: float, high: float) -> float:
     return low if value < low else high if value > high else value
 
 
+def within(box: Box, size: tuple[int, int]) -> Box:
+    """Its part in a frame of this height and width. Of one outside, the edges cross."""
+    (left, top, right, bottom), (y, x) = box, size
+    return left if left > 0 else 0, top if top > 0 else 0, right if right < x else x, bottom if bottom < y else y
+
+
 def shared_area(first: Box, second: Box) -> float:
     (a, b, c, d), (e, f, g, h) = first, second
     across, down = (c if c < g else g) - (a if a > e else e), (d if d < h else h) - (b if b > f else f)

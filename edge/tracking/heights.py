@@ -2,6 +2,8 @@
 
 import math
 
+from kinegrove.edge.tracking.boxes import clamped
+
 MEMORY = 400  # Detections.
 LEAST_TRACKS, LEAST_WEIGHT = 3, 30
 LEAST_SPREAD = 0.12  # Of the logarithm of a height, between objects at one row.
@@ -11,7 +13,7 @@ class Heights:
     """A running least-squares line. Rows and heights are in pixels."""
 
     def __init__(self) -> None:
-        self._weight = self._row = self._height = self._rows2 = self._both = 0.0
+        self._weight = self._row = self._height = self._rows2 = self._both = self._reach2 = 0.0
         self._errors2 = LEAST_SPREAD**2
         self._tracks: set[int] = set()
 
@@ -25,16 +27,14 @@ class Heights:
         self._row, self._height = self._row + rate * down, self._height + rate * up
         self._rows2 = (1 - rate) * (self._rows2 + rate * down * down)
         self._both = (1 - rate) * (self._both + rate * down * up)
+        self._reach2 = self._rows2 + (0.1 * self._height) ** 2
 
     def at(self, row: float) -> tuple[float, float] | None:
         """The usual height and the spread of its logarithm, which widens away from the rows seen. None until known."""
         if len(self._tracks) < LEAST_TRACKS or self._weight < LEAST_WEIGHT:
             return None
-        away = (row - self._row) ** 2 / self._reach2()
-        return self._line(row), math.sqrt(max(self._errors2, LEAST_SPREAD**2) * (1 + away / 8))
-
-    def _reach2(self) -> float:
-        return self._rows2 + (0.1 * self._height) ** 2
+        away = (row - self._row) ** 2 / self._reach2
+        return self._line(row), math.sqrt(clamped(self._errors2, LEAST_SPREAD**2, 1) * (1 + away / 8))
 
     def _line(self, row: float) -> float:
-        return max(self._height + (row - self._row) * self._both / self._reach2(), 0.1 * self._height)
+        return clamped(self._height + (row - self._row) * self._both / self._reach2, 0.1 * self._height, math.inf)

@@ -16,21 +16,18 @@ class Motion(NamedTuple):
     covariance: float = 0.0
     velocity_variance: float = FIRST_SPEED**2
 
-    def predicted(self, time: float) -> "Motion":
-        (place, variance), t, vv = self.expected(time), time - self.time, self.velocity_variance
-        q = ACCELERATION**2 * t
-        return Motion(time, place, self.velocity, variance, self.covariance + t * (vv + q / 2), vv + q)
-
     def expected(self, time: float) -> tuple[complex, float]:
         """The place at `time`, and its variance."""
         then, place, velocity, pp, pv, vv = self
         t = time - then
         return place + velocity * t, pp + t * (2 * pv + t * (vv + ACCELERATION**2 * t / 3))
 
-    def corrected(self, seen: complex, noise: float) -> "Motion":
-        """By a measurement with a standard deviation of `noise`."""
-        time, place, velocity, pp, pv, vv = self
-        near, fast, error = pp / (pp + noise**2), pv / (pp + noise**2), seen - place
+    def updated(self, time: float, seen: complex, noise: float) -> "Motion":
+        """By a measurement at `time`, with a standard deviation of `noise`."""
+        (place, pp), (then, _, velocity, _, pv, vv) = self.expected(time), self
+        q = ACCELERATION**2 * (time - then)
+        pv, vv, total = pv + (time - then) * (vv + q / 2), vv + q, pp + noise**2
+        near, fast, error = pp / total, pv / total, seen - place
         return Motion(
             time, place + near * error, velocity + fast * error, pp - near * pp, pv - near * pv, vv - fast * pv
         )

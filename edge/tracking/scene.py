@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kinegrove.edge.imaging.pyramid import Pyramid
 from kinegrove.edge.tracking.background import Background, mark_boxes
 from kinegrove.edge.tracking.blobs import BlobFinder
-from kinegrove.edge.tracking.boxes import Box, area, shared_area
+from kinegrove.edge.tracking.boxes import Box, area, clamped, shared_area
 from kinegrove.edge.tracking.contents import (
     ABOVE,
     ACROSS,
@@ -52,7 +52,7 @@ def _novelty(measured: Sequence[float]) -> float:
 
 def _surrounded(measured: Sequence[float]) -> float:
     """From 0 for a box that holds a whole changed region to 1 for one deep inside a larger, such as a car's door."""
-    return min(2 * measured[ABOVE] + measured[LEFT] + measured[RIGHT], 1)
+    return clamped(2 * measured[ABOVE] + measured[LEFT] + measured[RIGHT], 0, 1)
 
 
 class Scene:
@@ -108,7 +108,7 @@ class Scene:
                 shift, doubt = max(shift, 0), STILL_DOUBT * max(shift / SCENERY, 0)
             shift = max(shift, SCENERY * (1 - _ramp(measured[UNSEEN], 0.3, 0.7)))
             if not self.fresh and self._whole(box) and (usual := self.heights[label].at(box[3])):
-                shift -= min(max((math.log((box[3] - box[1]) / usual[0]) / usual[1]) ** 2 - 2, 0) / 2, MOST_ODD)
+                shift -= clamped((math.log((box[3] - box[1]) / usual[0]) / usual[1]) ** 2 / 2 - 1, 0, MOST_ODD)
             detections.append(Detection(box, margin + shift, label, measured[COLOURS:], doubt))
         return detections
 

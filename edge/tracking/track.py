@@ -46,7 +46,7 @@ class Detection(NamedTuple):
 
     @property
     def evidence(self) -> float:
-        return min(self.margin - self.doubt, MOST_MARGIN)
+        return own if (own := self.margin - self.doubt) < MOST_MARGIN else MOST_MARGIN
 
 
 def logit(probability: float) -> float:
@@ -111,23 +111,25 @@ class Track:
         )
 
     def costs(
-        self, detections: Sequence[tuple[Detection, complex, complex]], time: float, nearest: float
+        self, detections: Sequence[Detection], places: Sequence[complex], time: float, nearest: float
     ) -> list[tuple[float, int]]:
         """For each that could be this object, about minus the logarithm of the likelihood, and its number."""
         (expected, spread), side, costs = self.expected(time), self.side, []
-        weak_gate, gate = clamped(WEAK_GATE * spread, nearest, FARTHEST), clamped(GATE * spread, nearest, FARTHEST)
-        prior = 2 * math.log(spread) + UNCONFIRMED_COST * (not self.confirmed) + HIDDEN_COST * self.hidden
-        farthest = gate + MOST_GROWTH / 2
-        for number, (detection, place, size) in enumerate(detections):
-            if (away := abs(place - expected) / side) > farthest:
+        gate = clamped(GATE * spread, nearest, FARTHEST)
+        farthest = (gate + MOST_GROWTH / 2) * side
+        for number, place in enumerate(places):
+            if (away := abs(place - expected)) > farthest:
                 continue
-            growth = abs(math.log(abs(size) / abs(self.size)))
-            reach = (gate if detection.margin >= 0 else weak_gate) + growth / 2  # Growth at one end moves a box.
-            if away <= reach and growth <= MOST_GROWTH and detection.label == self.detection.label:
-                unlike = math.dist(self.features, detection.features)
-                if detection.margin >= 0 or (unlike <= WEAK_UNLIKE and time - self._sure <= LONGEST_HOLD):
+            (left, top, right, bottom), margin, label, features, _ = detections[number]
+            away, growth = away / side, abs(math.log(math.hypot(right - left, bottom - top) / abs(self.size)))
+            reach = gate if margin >= 0 else clamped(WEAK_GATE * spread, nearest, FARTHEST)
+            # Growth at one end moves a box.
+            if away <= reach + growth / 2 and growth <= MOST_GROWTH and label == self.detection.label:
+                unlike = math.dist(self.features, features)
+                if margin >= 0 or (unlike <= WEAK_UNLIKE and time - self._sure <= LONGEST_HOLD):
+                    prior = 2 * math.log(spread) + UNCONFIRMED_COST * (not self.confirmed) + HIDDEN_COST * self.hidden
                     cost = 4 * math.log1p((away / spread) ** 2 / 4) + 2 * math.log1p((growth / GROWTH) ** 2 / 4)
-                    cost += prior + FEATURE_COST * unlike - min(detection.margin, MOST_MARGIN) / 2
+                    cost += prior + FEATURE_COST * unlike - (margin if margin < MOST_MARGIN else MOST_MARGIN) / 2
                     costs.append((cost, number))
         return costs
 
@@ -145,21 +147,23 @@ class Track:
 
     def hit(self, detection: Detection, time: float) -> None:
         (place, size), step = place_and_size(detection.xyxy, self._anchor), time - self.seen
-        self.motion = self.motion.predicted(time).corrected(place, NOISE * (1 + max(-detection.margin, 0) / 2))
+        weak = detection.margin < 0
+        self.motion = self.motion.updated(time, place, NOISE * (1 - detection.margin / 2) if weak else NOISE)
         self.place = self.motion.place
-        self.size += (size - self.size) * min(step / (step + SIZE_SECONDS), 0.7)
-        rate = min(step / (step + FEATURE_SECONDS), 0.5)
-        self.features = [a + rate * (b - a) for a, b in zip(self.features, detection.features, strict=True)]
-        margin = (self.detection.evidence + detection.evidence) / 2
-        self._evidence = max(self._evidence + margin * min(step, LONGEST_STEP), CONFIRMED_AT * self.confirmed)
+        self.size += (size - self.size) * clamped(step / (step + SIZE_SECONDS), 0, 0.7)
+        if detection.features:
+            rate = clamped(step / (step + FEATURE_SECONDS), 0, 0.5)
+            self.features = [a + rate * (b - a) for a, b in zip(self.features, detection.features, strict=True)]
+        gained = (self.detection.evidence + detection.evidence) / 2 * clamped(step, 0, LONGEST_STEP)
+        self._evidence = clamped(self._evidence + gained, CONFIRMED_AT * self.confirmed, math.inf)
         self.confirmed |= self._evidence >= CONFIRMED_AT and time - self.born >= CONFIRMED_AFTER
         self.detection, self.seen, self.hits = detection, time, self.hits + 1
-        self._sure = time if detection.margin >= 0 else self._sure
+        self._sure = self._sure if weak else time
 
     def hold(self, place: complex, time: float) -> None:
         """It was not detected, but is thought to be at `place`. The surer it was, the longer that is believed."""
         if self.confirmed and time - self.seen <= HELD_FOR * self._evidence and time - self._sure <= LONGEST_HOLD:
-            self.motion = self.motion.predicted(time).corrected(place, HELD_NOISE)
+            self.motion = self.motion.updated(time, place, HELD_NOISE)
             self.place, self.shown = self.motion.place, True
 
     def move(self, place: complex, time: float, frame: tuple[int, int]) -> None:

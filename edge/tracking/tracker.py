@@ -32,10 +32,10 @@ class Tracker:
 
     def _match(self, detections: Sequence[Detection], time: float) -> tuple[list[Track], list[Detection]]:
         """Give detections to tracks, the likeliest pairs first. Returns what is left of both."""
-        placed = [(each, *place_and_size(each.xyxy, self._anchor)) for each in detections]
+        places, reach = [place_and_size(each.xyxy, self._anchor)[0] for each in detections], self._reach
         missed, new, self._time = dict(enumerate(self.tracks)), dict(enumerate(detections)), time
         for _, i, j in sorted(
-            (cost, i, j) for i, track in missed.items() for cost, j in track.costs(placed, time, self._reach)
+            [(cost, i, j) for i, track in missed.items() for cost, j in track.costs(detections, places, time, reach)]
         ):
             if i in missed and j in new:
                 missed.pop(i).hit(new.pop(j), time)

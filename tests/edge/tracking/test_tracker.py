@@ -31,7 +31,7 @@ def test_motion_is_a_kalman_filter(rng):
         state, covariance = move @ state, move @ covariance @ move.T + drift
         gain = covariance[0] / (covariance[0, 0] + noise**2)
         state, covariance = state + gain * (seen - state[0]), covariance - np.outer(gain, covariance[0])
-        motion = motion.predicted(motion.time + step).corrected(seen, noise)
+        motion = motion.updated(motion.time + step, seen, noise)
     assert motion[1:] == pytest.approx((*state, *covariance[np.triu_indices(2)]))
 
 
