@@ -132,11 +132,20 @@ def _near(first: Box, second: Box) -> bool:
     return down < 0 and all(box[3] - box[1] < SQUAT * (box[2] - box[0]) for box in (first, second))
 
 
+def _merged(first: Part, second: Part) -> Part:
+    return Part(union(first.box, second.box), first.strength + second.strength)
+
+
 def joined(parts: Sequence[Part]) -> list[Part]:
     """One region for each chain of parts that lie near each other. Both lists are strongest first."""
     chains: list[list[Part]] = []
     for part in parts:
-        near = [chain for chain in chains if any(_near(each.box, part.box) for each in chain)]
+        near = []
+        for chain in chains:
+            for each in chain:
+                if _near(each.box, part.box):
+                    near.append(chain)
+                    break
         if not near:
             chains.append([part])
         elif part.strength >= FAINT * near[0][0].strength:
@@ -144,7 +153,7 @@ def joined(parts: Sequence[Part]) -> list[Part]:
                 chains.remove(chain)
                 near[0] += chain
             near[0].append(part)
-    return [Part(reduce(union, (x.box for x in chain)), sum(x.strength for x in chain)) for chain in chains]
+    return [reduce(_merged, chain) for chain in chains]
 
 
 class MovingRegions:

@@ -69,23 +69,24 @@ class Window:
     def rest(self, frames: int) -> None:
         self.points.count, self.points.active = 0, False
         for _ in range(frames):
-            if self._bag.counts[self._seen % self._settings.snippet]:
-                self.encode()
-            else:  # There is nothing to take out either.
-                self._seen += 1
+            self.encode()
 
     def encode(self) -> None:
         """Count the latest `points`."""
         stream, slot = self.points, self._seen % self._settings.snippet
         self._active[slot] = stream.active * stream.contrast.item()
-        walk_ring(*self._steps, stream.voxels, stream.places, count := stream.count, leaves := self._leaves)
+        self._seen += 1
+        count, old, leaves = stream.count, self._bag.counts[slot], self._leaves
+        if count:
+            walk_ring(*self._steps, stream.voxels, stream.places, count, leaves)
+        elif not old:
+            return
         if self._bands:
-            self._bands.slide(stream.points, leaves, count, self._bag.counts[slot], slot)
+            self._bands.slide(stream.points, leaves, count, old, slot)
         self._bag.slide(leaves, count, slot)
         self._lap("textons")
         self._pairs.slide(stream.points, leaves, count, slot)
         self._lap("hsrm")
-        self._seen += 1
 
     def moves(self) -> bool:
         """`least_frames` frames (or a third of a shorter clip) must be active, which a flash does not achieve."""

@@ -158,7 +158,8 @@ class Detector:
             if len(own):
                 boxes = scorer(pyramid, own, effort)
                 if self._handicap:  # The lowest bit marks a cut box.
-                    boxes[:, SCORE] = (boxes[:, SCORE] & ~1) - self._handicap * component.cascade.cut
+                    less = self._handicap * component.cascade.cut
+                    boxes[:, SCORE] = [(each & ~1) - less for each in boxes[:, SCORE].tolist()]
                 by_class.setdefault(component.label, []).append(boxes)
         alike = (1.0, SURELY_SAME) if loosely else (self._model.inside, SAME_OBJECT)
         rows = []

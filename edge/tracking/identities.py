@@ -110,12 +110,15 @@ class Identities:
             link.shown = own in boxes
             if link.shown:
                 link.box, link.seen = boxes[own], time
-        leaders, taken = list(self._shown(range(rank), time)), self._taken(rank)
+        leaders: dict[_Identity, list[tuple[int, Box]]] = {}
+        for other, each in self._shown(range(rank), time):
+            leaders.setdefault(each.identity, []).append((other, each.box))
+        taken = self._taken(rank) if leaders else ()
+        free = [each for identity, held in leaders.items() if identity not in taken for each in held]
         for own, link in [each for each in links.items() if each[1].shown]:
-            mine, theirs = (rank, link.box), [(k, each.box) for k, each in leaders if each.identity is link.identity]
-            free = [] if theirs else [(k, each.box) for k, each in leaders if each.identity not in taken]
-            suits = any(_fit(each, mine) for each in theirs or free)
-            if suits if theirs else not suits:
+            # It agrees with a box of its own id that suits it. With no such id in sight, no free box may suit it.
+            theirs = leaders.get(link.identity)
+            if any([_fit(each, (rank, link.box)) for each in theirs or free]) == bool(theirs):
                 link.agreed = time
             elif not link.pinned and abs(time - link.agreed) >= DOUBTED_FOR:
                 del links[own]
