@@ -138,8 +138,8 @@ def sample(
             taps[at(tap)], taps[at(tap + 1)] = (place >> 8) - first, place & 255
     picked, run = taps[2 * cell * columns :], (rows * cell + 3) >> 2
     batch = len(picked) // (cell * columns)
-    for done in range(0, run, batch):
-        count = min(batch, run - done)
+    for turn in range((run + batch - 1) // batch):
+        done, count = turn * batch, min(batch, run - turn * batch)
         for group in range(count):
             y = (done + group) * cell
             a = _mixed_row(plane, level, first, _source(top, down, _row(y, 0, run, cell, last), number, height))
