@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 
 from kinegrove.edge.action import cutout
-from kinegrove.edge.action.cutout import Cutout, cut
+from kinegrove.edge.action.cutout import Cutout, cut, lay_taps
 from kinegrove.edge.action.recent import Kept
 from kinegrove.trainer.tasks.action.recipe import DEFAULT
 from tests import naive_actors
@@ -32,6 +32,15 @@ def test_a_cut_is_a_bilinear_sample_of_a_mix_of_two_frames(rng):
     cut(old, new, share, *taps, int(gain * cutout.GAIN_UNIT), lines, lines.astype(np.int32), out)
     expected = gain * naive_actors.bilinear(old + share / 16 * (new - old.astype(float)), ys / 16, xs / 16)
     assert np.abs(out - expected.clip(0, 255)).max() <= 0.5 + 0.75 * gain
+
+
+@given(rngs)
+def test_taps_are_the_middles_of_the_samples_inside_the_picture(rng):
+    start, step, length = rng.uniform(-80, 200), rng.uniform(0.3, 3), int(rng.integers(2, 200))
+    lay_taps(start, step, length, taps := np.zeros((2, 50), np.int32))
+    middles = (start + step * np.arange(0.5, 50) - 0.5).clip(0, length - 17 / 16)
+    assert np.abs(taps[0] + taps[1] / 16 - middles).max() <= 1 / 32 + 1e-9
+    assert taps.min() >= 0 and taps[0].max() < length - 1 and taps[1].max() < 16
 
 
 def test_a_tick_between_two_frames_mixes_them():

@@ -1,9 +1,11 @@
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given
 
+from kinegrove.edge.imaging import channels
 from kinegrove.edge.imaging.channels import FLAT, GRADIENT, ORIENTED, UNIT, ChannelReader, Grid, directions
 from kinegrove.edge.imaging.pyramid import KNEE, NEUTRAL, Pyramid
 from tests import naive_stills as naive
@@ -65,6 +67,27 @@ def test_gradient_cells_follow_their_definition(rng):
     luma, gradients = naive.gradient_cells(image, grid.cell, directions(grid.orientations).astype(int), FLAT)
     assert (cells[0] == luma).all()
     assert np.abs(cells[GRADIENT:] - gradients)[:, 2:-2, 2:-2].max() <= 1.001
+
+
+@given(rngs)
+def test_samples_are_the_same_in_any_batches(rng):
+    grid = Grid(*rng.integers(3, 30, 2).tolist(), 1, int(rng.choice([2, 4])))
+    pyramid, box = Pyramid((50, 70)).load(noise(rng, 50, 70, 3)), np.int32([[3, 5, 60, 44]]) * UNIT
+    readings = []
+    for words in 0, int(rng.integers(400)), 10_000:
+        with patch.object(channels, "PICKED", words):
+            readings.append(ChannelReader(grid)(pyramid, box).tobytes())
+    assert len(set(readings)) == 1
+
+
+@given(rngs)
+def test_a_deferred_reading_is_of_the_frame_that_was_there(rng):
+    grid = Grid(*rng.integers(5, 70, 2).tolist(), 2, int(rng.choice([2, 4])), 4)
+    read, pyramid, corners = ChannelReader(grid), Pyramid((50, 70)), rng.integers(-100, 900, (3, 2))
+    boxes = np.hstack([corners, corners + rng.integers(30, 2000, (3, 2))]).astype(np.int32)
+    expected, later = read(pyramid.load(noise(rng, 50, 70, 3)), boxes), read.deferred(pyramid, boxes)
+    assert not np.array_equal(read(pyramid.load(noise(rng, 50, 70, 3)), boxes), expected)
+    assert np.array_equal(later(), expected)
 
 
 @pytest.mark.parametrize("orientation", range(6))

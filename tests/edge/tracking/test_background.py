@@ -28,6 +28,16 @@ def centred(pyramid):
 
 
 @given(rngs)
+def test_boxes_mark_the_pixels_that_they_touch_once_grown(rng):
+    corners, scale = rng.uniform(-100, 200, (rng.integers(4), 2)), int(rng.choice([1, 4]))
+    sides = rng.uniform(1, rng.choice([80, 1e12]), corners.shape)
+    module.mark_boxes(np.hstack([corners, corners + sides]).ravel(), scale, mask := np.zeros(SIZE, np.uint8))
+    more, pixels = sides * [module.COVER, module.COVER / 2], scale * np.dstack(np.indices(SIZE)[::-1])[:, :, None]
+    touched = (pixels + scale > corners - more) & (pixels <= corners + sides + more)
+    assert np.array_equal(mask, touched.all(axis=3).any(axis=2))
+
+
+@given(rngs)
 def test_changes_and_learning_follow_their_definition(rng):
     background, image = started(rng)
     background.model[3] = rng.uniform(0, 4, background.changed.size)
