@@ -118,7 +118,7 @@ class Identities:
         for own, link in [each for each in links.items() if each[1].shown]:
             # It agrees with a box of its own id that suits it. With no such id in sight, no free box may suit it.
             theirs = leaders.get(link.identity)
-            if any([_fit(each, (rank, link.box)) for each in theirs or free]) == bool(theirs):
+            if any(_fit(each, (rank, link.box)) for each in theirs or free) == bool(theirs):
                 link.agreed = time
             elif not link.pinned and abs(time - link.agreed) >= DOUBTED_FOR:
                 del links[own]
