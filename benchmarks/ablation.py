@@ -28,8 +28,8 @@ def with_default(recipe: Recipe, *features: str) -> Recipe:
 
 def steps() -> Iterator[tuple[str, Recipe]]:
     yield "`paper`", (recipe := PAPER)
-    recipe = with_default(recipe, "space_threshold", "time_threshold", "points")
-    yield "VFAST thresholds of 8, and the best 40 points", recipe
+    recipe = with_default(recipe, "arc", "space_threshold", "time_threshold", "points")
+    yield "VFAST arcs of 9, thresholds of 8 and the best 40 points", recipe
     recipe = with_default(recipe, "motion_planes")
     yield "tests read change and optical flow", recipe
     recipe = with_default(recipe, "reach", "history")

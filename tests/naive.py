@@ -52,7 +52,7 @@ def motion(earlier, later, over_noise):
     return planes, moving & (abs(steps.sum()) <= 0.96 * abs(steps).sum())
 
 
-def vfast(volume, moving, thresholds, most, box):
+def vfast(volume, moving, thresholds, most, box, arc):
     """The (x, y, saliency) of the middle one of seven frames that lie in `box`, strongest first."""
     volume = volume.astype(int)
     saliency = np.zeros(volume.shape[1:], int)
@@ -68,7 +68,7 @@ def vfast(volume, moving, thresholds, most, box):
         scores = []
         for circle, threshold in zip(circles, (thresholds[0], thresholds[1], thresholds[1]), strict=True):
             steps = [value - volume[3, y, x] for value in circle] * 2
-            score = max(max(min(steps[i : i + 9]), -max(steps[i : i + 9])) for i in range(16))
+            score = max(max(min(steps[i : i + arc]), -max(steps[i : i + arc])) for i in range(16))
             scores += [score] * int(score > threshold)
         saliency[y, x] = sum(score**2 for score in scores) * (len(scores) >= 2)
     points = [

@@ -73,7 +73,8 @@ class PointStream:
         self._middle = 0, 0
         # A model that reads grey voxels still needs the mask that comes with the motion planes.
         self._unread = None if settings.motion_planes else np.zeros((3, rows // 2, columns // 2), np.uint8)
-        self._vfast = Vfast(rows, columns, (settings.space_threshold, settings.time_threshold), settings.points)
+        thresholds = settings.space_threshold, settings.time_threshold
+        self._vfast = Vfast(rows, columns, thresholds, settings.points, settings.arc)
         self._seen = 0
         self.voxels = self._ring.reshape(-1)
         self.points = self._vfast.points

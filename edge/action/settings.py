@@ -1,8 +1,9 @@
 """The numbers that fix how an action model sees video. They travel in its bundle."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from typing import Any
 
+from kinegrove.edge.action.vfast import ARCS, LONG_ARC
 from kinegrove.edge.bundle.fields import Fields
 
 
@@ -40,6 +41,7 @@ class FeatureSettings:
     before: int = _between(1, 240)
     near: int = _between(1, 1000)
     far: int = _between(1, 1000)
+    arc: int = field(default=LONG_ARC, metadata={"range": ARCS})
 
     @property
     def snippet_seconds(self) -> float:
@@ -47,7 +49,9 @@ class FeatureSettings:
 
     @classmethod
     def read(cls, section: Fields) -> "FeatureSettings":
-        settings = cls(**{each.name: section.integer(each.name, *each.metadata["range"]) for each in fields(cls)})
+        wanted = (each for each in fields(cls) if each.default is MISSING or each.name in section.content)
+        settings = cls(**{each.name: section.integer(each.name, *each.metadata["range"]) for each in wanted})
+        section.require(settings.arc in ARCS, "needs an `arc` of {} or {}".format(*ARCS))
         section.require(settings.rows % 2 == 0, "needs an even number of `rows`")
         room = settings.columns % 2 == 0 and settings.columns >= settings.rows > settings.actor_size >= 16
         section.require(room or not settings.actor_size, "needs an even number of `columns`, and room for an actor")

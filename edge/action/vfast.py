@@ -10,6 +10,7 @@ from kinegrove.edge.kernels.kernel import I32_1D, I32_2D, LANES, U8_1D, U8_2D, K
 
 RADIUS = 3  # So a frame's points are known three frames later.
 FRAMES = 2 * RADIUS + 1
+ARCS = SHORT_ARC, LONG_ARC = 6, 9  # Voxels, of a circle's 16. Edges pass the short one too, and only corners the long.
 
 
 @helper
@@ -23,16 +24,25 @@ def _high(a: Any, b: Any) -> Any:
 
 
 @helper
-def _brightest_arc(p: Any) -> Any:
-    """The highest value that 9 neighbours on a circle of 16 all reach.
+def _brightest_arc(p: Any, short: bool | None) -> Any:
+    """The highest value that 9 neighbours on a circle of 16 all reach, or 6 if `short`.
 
-    Each arc of 9 is a run of 8 that starts at an odd place, plus the voxel before or after it. It is
-    written out so that LLVM sees straight-line code, and does 16 or 32 voxels at once.
+    Each arc of 9 is a run of 8 that starts at an odd place, plus the voxel before or after it. One of 6 is such a run
+    of 4, plus two more. It is written out so that LLVM sees straight-line code, and does 16 or 32 voxels at once.
     """
     a0, a1, a2, a3 = _low(p[1], p[2]), _low(p[3], p[4]), _low(p[5], p[6]), _low(p[7], p[8])
     a4, a5, a6, a7 = _low(p[9], p[10]), _low(p[11], p[12]), _low(p[13], p[14]), _low(p[15], p[0])
     b0, b1, b2, b3 = _low(a0, a1), _low(a1, a2), _low(a2, a3), _low(a3, a4)
     b4, b5, b6, b7 = _low(a4, a5), _low(a5, a6), _low(a6, a7), _low(a7, a0)
+    if short is not None:  # Settled when compiling.
+        best = _low(b0, _high(a2, _low(p[0], p[5])))
+        best = _high(best, _low(b1, _high(a3, _low(p[2], p[7]))))
+        best = _high(best, _low(b2, _high(a4, _low(p[4], p[9]))))
+        best = _high(best, _low(b3, _high(a5, _low(p[6], p[11]))))
+        best = _high(best, _low(b4, _high(a6, _low(p[8], p[13]))))
+        best = _high(best, _low(b5, _high(a7, _low(p[10], p[15]))))
+        best = _high(best, _low(b6, _high(a0, _low(p[12], p[1]))))
+        return _high(best, _low(b7, _high(a1, _low(p[14], p[3]))))
     best = _low(_low(b0, b2), _high(p[0], p[9]))
     best = _high(best, _low(_low(b1, b3), _high(p[2], p[11])))
     best = _high(best, _low(_low(b2, b4), _high(p[4], p[13])))
@@ -57,7 +67,9 @@ def _circle(v: U8_1D, o: Any, i: int, flip: int) -> Any:
 
 
 @helper
-def _score_plane(volume: U8_1D, centre: int, across: int, along: int, threshold: int, scores: U8_1D) -> None:
+def _score_plane(
+    volume: U8_1D, centre: int, across: int, along: int, short: bool | None, threshold: int, scores: U8_1D
+) -> None:
     """By how much an arc is all brighter, or all darker, than its centre; 0 unless over `threshold`.
 
     `centre` is the first one's place, and `across` and `along` are the steps of the plane's two axes.
@@ -72,8 +84,8 @@ def _score_plane(volume: U8_1D, centre: int, across: int, along: int, threshold:
     least = np.uint8(threshold)
     for i in range(scores.size):
         own = volume[at(centre + i)]
-        bright = _brightest_arc(_circle(volume, offsets, i, 0))
-        dark = np.uint8(_brightest_arc(_circle(volume, offsets, i, 255)) ^ 255)
+        bright = _brightest_arc(_circle(volume, offsets, i, 0), short)
+        dark = np.uint8(_brightest_arc(_circle(volume, offsets, i, 255), short) ^ 255)
         score = _high(np.uint8(_high(bright, own) - own), np.uint8(own - _low(dark, own)))
         scores[i] = score if score > least else np.uint8(0)
 
@@ -98,6 +110,7 @@ def find_points(
     oldest: int,
     moving: U8_2D,
     box: I32_1D,
+    arc: int,
     space_threshold: int,
     time_threshold: int,
     volume: U8_1D,
@@ -132,7 +145,11 @@ def find_points(
     for plane in range(3):
         across, along = width if plane == 2 else 1, size if plane else width
         threshold = time_threshold if plane else space_threshold
-        _score_plane(volume, RADIUS * (size + width), across, along, threshold, scores[plane, : (run + 31) & -32])
+        centre, own = RADIUS * (size + width), scores[plane, : (run + 31) & -32]
+        if arc == SHORT_ARC:
+            _score_plane(volume, centre, across, along, True, threshold, own)
+        else:
+            _score_plane(volume, centre, across, along, None, threshold, own)
     xy, xt, yt, inner = scores[0], scores[1], scores[2], saliency[width + 1 :]
     for i in range(run):
         a, b, c = xy[i], xt[i], yt[i]
@@ -166,10 +183,12 @@ def find_points(
 class Vfast:
     """The last seven frames, and the points of the middle one."""
 
-    def __init__(self, rows: int, columns: int, thresholds: tuple[int, int], max_points: int) -> None:
+    def __init__(
+        self, rows: int, columns: int, thresholds: tuple[int, int], max_points: int, arc: int = LONG_ARC
+    ) -> None:
         self.points = np.zeros((max_points, 3), np.int32)
         self.contrast = np.zeros(1, np.int32)
-        self._thresholds = thresholds
+        self._test = arc, *thresholds
         self._ring = np.zeros((FRAMES, rows * columns + LANES), np.uint8)
         self._frames = [each[:-LANES].reshape(rows, columns) for each in self._ring]
         size = (rows + 1) * columns + 2 * LANES
@@ -196,7 +215,7 @@ class Vfast:
     def advance(self, frame: NDArray[np.uint8], moving: NDArray[np.uint8]) -> int:
         """Take a frame, and find the points in `box` of the one `RADIUS` before it, whose mask is `moving`."""
         self.take(frame)
-        (space, time), (volume, scores, saliency), points = self._thresholds, self._scratch, self.points
+        (arc, space, time), (volume, scores, saliency), ring = self._test, self._scratch, self._ring
         return find_points(
-            self._ring, self._seen, moving, self.box, space, time, volume, scores, saliency, points, self.contrast
+            ring, self._seen, moving, self.box, arc, space, time, volume, scores, saliency, self.points, self.contrast
         )

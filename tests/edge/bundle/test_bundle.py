@@ -75,6 +75,7 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
     [
         ({"columns": 0}, "room for an actor"),
         ({"columns": 127}, "even number of `columns`"),
+        ({"arc": 7}, "an `arc` of 6 or 9"),
         ({"rows": 96, "actor_size": 96}, "room for an actor"),
         ({"actor_size": 15}, "room for an actor"),
         ({"band_depth": 6}, "`band_depth`, an integer from 0 to 5"),

@@ -8,8 +8,9 @@ Against untaught motion, teaching clutter as an even share of every class did fa
 clips turned on their side added little. Distance from a class's mean did worse than its subspace, and distance from its
 nearest snippet no better. For finding passers-by, rounds of ridge regression often settled on the wrong actor.
 
-No choice that the chapter leaves open took `paper` much past 50% on UT-Interaction's set 1: 40 to 240 rows, raw counts
-in BOST, 2 to 32 codewords in HSRM, other relations, or more features at a node of the forest head.
+With arcs of 9, no choice that the chapter leaves open took `paper` much past 50% on UT-Interaction's set 1: 40 to 240
+rows, raw counts in BOST, 2 to 32 codewords in HSRM, other relations, or more features at a node of the forest head.
+Arcs of 6 gain over 10 points from 180 rows up, and those of 5 less.
 """
 
 from dataclasses import dataclass, replace
@@ -44,6 +45,7 @@ DEFAULT = Recipe(
         columns=128,
         actor_size=58,
         over_noise=20,
+        arc=9,
         space_threshold=8,
         time_threshold=8,
         points=40,
@@ -104,12 +106,13 @@ PAPER = Recipe(
         least_contrast=16,
         least_travel=0,
         # Chosen on UT-Interaction's set 1.
-        rows=64,
+        rows=180,
+        arc=6,
         pair_depth=4,
         overlap=4,
         before=30,
-        near=12,
-        far=64,
+        near=33,
+        far=180,
     ),
     trees=15,
     depth=7,  # The chapter's depth of 8 counts the leaves, as its 127 codewords a tree show.
