@@ -64,10 +64,9 @@ def refine(weights: I8_2D, scales: F32_1D, biases: F32_1D, patches: U8_2D, boxes
     for i in range(len(boxes)):
         box, patch = boxes[i], patches[i]
         width, height = box[2] - box[0], box[3] - box[1]
-        a = b = c = d = np.int32(0)
-        for j in range(weights.shape[1]):
-            a, b = np.int32(a + weights[0, j] * patch[j]), np.int32(b + weights[1, j] * patch[j])
-            c, d = np.int32(c + weights[2, j] * patch[j]), np.int32(d + weights[3, j] * patch[j])
-        for edge, total in enumerate((a, b, c, d)):
+        for edge in range(4):
+            total = np.int32(0)
+            for j in range(weights.shape[1]):
+                total = np.int32(total + weights[edge, j] * patch[j])
             share = min(max(np.float64(total) * scales[edge] + biases[edge], -FARTHEST), FARTHEST)
             box[edge] += int(share * (height if edge & 1 else width))
