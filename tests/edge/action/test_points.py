@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 from kinegrove.edge.action.motion import AT_REST
-from kinegrove.edge.action.points import PointStream, mean_travel
+from kinegrove.edge.action.points import TRAVEL_POINTS, PointStream, mean_travel
 from kinegrove.edge.action.vfast import RADIUS
 from kinegrove.trainer.tasks.action.recipe import DEFAULT, PAPER
 from tests import naive
@@ -38,10 +38,11 @@ def test_offsets_name_the_right_voxels_all_round_the_ring(recipe):
 
 @given(rngs)
 def test_travel_is_the_mean_size_of_the_net_flow(rng):
-    voxels, places = rng.integers(0, 256, 500, np.uint8), rng.integers(0, 500, 8, np.int32)
-    flows, count = rng.integers(-500, 1, (2, rng.integers(4, 9)), np.int32), int(rng.integers(0, 9))
-    nets = (voxels[places[:count, None, None] + flows].astype(int) - 128).sum(axis=2)
-    assert mean_travel(voxels, places, count, flows) == np.abs(nets).sum() // max(count, 1)
+    voxels, places = rng.integers(0, 256, 500, np.uint8), rng.integers(0, 500, 20, np.int32)
+    flows, count = rng.integers(-500, 1, (2, rng.integers(4, 9)), np.int32), int(rng.integers(0, 21))
+    strongest = places[: min(count, TRAVEL_POINTS)]
+    nets = (voxels[strongest[:, None, None] + flows].astype(int) - 128).sum(axis=2)
+    assert mean_travel(voxels, places, count, flows) == np.abs(nets).sum() // max(len(strongest), 1)
 
 
 def test_a_box_keeps_the_points_near_it_and_counts_them_from_its_middle():
